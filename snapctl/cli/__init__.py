@@ -1,0 +1,1 @@
+"""The command line. Its modules import the API clients only once a command runs."""

@@ -1,0 +1,1 @@
+"""Typed resources, their JSON form and their CRDs."""

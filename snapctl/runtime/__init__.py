@@ -1,0 +1,1 @@
+"""What turns reconcilers into a running process."""
