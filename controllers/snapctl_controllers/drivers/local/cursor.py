@@ -1,0 +1,80 @@
+"""A position in a directory tree of any depth, held with a bounded number of descriptors."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from .failures import Stop, StoreError, check, quoted
+from .handles import identity, open_directory
+
+_OPEN_LEVELS = 24
+_CLOSED = -1
+
+
+@dataclass
+class _Level:
+    name: str
+    fd: int
+    status: os.stat_result
+    pending: list[str] = field(default_factory=list)
+
+
+class Cursor:
+    """Starts in the directory `top`, which stays the caller's. `path` is for messages only."""
+
+    def __init__(self, top: int, path: Path) -> None:
+        self._path = path
+        self._levels = [_Level("", os.dup(top), os.fstat(top))]
+
+    @property
+    def fd(self) -> int:
+        return self._levels[-1].fd
+
+    @property
+    def status(self) -> os.stat_result:
+        """The current directory as it was on entry."""
+        return self._levels[-1].status
+
+    @property
+    def at_top(self) -> bool:
+        return len(self._levels) == 1
+
+    def path(self, name: str = "") -> Path:
+        return self._path.joinpath(*(level.name for level in self._levels), name)
+
+    def scan(self, stop: Stop) -> None:
+        """List the current directory once, so that a busy writer cannot keep the walk there."""
+        pending = self._levels[-1].pending
+        with os.scandir(self.fd) as entries:
+            for entry in entries:
+                check(stop, self._path)
+                pending.append(entry.name)
+        pending.sort(reverse=True)
+
+    def next_name(self) -> str:
+        """The next scanned name, or "" when the current directory has no more."""
+        pending = self._levels[-1].pending
+        return pending.pop() if pending else ""
+
+    def enter(self, name: str, fd: int) -> None:
+        """Move into the child `name`, taking over its descriptor."""
+        self._levels.append(_Level(name, fd, os.fstat(fd)))
+        if len(self._levels) > _OPEN_LEVELS and (far := self._levels[-_OPEN_LEVELS - 1]).fd != _CLOSED:
+            os.close(far.fd)
+            far.fd = _CLOSED
+
+    def leave(self) -> tuple[str, int]:
+        """Move to the parent. Returns the child's name and descriptor, which the caller closes."""
+        parent = self._levels[-2]
+        if parent.fd == _CLOSED:
+            parent.fd = open_directory(self.fd, "..")
+            # After a move, ".." is some other directory, and climbing on could leave the tree.
+            if identity(os.fstat(parent.fd)) != identity(parent.status):
+                raise StoreError(f"{quoted(self.path())} was moved while it was being read; retry")
+        child = self._levels.pop()
+        return child.name, child.fd
+
+    def close(self) -> None:
+        while self._levels:
+            if (fd := self._levels.pop().fd) != _CLOSED:
+                os.close(fd)

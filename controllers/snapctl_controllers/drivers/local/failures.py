@@ -1,0 +1,61 @@
+"""How the store fails: one line that names the path and the fix."""
+
+import errno
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Protocol
+
+from snapctl.errors import SnapctlError
+
+_LONGEST_PATH = 400
+_FIXES = {
+    errno.ENOSPC: "free some space on the store's disk and retry",
+    errno.EDQUOT: "free some space or raise the disk quota, and retry",
+    errno.EFBIG: "raise the file size limit (ulimit -f) and retry",
+    errno.EACCES: "run as root, or give this user access",
+    errno.EPERM: "run as root, and check that it is not marked immutable",
+    errno.EROFS: "mount the file system read-write",
+    errno.EBUSY: "if something is mounted there, unmount it and retry",
+    errno.ENOENT: "check that it exists on this node",
+    errno.ENOTDIR: "it must be a real directory, and links are never followed",
+    errno.ELOOP: "it must be a real directory, and links are never followed",
+    errno.ENOTEMPTY: "stop whatever is writing there and retry",
+    errno.EAGAIN: "retry when the process that holds it has let go",
+    errno.EMFILE: "raise the open file limit (ulimit -n) and retry",
+    errno.ENOTSUP: "keep the store on a file system with extended attributes and ACLs",
+    errno.EXDEV: "keep the whole snapctl directory on one file system",
+}
+
+
+class StoreError(SnapctlError):
+    """The local store could not do what was asked. Nothing is left half-published."""
+
+
+class Stop(Protocol):
+    def is_set(self) -> bool: ...
+
+
+def quoted(path: str | os.PathLike[str]) -> str:
+    """Pods choose file names, so they are escaped and cut to a length that fits an event."""
+    text = repr(os.fspath(path))
+    half = _LONGEST_PATH // 2
+    return text if len(text) <= _LONGEST_PATH else f"{text[:half]}...{text[-half:]}"
+
+
+def check(stop: Stop, path: str | os.PathLike[str]) -> None:
+    if stop.is_set():
+        raise StoreError(f"work on {quoted(path)} was stopped before it finished; retry it")
+
+
+def failure(verb: str, path: str | os.PathLike[str], error: OSError) -> StoreError:
+    fix = _FIXES.get(error.errno or 0, "check the path and its disk, and retry")
+    return StoreError(f"cannot {verb} {quoted(path)}: {error.strerror}; {fix}")
+
+
+@contextmanager
+def explained(verb: str, path: str | os.PathLike[str]) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise failure(verb, path, error) from error

@@ -1,0 +1,84 @@
+"""Reaching files by descriptor, one name at a time, so that no link is ever followed."""
+
+import errno
+import fcntl
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+# Linux can hold a file without opening it, and then reach that very file through /proc.
+CAN_PIN = hasattr(os, "O_PATH") and os.path.isdir("/proc/self/fd")
+
+# What a call by name reports when the entry has vanished or become another kind of file.
+CHANGED = frozenset({errno.ENOENT, errno.ENOTDIR, errno.ELOOP})
+
+Identity = tuple[int, int]
+
+
+def identity(status: os.stat_result) -> Identity:
+    return status.st_dev, status.st_ino
+
+
+@contextmanager
+def owned(fd: int) -> Iterator[int]:
+    try:
+        yield fd
+    finally:
+        os.close(fd)
+
+
+def look(parent: int, name: str) -> os.stat_result | None:
+    try:
+        return os.stat(name, dir_fd=parent, follow_symlinks=False)
+    except FileNotFoundError:
+        return None
+
+
+def open_directory(parent: int, name: str) -> int:
+    return _keeping_atime(os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent))
+
+
+def make_directory(parent: int, name: str) -> int:
+    os.mkdir(name, 0o700, dir_fd=parent)
+    return open_directory(parent, name)
+
+
+def create_file(parent: int, name: str) -> int:
+    return os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=parent)
+
+
+def open_regular(parent: int, name: str) -> int | None:
+    """Open a regular file for reading, or return None if it is something else. Never blocks."""
+    flags = os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY
+    # Merely opening a device can set it off, so where possible the kind is checked first.
+    with owned(os.open(name, (os.O_PATH if CAN_PIN else flags) | os.O_NOFOLLOW, dir_fd=parent)) as held:
+        if not stat.S_ISREG(os.fstat(held).st_mode):
+            return None
+        return _keeping_atime(os.open(f"/proc/self/fd/{held}", flags) if CAN_PIN else os.dup(held))
+
+
+def unlock_directory(parent: int, name: str) -> None:
+    """Give the owner full access to a directory that it may not even be able to open."""
+    if CAN_PIN:
+        with owned(os.open(name, os.O_PATH | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)) as held:
+            os.chmod(f"/proc/self/fd/{held}", 0o700)
+    else:
+        os.chmod(name, 0o700, dir_fd=parent, follow_symlinks=False)
+
+
+def mount_of(fd: int) -> int:
+    """A number that differs between mounts. The device number alone would miss a bind mount."""
+    if CAN_PIN:
+        with open(f"/proc/self/fdinfo/{fd}", "rb") as info:
+            for line in info:
+                if line.startswith(b"mnt_id:"):
+                    return int(line.split()[1])
+    return os.fstat(fd).st_dev
+
+
+def _keeping_atime(fd: int) -> int:
+    if hasattr(os, "O_NOATIME"):
+        with suppress(OSError):  # only root and the owner may ask for it
+            fcntl.fcntl(fd, fcntl.F_SETFL, os.O_NOATIME)
+    return fd

@@ -1,0 +1,77 @@
+"""The small file that describes a stored snapshot."""
+
+import json
+import os
+import stat
+from dataclasses import dataclass
+from pathlib import Path
+
+from .failures import StoreError, quoted
+from .handles import create_file, look, open_regular
+
+DATA = "data"
+_MANIFEST = "manifest.json"
+_VERSION = 1
+_LONGEST = 1 << 20
+
+
+@dataclass(frozen=True)
+class StoredSnapshot:
+    """`size_bytes` counts the data in its files: no holes, and hard links once."""
+
+    name: str
+    created_ns: int
+    size_bytes: int
+    source: str
+
+
+def write_manifest(directory: int, snapshot: StoredSnapshot) -> None:
+    fields = {
+        "version": _VERSION,
+        "created_ns": snapshot.created_ns,
+        "size_bytes": snapshot.size_bytes,
+        "source": snapshot.source,
+    }
+    # Unlike msgspec, json can carry a path that is not UTF-8.
+    with open(create_file(directory, _MANIFEST), "w", encoding="ascii") as file:
+        file.write(json.dumps(fields, indent=2) + "\n")
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def read_manifest(directory: int, path: Path) -> StoredSnapshot:
+    """Describe the snapshot in `directory`, which is at `path`, or raise if it is not sound."""
+    fd = open_regular(directory, _MANIFEST) if look(directory, _MANIFEST) else None
+    if fd is None:
+        raise _damaged(path, f"it has no {_MANIFEST}")
+    with open(fd, "rb") as file:
+        try:
+            fields = json.loads(file.read(_LONGEST))
+        except (ValueError, RecursionError):
+            raise _damaged(path, f"{_MANIFEST} is not JSON") from None
+    if not isinstance(fields, dict) or not _is_count(fields.get("version")):
+        raise _damaged(path, f"{_MANIFEST} has no version")
+    if fields["version"] != _VERSION:
+        raise StoreError(
+            f"snapshot {quoted(path)} has format version {fields['version']}, and this snapctl reads only "
+            f"version {_VERSION}; use the snapctl release that wrote it, or a newer one"
+        )
+    for key in ("created_ns", "size_bytes"):
+        if not _is_count(fields.get(key)):
+            raise _damaged(path, f"{_MANIFEST} has no valid {key}")
+    if not isinstance(fields.get("source"), str):
+        raise _damaged(path, f"{_MANIFEST} has no valid source")
+    data = look(directory, DATA)
+    if data is None or not stat.S_ISDIR(data.st_mode):
+        raise _damaged(path, f"it has no {DATA} directory")
+    return StoredSnapshot(path.name, fields["created_ns"], fields["size_bytes"], fields["source"])
+
+
+def _is_count(value: object) -> bool:
+    return type(value) is int and value >= 0
+
+
+def _damaged(path: Path, fault: str) -> StoreError:
+    return StoreError(
+        f"snapshot {quoted(path)} is damaged: {fault}; repair it, or save what you need and remove it by hand"
+    )

@@ -1,0 +1,246 @@
+"""Volumes and their snapshots as directories on one node. Every call blocks; threads may share a Store.
+
+<root>/snapctl/                             locked while the store is open
+    volumes/<name>/
+    snapshots/<name>/{manifest.json,data/}
+    scratch/{volumes,snapshots}/<name>/     half made or half removed
+"""
+
+import fcntl
+import os
+import stat
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from .attributes import make_private
+from .failures import StoreError, check, explained, quoted
+from .handles import identity, look, make_directory, open_directory, owned
+from .manifest import DATA, StoredSnapshot, read_manifest, write_manifest
+from .shelf import SCRATCH, Shelf, open_shelf
+from .tree import copy_tree
+
+__all__ = ["Store", "StoreError", "StoredSnapshot"]
+
+_HOME = "snapctl"
+_VOLUMES = "volumes"
+_SNAPSHOTS = "snapshots"
+_NAME_MAX = 255
+
+
+class Store:
+    """Setting `stop` makes a call raise `StoreError` soon. Any call can safely be repeated."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root.absolute()
+        self._home_path = self._root / _HOME
+        self._home: int | None = None
+        self._claimed: set[Path] = set()
+        self._guard = threading.Condition()
+
+    def open(self) -> None:
+        """Create the directories, take the lock, and clear what a crash left behind."""
+        with explained("open the store at", self._home_path), ExitStack() as stack:
+            with suppress(FileExistsError):  # a file in its place gets a clearer error below
+                self._root.mkdir(parents=True)
+            root = stack.enter_context(owned(self._open_root()))
+            home = stack.enter_context(_private_directory(root, self._home_path))
+            try:
+                fcntl.flock(home, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise StoreError(
+                    f"the store at {quoted(self._home_path)} is in use by another driver; "
+                    "stop that one, or give this one another root"
+                ) from None
+            scratch = stack.enter_context(_private_directory(home, self._home_path / SCRATCH))
+            for kind in (_VOLUMES, _SNAPSHOTS):
+                with (
+                    _private_directory(home, self._home_path / kind),
+                    _private_directory(scratch, self._home_path / SCRATCH / kind),
+                    open_shelf(home, self._home_path, kind) as shelf,
+                ):
+                    shelf.clear_scratch(threading.Event())
+            self._home = os.dup(home)
+
+    def close(self) -> None:
+        """Refuse new calls. The lock is released when those still running have ended."""
+        with self._guard:
+            if self._home is not None:
+                os.close(self._home)
+                self._home = None
+
+    def create_snapshot(self, name: str, source: str, stop: threading.Event) -> StoredSnapshot:
+        """Copy the directory `source`. An existing snapshot is returned as it is, whatever its source."""
+        with self._shelf("create", _SNAPSHOTS, name) as shelf, self._claim(shelf.path / name, stop):
+            if existing := _find(shelf, name):
+                os.fsync(shelf.fd)  # its maker may have died just before this step
+                return existing
+            with owned(self._open_source(source)) as origin, shelf.publishing(name, stop) as (draft, spare):
+                created_ns = time.time_ns()
+                ours = {identity(os.fstat(fd)) for fd in (shelf.fd, shelf.scratch_fd, draft)}
+                with owned(make_directory(draft, DATA)) as data:
+                    size_bytes = copy_tree(origin, Path(source), data, spare, stop, forbidden=ours)
+                # A volume deleted meanwhile would have left only part of itself in the copy.
+                with owned(self._open_source(source)) as current:
+                    if not os.path.sameopenfile(origin, current):
+                        raise StoreError(f"{quoted(source)} was replaced while it was being copied; retry")
+                snapshot = StoredSnapshot(name, created_ns, size_bytes, source)
+                write_manifest(draft, snapshot)
+            return snapshot
+
+    def find_snapshot(self, name: str) -> StoredSnapshot | None:
+        """None means that there is no such snapshot. One that cannot be read raises."""
+        with self._shelf("read", _SNAPSHOTS, name) as shelf:
+            return _find(shelf, name)
+
+    def delete_snapshot(self, name: str, stop: threading.Event) -> None:
+        with self._shelf("delete", _SNAPSHOTS, name) as shelf, self._claim(shelf.path / name, stop):
+            _find(shelf, name)  # raises rather than let us delete what we do not understand
+            shelf.discard(name, stop)
+
+    def create_volume(self, name: str, snapshot: str | None, stop: threading.Event) -> Path:
+        """Make an empty volume, or a copy of `snapshot`. An existing volume is left as it is."""
+        with self._shelf("create", _VOLUMES, name) as shelf, self._claim(shelf.path / name, stop):
+            path = shelf.path / name
+            if existing := look(shelf.fd, name):
+                if not stat.S_ISDIR(existing.st_mode):
+                    raise StoreError(f"cannot create {quoted(path)}: a file or link is in the way; move it")
+                os.fsync(shelf.fd)  # its maker may have died just before this step
+                return path
+            with shelf.publishing(name, stop) as (draft, spare):
+                if snapshot is None:
+                    os.fchmod(draft, 0o777)
+                else:
+                    self._restore(snapshot, draft, spare, stop)
+            return path
+
+    def volume_path(self, name: str) -> Path:
+        """Where the volume is or would be."""
+        return self._path(_VOLUMES, name)
+
+    def delete_volume(self, name: str, stop: threading.Event) -> None:
+        with self._shelf("delete", _VOLUMES, name) as shelf, self._claim(shelf.path / name, stop):
+            shelf.discard(name, stop)
+
+    def _restore(self, name: str, target: int, spare: int, stop: threading.Event) -> None:
+        with self._shelf("restore", _SNAPSHOTS, name) as shelf:
+            path = shelf.path / name
+            with _reading(shelf, name) as directory:
+                if directory is not None:
+                    read_manifest(directory, path)
+                    with owned(open_directory(directory, DATA)) as data:
+                        copy_tree(data, path / DATA, target, spare, stop)
+                    if shelf.holds(name, directory):
+                        return
+            raise StoreError(f"snapshot {quoted(path)} does not exist or was just deleted; restore another")
+
+    def _path(self, kind: str, name: str) -> Path:
+        if name in ("", ".", "..") or "/" in name or not _is_path(name) or len(os.fsencode(name)) > _NAME_MAX:
+            raise StoreError(
+                f"{quoted(name)} cannot name an entry of {quoted(self._home_path / kind)}; "
+                f"use a single path component of at most {_NAME_MAX} bytes"
+            )
+        return self._home_path / kind / name
+
+    @contextmanager
+    def _shelf(self, verb: str, kind: str, name: str) -> Iterator[Shelf]:
+        with explained(verb, self._path(kind, name)):
+            with self._guard:
+                if self._home is None:
+                    raise StoreError(f"the store at {quoted(self._home_path)} is not open; call open() first")
+                home = os.dup(self._home)  # shares the lock, and outlives close()
+            with owned(home), open_shelf(home, self._home_path, kind) as shelf:
+                yield shelf
+
+    @contextmanager
+    def _claim(self, path: Path, stop: threading.Event) -> Iterator[None]:
+        """Calls for one name take turns: a retry can arrive while the call it replaces is winding down."""
+        with self._guard:
+            while path in self._claimed:
+                check(stop, path)
+                self._guard.wait(0.05)
+            self._claimed.add(path)
+        try:
+            yield
+        finally:
+            with self._guard:
+                self._claimed.remove(path)
+                self._guard.notify_all()
+
+    def _open_root(self) -> int:
+        return os.open(self._root, os.O_RDONLY | os.O_DIRECTORY)
+
+    def _open_source(self, source: str) -> int:
+        parts = self._parts_below_root(source)
+        with explained("snapshot", source), ExitStack() as stack:
+            fd = stack.enter_context(owned(self._open_root()))
+            home = identity(os.stat(_HOME, dir_fd=fd, follow_symlinks=False))
+            for depth, part in enumerate(parts, start=1):
+                fd = stack.enter_context(owned(open_directory(fd, part)))
+                # By identity, since a mount or a case-blind file system gives it other names.
+                below = parts[depth:]
+                if identity(os.fstat(fd)) == home and (len(below) < 2 or below[0] != _VOLUMES):
+                    raise StoreError(
+                        f"cannot snapshot {quoted(source)}: it is part of the store itself; "
+                        "name one volume's directory"
+                    )
+            return os.dup(fd)
+
+    def _parts_below_root(self, source: str) -> tuple[str, ...]:
+        path = Path(source)
+        for root in (self._root, Path(os.path.realpath(self._root))):
+            parts = path.parts[len(root.parts) :]
+            if path.is_relative_to(root) and parts and ".." not in parts and _is_path(source):
+                return parts
+        raise StoreError(
+            f"cannot snapshot {quoted(source)}: it is not an absolute path below {quoted(self._root)}, "
+            "free of '..'; move the volume there, or give the driver a root that contains it"
+        )
+
+
+@contextmanager
+def _private_directory(parent: int, path: Path) -> Iterator[int]:
+    with suppress(FileExistsError):
+        os.mkdir(path.name, 0o700, dir_fd=parent)
+        os.fsync(parent)
+    with explained("open", path):
+        fd = open_directory(parent, path.name)
+    with owned(fd):
+        if (owner := os.fstat(fd).st_uid) != os.geteuid():
+            raise StoreError(f"{quoted(path)} belongs to user {owner}; run as that user, or use another root")
+        make_private(fd)
+        yield fd
+
+
+@contextmanager
+def _reading(shelf: Shelf, name: str) -> Iterator[int | None]:
+    """Yield a snapshot's directory, or None. A failure caused by its deletion meanwhile is swallowed."""
+    try:
+        directory = open_directory(shelf.fd, name)
+    except FileNotFoundError:
+        directory = None
+    if directory is None:
+        yield None
+        return
+    with owned(directory):
+        try:
+            yield directory
+        except (StoreError, OSError):
+            if shelf.holds(name, directory):
+                raise
+
+
+def _find(shelf: Shelf, name: str) -> StoredSnapshot | None:
+    with _reading(shelf, name) as directory:
+        if directory is not None:
+            return read_manifest(directory, shelf.path / name)
+    return None
+
+
+def _is_path(text: str) -> bool:
+    try:
+        return b"\0" not in os.fsencode(text)
+    except UnicodeEncodeError:
+        return False
