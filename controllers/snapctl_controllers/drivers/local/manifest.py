@@ -33,8 +33,8 @@ def write_manifest(directory: int, snapshot: StoredSnapshot) -> None:
         "source": snapshot.source,
     }
     # Unlike msgspec, json can carry a path that is not UTF-8.
-    with open(create_file(directory, _MANIFEST), "w", encoding="ascii") as file:
-        file.write(json.dumps(fields, indent=2) + "\n")
+    with open(create_file(directory, _MANIFEST), "wb") as file:
+        file.write(json.dumps(fields, indent=2).encode() + b"\n")
         file.flush()
         os.fsync(file.fileno())
 

@@ -1,0 +1,77 @@
+import os
+import subprocess
+import threading
+from contextlib import ExitStack
+
+import pytest
+
+from snapctl_controllers.drivers.local.store import Store
+
+
+@pytest.fixture
+def stop():
+    return threading.Event()
+
+
+@pytest.fixture
+def open_store():
+    with ExitStack() as stack:
+
+        def open_store(root):
+            store = Store(root)
+            store.open()
+            stack.callback(store.close)
+            return store
+
+        yield open_store
+
+
+@pytest.fixture
+def root(tmp_path):
+    return tmp_path / "root"
+
+
+@pytest.fixture
+def store(root, open_store):
+    return open_store(root)
+
+
+@pytest.fixture
+def volume(store, stop):
+    return store.create_volume("source", None, stop)
+
+
+@pytest.fixture
+def outside(tmp_path):
+    """A directory beside the root, which the store must neither read nor change."""
+    path = tmp_path / "outside"
+    path.mkdir()
+    (path / "secret").write_text("secret")
+    return path
+
+
+@pytest.fixture
+def mount():
+    mounted = []
+
+    def mount(point, *arguments):
+        if os.geteuid() != 0 or not os.path.exists("/proc/self/mountinfo"):
+            pytest.skip("mounting needs root on Linux")
+        point.mkdir(exist_ok=True)
+        result = subprocess.run(["mount", *arguments, point], capture_output=True, text=True)
+        if result.returncode:
+            pytest.skip(f"mounting is not allowed here: {result.stderr.strip()}")
+        # Held by descriptor, because deleting a volume moves the mounts inside it.
+        mounted.append(fd := os.open(point, os.O_RDONLY))
+
+        def unmount():
+            if fd in mounted:
+                mounted.remove(fd)
+                subprocess.run(["umount", "--lazy", os.readlink(f"/proc/self/fd/{fd}")], check=True)
+                os.close(fd)
+
+        stack.callback(unmount)
+        return unmount
+
+    with ExitStack() as stack:
+        yield mount

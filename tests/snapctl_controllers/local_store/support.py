@@ -1,0 +1,89 @@
+"""Looking at trees without the code under test, and acting in the middle of a call."""
+
+import os
+import stat
+import struct
+import subprocess
+import sys
+import textwrap
+import threading
+from pathlib import Path
+
+import pytest
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+root_only = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+MIB = 1 << 20
+
+
+def describe(top):
+    """Everything a copy must keep, by relative path. Hard links are described by their first name."""
+    found, first_names = {}, {}
+    for path in [top, *sorted(top.rglob("*"))]:
+        status = path.lstat()
+        name = str(path.relative_to(top))
+        content = None
+        if stat.S_ISREG(status.st_mode):
+            content = path.read_bytes()
+        elif stat.S_ISLNK(status.st_mode):
+            content = os.readlink(path)
+        keys = os.listxattr(path, follow_symlinks=False) if hasattr(os, "listxattr") else []
+        found[name] = {
+            "mode": stat.filemode(status.st_mode),
+            "owner": (status.st_uid, status.st_gid),
+            "mtime": status.st_mtime_ns,
+            "content": content,
+            "xattrs": {key: os.getxattr(path, key, follow_symlinks=False) for key in keys},
+            "links": (first_names.setdefault(status.st_ino, name), status.st_nlink),
+        }
+    return found
+
+
+def round_trip(store, source, name="copy"):
+    store.create_snapshot(name, str(source), threading.Event())
+    return store.create_volume(name, name, threading.Event())
+
+
+def scratch(root):
+    return sorted(path.name for path in (root / "snapctl/scratch").glob("*/*"))
+
+
+def stored(root):
+    return os.listdir(root / "snapctl/volumes") + os.listdir(root / "snapctl/snapshots") + scratch(root)
+
+
+def acl(user):
+    """The kernel's form of u::rwx,u:<user>:r-x,g::r-x,m::r-x,o::---."""
+    entries = [(1, 7, -1), (2, 5, user), (4, 5, -1), (16, 5, -1), (32, 0, -1)]
+    return struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
+
+
+class Meanwhile(threading.Event):
+    """A stop event that runs `action` once, the first time it is consulted while `when()` holds."""
+
+    def __init__(self, when, action=None):
+        super().__init__()
+        self.when, self.action, self.acted = when, action or self.set, False
+
+    def is_set(self):
+        if not self.acted and self.when():
+            self.acted = True
+            self.action()
+        return super().is_set()
+
+
+def draft(root, name="copy"):
+    return root / "snapctl/scratch/snapshots" / name / "draft/data"
+
+
+def run_python(script, *arguments, before_import=""):
+    """Run `script` in a process of its own, with the store, its test support and a `stop` at hand."""
+    prelude = textwrap.dedent("""
+        from pathlib import Path
+        from snapctl_controllers.drivers.local.store import Store, StoreError
+        from tests.snapctl_controllers.local_store.support import *
+        stop = threading.Event()
+    """)
+    code = textwrap.dedent(before_import) + prelude + textwrap.dedent(script)
+    command = [sys.executable, "-c", code, *map(str, arguments)]
+    return subprocess.run(command, cwd=Path(__file__).parents[3], capture_output=True, text=True, timeout=120)
