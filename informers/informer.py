@@ -1,0 +1,265 @@
+"""A store that a reflector keeps current, and that tells its handlers of each change."""
+
+import asyncio
+import inspect
+import time
+from collections.abc import AsyncIterator, Callable, Hashable, Iterable, Sequence
+from contextlib import suppress
+from itertools import chain
+from traceback import format_exc
+from typing import Generic, TypeVar
+
+import structlog
+
+from informers.errors import UnreadableError
+from informers.key import Key
+from informers.lister import Lister
+from informers.metrics import Latency
+from informers.reflector import Reflector
+from informers.source import Event, Page, Source, Stored, Unreadable
+from informers.store import IndexFunction, Store
+from informers.subscription import TIME_SLICE, Change, Listener, Subscription
+
+T = TypeVar("T")
+
+_log = structlog.get_logger()
+
+
+class Informer(Generic[T]):
+    """One list and watch, shared by any number of handlers. Read it through `lister`.
+
+    `transform` changes each object before it is stored, and must keep its name, UID and resourceVersion.
+    `resync` is the handlers' default period for hearing of every object again; 0 is never.
+    """
+
+    def __init__(self, source: Source[T], *, resync: float = 0, transform: Callable[[T], T] | None = None) -> None:
+        self.source = source
+        self.lister = Lister(source, lambda: self._store)
+        self._resync = resync
+        self._transform = transform
+        self._index_functions: dict[Hashable, IndexFunction] = {}
+        self._store = Store(source.unpack, {})
+        self._subscriptions: tuple[Subscription, ...] = ()
+        self._waiters: dict[asyncio.Future[None], Callable[[], bool]] = {}
+        self._latency = Latency()
+        self._version = ""
+        self._error: Exception | None = None
+        self._heard_at: float | None = None
+        self._started = self._synced = self._stopped = False
+
+    @property
+    def has_synced(self) -> bool:
+        """Whether the first list is stored. It never turns false again."""
+        return self._synced
+
+    @property
+    def resource_version(self) -> str:
+        """The version of the last list, event or bookmark."""
+        return self._version
+
+    @property
+    def error(self) -> Exception | None:
+        """Why listing or watching fails, until a watch connects again."""
+        return self._error
+
+    @property
+    def watch_age(self) -> float | None:
+        """Seconds since a watch last connected or delivered anything. None before the first."""
+        return None if self._heard_at is None else time.monotonic() - self._heard_at
+
+    @property
+    def unreadable(self) -> list[Key]:
+        """The objects that are set aside."""
+        return sorted(self._store.unreadable.copy())
+
+    def add_index(self, name: Hashable, function: Callable[[T], Iterable[Hashable] | Key | None]) -> None:
+        """File each object under the value, or values, that `function` returns. Works while running too."""
+        if name in self._index_functions:
+            raise ValueError(f"{self.source} already has an index {name!r}; choose another name")
+        self._index_functions[name] = function
+        self._store.add_index(name, function)
+
+    def add_event_handler(
+        self,
+        *,
+        on_add: Callable[[T], object] | None = None,
+        on_update: Callable[[T, T], object] | None = None,
+        on_delete: Callable[[T], object] | None = None,
+        on_initial: Callable[[T], object] | None = None,
+        resync: float | None = None,
+    ) -> Subscription:
+        """Call plain functions on each change, after the store has it.
+
+        Objects that were there before the handler, or in the first list, go to `on_initial` if it is
+        given, else to `on_add`. A resync is `on_update(x, x)`. `on_delete` gets the last known object.
+        Handlers do not hear of unreadable objects: one that is corrected arrives as an add.
+        """
+        for handler in (on_add, on_update, on_delete, on_initial):
+            if inspect.iscoroutinefunction(handler):
+                raise TypeError(f"{handler!r} must be a plain def; add a key to a WorkQueue and await there")
+
+        def read(stored: Stored | None) -> T | None:
+            with suppress(UnreadableError):
+                return None if stored is None else self.lister.unpack(stored)
+            return None
+
+        def listener(old: Stored | None, new: Stored | None, initial: bool) -> None:
+            if new is None:
+                if on_delete is not None and (last := read(old)) is not None:
+                    on_delete(last)
+            elif (current := read(new)) is not None:
+                previous = current if old is new else read(old)
+                if previous is not None:
+                    if on_update is not None:
+                        on_update(previous, current)
+                elif (add := (on_initial if initial else None) or on_add) is not None:
+                    add(current)
+
+        return self.add_listener(listener, resync=resync)
+
+    def add_listener(self, listener: Listener, *, resync: float | None = None) -> Subscription:
+        """Call `listener(old, new, initial)` with stored forms, unreadable ones too. Nothing is decoded."""
+        if self._stopped:
+            raise RuntimeError(f"the informer for {self.source} has stopped; add handlers while it runs")
+        subscription = Subscription(listener, self._resync if resync is None else resync, self._detach)
+        self._subscriptions += (subscription,)
+        if self._synced:
+            subscription._start(self._everything)
+        return subscription
+
+    async def wait_until(self, condition: Callable[[], bool]) -> None:
+        """Wait until `condition()` holds. It is checked whenever the store or `error` may have changed."""
+        while not condition():
+            waiter = asyncio.get_running_loop().create_future()
+            self._waiters[waiter] = condition
+            try:
+                await waiter
+            finally:
+                del self._waiters[waiter]
+
+    async def run(self) -> None:
+        """List and watch until cancelled. Failures are retried for ever, and show in `error`."""
+        if self._started:
+            raise RuntimeError(f"the informer for {self.source} has already been run; make a new one")
+        self._started = True
+        try:
+            await Reflector(self.source, self).run()
+        finally:
+            self._stopped = True
+            for subscription in self._subscriptions:
+                subscription.remove()
+
+    def _detach(self, subscription: Subscription) -> None:
+        self._subscriptions = tuple(other for other in self._subscriptions if other is not subscription)
+
+    def _everything(self) -> list[Stored]:
+        return list(self._store.values())
+
+    def _admit(self, stored: Stored) -> Stored:
+        if self._transform is not None and type(stored) is not Unreadable:
+            try:
+                stored = self.source.pack(self._transform(self.source.unpack(stored)))
+            except Exception as error:
+                stored = Unreadable(stored.metadata, f"the transform raised {type(error).__name__}")
+                _log.error("a transform failed", key=str(Key.of(stored)), exception=format_exc())
+        if type(stored) is Unreadable:
+            _log.warning(f"{self.source}: {Key.of(stored)} cannot be read and is set aside: {stored.reason}")
+        return stored
+
+    async def _replace(self, pages: AsyncIterator[Page]) -> str:
+        """Fill a second store beside the live one, then swap. Unchanged objects are shared by both."""
+        current, fresh = self._store, Store(self.source.unpack, self._index_functions)
+        deleted: list[Change] = []
+        changed: list[Change] = []
+        pace = _Pace()
+        async for page in pages:
+            for stored in page.items:
+                metadata = stored.metadata
+                old = current.get(metadata.namespace, metadata.name)
+                if old is not None and old.metadata.uid != metadata.uid:
+                    deleted.append((old, None, False))
+                    old = None
+                if old is not None and old.metadata.resource_version == metadata.resource_version:
+                    fresh.put(old)
+                else:
+                    fresh.put(new := self._admit(stored))
+                    if self._synced:
+                        changed.append((old, new, False))
+                if time.monotonic() > pace.deadline:
+                    await pace.pause()
+        for old in current.values():
+            if fresh.get(old.metadata.namespace, old.metadata.name) is None:
+                deleted.append((old, None, False))
+            if time.monotonic() > pace.deadline:
+                await pace.pause()
+        for name in self._index_functions.keys() - fresh.indexes.keys():
+            fresh.add_index(name, self._index_functions[name])
+
+        self._store, self._version = fresh, page.resource_version
+        for subscription in self._subscriptions:
+            if self._synced:
+                subscription._send_all(chain(deleted, changed), len(deleted) + len(changed))
+            else:
+                subscription._start(self._everything)
+        self._synced = True
+        self._wake_waiters()
+        return self._version
+
+    async def _apply(self, events: Sequence[Event]) -> None:
+        pace = _Pace()
+        self._heard_at = started = pace.deadline - TIME_SLICE
+        if self._error is not None:
+            self._error = None
+            _log.info(f"watching {self.source} again")
+        for event in events:
+            metadata = event.object.metadata
+            self._version = metadata.resource_version
+            if event.type == "DELETED":
+                old = self._store.remove(metadata.namespace, metadata.name)
+                if old is not None:
+                    as_sent = self._transform is None and type(event.object) is not Unreadable
+                    self._send(event.object if as_sent else old, None)
+            elif event.type != "BOOKMARK":
+                new = self._admit(event.object)
+                old = self._store.put(new)
+                if old is not None and old.metadata.uid != metadata.uid:
+                    self._send(old, None)
+                    old = None
+                self._send(old, new)
+            if time.monotonic() > pace.deadline:
+                await pace.pause()
+        if events:
+            self._latency.observe(time.monotonic() - started)
+        if self._waiters:
+            self._wake_waiters()
+
+    def _send(self, old: Stored | None, new: Stored | None) -> None:
+        for subscription in self._subscriptions:
+            subscription._send(old, new)
+
+    def _report(self, error: Exception) -> None:
+        if str(error) != str(self._error):
+            _log.warning(str(error) or repr(error))
+        self._error = error
+        self._wake_waiters()
+
+    def _wake_waiters(self) -> None:
+        for waiter, condition in self._waiters.items():
+            try:
+                if not waiter.done() and condition():
+                    waiter.set_result(None)
+            except Exception as error:
+                waiter.set_exception(error)
+
+
+class _Pace:
+    """Lets a long loop hand the event loop back every so often."""
+
+    __slots__ = ("deadline",)
+
+    def __init__(self) -> None:
+        self.deadline = time.monotonic() + TIME_SLICE
+
+    async def pause(self) -> None:
+        await asyncio.sleep(0)
+        self.deadline = time.monotonic() + TIME_SLICE

@@ -1,0 +1,148 @@
+"""Label selectors, with the API server's syntax and meaning."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+MAX_LENGTH = 65536
+
+_NAME = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
+_PREFIX = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
+_INTEGER = re.compile(r"[0-9]{1,18}")
+_WORD = r"[^\s=!<>(),]"
+_TERM = re.compile(
+    rf"""\s*+(?: !\s*+(?P<absent>{_WORD}++)
+               | (?P<key>{_WORD}++) (?: \s*+(?P<sign>==|=|!=|<|>)\s*+(?P<value>{_WORD}*+)
+                                      | \s++(?P<word>in|notin)\s*+\((?P<values>[^()]*+)\) )?
+         )\s*+(?:,(?=\s*+\S)|\Z)""",
+    re.VERBOSE | re.ASCII,
+)
+_SIGNS = {"=": "in", "==": "in", "!=": "notin", "<": "<", ">": ">"}
+_OPERATORS = {
+    "In": "in",
+    "NotIn": "notin",
+    "Exists": "exists",
+    "DoesNotExist": "absent",
+    "Lt": "<",
+    "Gt": ">",
+}
+
+
+@dataclass(frozen=True, order=True)
+class _Requirement:
+    key: str
+    operator: str
+    values: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        prefix, slash, name = self.key.rpartition("/")
+        if not _NAME.fullmatch(name) or (slash and not (len(prefix) <= 253 and _PREFIX.fullmatch(prefix))):
+            raise ValueError(f"{self.key[:80]!r} is not a label key; write one like app or example.com/tier")
+        for value in self.values:
+            if not isinstance(value, str) or (value and not _NAME.fullmatch(value)):
+                raise ValueError(
+                    f"label {self.key} cannot have the value {value!r:.80}; "
+                    "write a string of at most 63 letters, digits, '-', '_' or '.'"
+                )
+        if self.operator in "<>" and not (len(self.values) == 1 and _INTEGER.fullmatch(self.values[0])):
+            raise ValueError(f"label {self.key} must be compared with one whole number")
+        if self.operator in ("in", "notin") and not self.values:
+            raise ValueError(f"label {self.key} needs at least one value to be compared with")
+
+    def matches(self, labels: Mapping[str, str]) -> bool:
+        value = labels.get(self.key)
+        match self.operator:
+            case "in":
+                return value in self.values
+            case "notin":
+                return value not in self.values
+            case "exists":
+                return value is not None
+            case "absent":
+                return value is None
+        if value is None or not _INTEGER.fullmatch(value):
+            return False
+        return int(value) < int(self.values[0]) if self.operator == "<" else int(value) > int(self.values[0])
+
+    def __str__(self) -> str:
+        match self.operator, self.values:
+            case "exists", _:
+                return self.key
+            case "absent", _:
+                return f"!{self.key}"
+            case operator, (value,):
+                return f"{self.key}{ {'in': '=', 'notin': '!='}.get(operator, operator) }{value}"
+        return f"{self.key} {self.operator} ({','.join(self.values)})"
+
+
+@dataclass(frozen=True, init=False)
+class Selector:
+    """A label selector, from text (`"app=web,tier in (a,b)"`) or from labels that must all be equal.
+
+    An empty one matches everything. Raises `ValueError` if it is not valid.
+    """
+
+    _requirements: tuple[_Requirement, ...]
+
+    def __init__(self, labels: "Labels" = None) -> None:
+        if isinstance(labels, Selector):
+            requirements = list(labels._requirements)
+        elif isinstance(labels, str):
+            requirements = _parse(labels)
+        else:
+            requirements = [_Requirement(key, "in", (value,)) for key, value in (labels or {}).items()]
+        object.__setattr__(self, "_requirements", tuple(sorted(set(requirements))))
+
+    @classmethod
+    def from_spec(cls, spec: Mapping[str, Any]) -> Self:
+        """Read the `matchLabels` and `matchExpressions` of a selector as manifests write it."""
+        terms = [str(cls(spec.get("matchLabels")))]
+        for term in spec.get("matchExpressions") or ():
+            if term.get("operator") not in _OPERATORS:
+                raise ValueError(f"{term.get('operator')!r} is no operator; use {', '.join(_OPERATORS)}")
+            values = tuple(term.get("values") or ())
+            terms.append(str(_Requirement(term.get("key", ""), _OPERATORS[term["operator"]], values)))
+        return cls(",".join(filter(None, terms)))
+
+    def matches(self, labels: Mapping[str, str] | None) -> bool:
+        """Whether an object with these labels is selected."""
+        return all(requirement.matches(labels or {}) for requirement in self._requirements)
+
+    def __bool__(self) -> bool:
+        return bool(self._requirements)
+
+    def __str__(self) -> str:
+        return ",".join(map(str, self._requirements))
+
+    def __repr__(self) -> str:
+        return f"Selector({str(self)!r})"
+
+
+Labels = str | Mapping[str, str] | Selector | None
+
+
+def _parse(text: str) -> list[_Requirement]:
+    if len(text) > MAX_LENGTH:
+        raise ValueError(f"a label selector may have {MAX_LENGTH} characters, and this one has {len(text)}")
+    text = text.strip()
+    requirements = []
+    position = 0
+    while position < len(text):
+        term = _TERM.match(text, position)
+        if term is None:
+            raise ValueError(
+                f"cannot read the label selector at {text[position:][:80]!r}; "
+                "write terms like app=web, tier!=db, env in (a,b) or !legacy, with commas between"
+            )
+        position = term.end()
+        if term["absent"]:
+            requirements.append(_Requirement(term["absent"], "absent"))
+        elif term["sign"]:
+            requirements.append(_Requirement(term["key"], _SIGNS[term["sign"]], (term["value"],)))
+        elif term["word"]:
+            values = sorted({value.strip() for value in term["values"].split(",")})
+            requirements.append(_Requirement(term["key"], term["word"], tuple(values)))
+        else:
+            requirements.append(_Requirement(term["key"], "exists"))
+    return requirements

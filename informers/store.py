@@ -1,0 +1,128 @@
+"""The local copy, and its indexes."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from traceback import format_exc
+from typing import Any
+
+import structlog
+
+from informers.key import Key
+from informers.source import Stored, Unreadable
+
+IndexFunction = Callable[[Any], Iterable[Hashable] | Key | None]
+
+_log = structlog.get_logger()
+
+
+class Index:
+    """The keys under each value of one index function."""
+
+    def __init__(self, function: IndexFunction) -> None:
+        self.function = function
+        self.keys: dict[Hashable, set[Key]] = {}
+        # Objects that the function failed on: they could belong under any value.
+        self.unknown: dict[Key, str] = {}
+        self._values: dict[Key, tuple[Hashable, ...]] = {}
+
+    def put(self, key: Key, obj: Any) -> None:
+        try:
+            result = self.function(obj)
+            values = (result,) if isinstance(result, str | Key) else tuple(set(result or ()))
+        except Exception as error:
+            self.remove(key)
+            if isinstance(obj, Unreadable):
+                self.unknown[key] = obj.reason
+            else:
+                self.unknown[key] = f"the index function raised {type(error).__name__}"
+                _log.error("an index function failed", key=str(key), exception=format_exc())
+            return
+        if values and values == self._values.get(key):
+            return
+        self.remove(key)
+        if values:
+            self._values[key] = values
+            for value in values:
+                self.keys.setdefault(value, set()).add(key)
+
+    def remove(self, key: Key) -> None:
+        self.unknown.pop(key, None)
+        for value in self._values.pop(key, ()):
+            keys = self.keys[value]
+            keys.remove(key)
+            if not keys:
+                del self.keys[value]
+
+
+class Store:
+    """Objects by namespace and name, so that listing a namespace needs no index."""
+
+    def __init__(self, unpack: Callable[[Any], Any], functions: Mapping[Hashable, IndexFunction]) -> None:
+        self._unpack = unpack
+        self._namespaces: dict[str, dict[str, Stored]] = {}
+        self.indexes = {name: Index(function) for name, function in functions.items()}
+        self.unreadable: set[Key] = set()
+
+    def __len__(self) -> int:
+        return sum(map(len, list(self._namespaces.values())))
+
+    def get(self, namespace: str, name: str) -> Stored | None:
+        names = self._namespaces.get(namespace)
+        return None if names is None else names.get(name)
+
+    def values(self, namespace: str | None = None) -> Iterator[Stored]:
+        if namespace is None:
+            for names in self._namespaces.values():
+                yield from names.values()
+        else:
+            yield from self._namespaces.get(namespace, {}).values()
+
+    def put(self, stored: Stored) -> Stored | None:
+        """Keep `stored`, and return what it replaced."""
+        metadata = stored.metadata
+        names = self._namespaces.get(metadata.namespace)
+        if names is None:
+            names = self._namespaces[metadata.namespace] = {}
+        old = names.get(metadata.name)
+        names[metadata.name] = stored
+        if type(stored) is Unreadable:
+            self.unreadable.add(Key(metadata.namespace, metadata.name))
+        elif type(old) is Unreadable:
+            self.unreadable.remove(Key(metadata.namespace, metadata.name))
+        if self.indexes:
+            self._index(stored, self.indexes.values())
+        return old
+
+    def remove(self, namespace: str, name: str) -> Stored | None:
+        names = self._namespaces.get(namespace)
+        if names is None or name not in names:
+            return None
+        old = names.pop(name)
+        if not names:
+            del self._namespaces[namespace]
+        key = Key(namespace, name)
+        self.unreadable.discard(key)
+        for index in self.indexes.values():
+            index.remove(key)
+        return old
+
+    def set_aside(self, stored: Stored, reason: str) -> None:
+        """A compact form shows that it is unreadable only when it is first unpacked."""
+        metadata = stored.metadata
+        if self.get(metadata.namespace, metadata.name) is stored:
+            self._namespaces[metadata.namespace][metadata.name] = Unreadable(metadata, reason)
+            self.unreadable.add(Key(metadata.namespace, metadata.name))
+
+    def add_index(self, name: Hashable, function: IndexFunction) -> None:
+        index = self.indexes[name] = Index(function)
+        for stored in self.values():
+            self._index(stored, [index])
+
+    def _index(self, stored: Stored, indexes: Iterable[Index]) -> None:
+        key = Key(stored.metadata.namespace, stored.metadata.name)
+        try:
+            # A function that needs only metadata still works on an unreadable object.
+            obj = stored if isinstance(stored, Unreadable) else self._unpack(stored)
+        except ValueError as error:
+            obj = Unreadable(stored.metadata, str(error))
+        for index in indexes:
+            index.put(key, obj)
