@@ -1,0 +1,28 @@
+"""The URLs of kinds and objects. A name is only ever one segment of one."""
+
+from typing import Any
+from urllib.parse import quote
+
+from snapctl.errors import NotFoundError
+from snapctl.model.kind import Kind
+
+
+def version_path(api_version: str) -> str:
+    group, _, version = api_version.rpartition("/")
+    return f"/apis/{_segment(group)}/{_segment(version)}" if group else f"/api/{_segment(version)}"
+
+
+def collection_path(kind: Kind[Any], namespace: str | None) -> str:
+    scope = f"/namespaces/{_segment(namespace)}" if namespace and kind.namespaced else ""
+    return f"{version_path(kind.api_version)}{scope}/{_segment(kind.plural)}"
+
+
+def object_path(kind: Kind[Any], namespace: str, name: str, subresource: str = "") -> str:
+    path = f"{collection_path(kind, namespace)}/{_segment(name)}"
+    return f"{path}/{_segment(subresource)}" if subresource else path
+
+
+def _segment(name: str) -> str:
+    if name in ("", ".", "..") or "/" in name or "%" in name:
+        raise NotFoundError(f"nothing can be named {name!r}; check the name", 404, "NotFound")
+    return quote(name, safe=":")

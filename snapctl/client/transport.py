@@ -1,0 +1,265 @@
+"""HTTP to the API server: deadlines, retries, and the replacing of connections that went silent."""
+
+import asyncio
+import socket
+import time
+from collections.abc import AsyncGenerator, Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlencode, urlsplit
+
+import aiohttp
+import structlog
+from aiohttp.abc import ResolveResult
+from aiohttp.connector import Connection
+from cachetools import TTLCache
+from yarl import URL
+
+from snapctl.client.config import Config
+from snapctl.client.credentials import Auth, Credentials
+from snapctl.client.metrics import RestMetrics
+from snapctl.client.refusals import refusal
+from snapctl.errors import UnreachableError
+from snapctl.version import version
+from workqueue import RateLimiter
+
+JSON = "application/json"
+_MAX_ATTEMPTS = 10
+_READ_ATTEMPTS = 3
+# A server that trickles its answer is not silent, but must end some time too.
+_DEADLINES_PER_REQUEST = 10
+_NETWORK_ERRORS = (aiohttp.ClientError, OSError)
+
+_log = structlog.get_logger()
+
+
+@dataclass(slots=True)
+class Request:
+    method: str
+    path: str
+    action: str
+    params: Mapping[str, str] | None = None
+    body: bytes | None = None
+    content_type: str = JSON
+    accept: str = JSON
+
+
+class _TimedResolver(aiohttp.ThreadedResolver):
+    def __init__(self, metrics: RestMetrics) -> None:
+        super().__init__()
+        self._metrics = metrics
+
+    async def resolve(
+        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
+    ) -> list[ResolveResult]:
+        with self._metrics.dns.labels(host).time():
+            return await super().resolve(host, port, family)
+
+
+class _FencedConnector(aiohttp.TCPConnector):
+    """Asks the fence at the last moment before a write leaves, after every wait."""
+
+    fence: Callable[[], None] | None = None
+
+    async def connect(self, req: aiohttp.ClientRequest, *args: Any, **kwargs: Any) -> Connection:
+        connection = await super().connect(req, *args, **kwargs)
+        if self.fence is not None and req.method != "GET":
+            try:
+                self.fence()
+            except BaseException:
+                connection.release()
+                raise
+        return connection
+
+
+class Transport:
+    """One pool of connections. If any is silent for `deadline` seconds, all are replaced."""
+
+    def __init__(
+        self,
+        config: Config,
+        credentials: Credentials,
+        *,
+        deadline: float,
+        limiter: RateLimiter | None = None,
+        metrics: RestMetrics | None = None,
+        fence: Callable[[], None] | None = None,
+    ) -> None:
+        self.config = config
+        self.credentials = credentials
+        self.deadline = deadline
+        self.limiter = limiter
+        self._metrics = metrics or RestMetrics(None)
+        self._fence = fence
+        self._host = urlsplit(config.server).netloc.rpartition("@")[2]
+        self._socks = (config.proxy_url or "").startswith("socks5")
+        self._session: aiohttp.ClientSession | None = None
+        self._session_tls: object = None
+        self._closed = False
+        self._warned: TTLCache[str, bool] = TTLCache(maxsize=256, ttl=3600)
+        self._watch_timeout = aiohttp.ClientTimeout(connect=min(deadline, 10), sock_read=deadline)
+        self._timeout = aiohttp.ClientTimeout(
+            total=deadline * _DEADLINES_PER_REQUEST, connect=min(deadline, 10), sock_read=deadline
+        )
+
+    async def send(self, request: Request) -> bytes:
+        """The body of a successful answer."""
+        if self.limiter is not None:
+            delay = self.limiter.when(None)
+            self._metrics.throttled.labels(request.method, self._host).observe(delay)
+            await asyncio.sleep(delay)
+        started = time.monotonic()
+        _, _, body = await self._exchange(request, stream=False)
+        self._metrics.duration.labels(request.method, self._host).observe(time.monotonic() - started)
+        self._metrics.sent.labels(request.method, self._host).observe(len(request.body or b""))
+        self._metrics.received.labels(request.method, self._host).observe(len(body))
+        return body
+
+    async def stream(self, request: Request) -> AsyncGenerator[bytes, None]:
+        """An empty chunk once the server has answered, then the body as it arrives."""
+        session, response, _ = await self._exchange(request, stream=True)
+        try:
+            yield b""
+            while chunk := await response.content.readany():
+                yield chunk
+        except _NETWORK_ERRORS as error:
+            raise await self._unreachable(session, error) from None
+        finally:
+            response.release()
+
+    async def close(self) -> None:
+        self._closed = True
+        await self._drop(self._session)
+
+    async def _exchange(
+        self, request: Request, *, stream: bool
+    ) -> tuple[aiohttp.ClientSession, aiohttp.ClientResponse, bytes]:
+        give_up_at = time.monotonic() + self.deadline
+        auth = await self.credentials.current()
+        renewed = False
+        attempt = 0
+        while True:
+            attempt += 1
+            session = await self._session_for(auth)
+            try:
+                response = await self._open(session, request, auth, stream)
+                body = b"" if stream and response.ok else await response.read()
+            except self._network_errors as error:
+                self._metrics.requests.labels("<error>", request.method, self._host).inc()
+                failure = await self._unreachable(session, error)
+                # Only a read is safe to send again: a write may have happened.
+                cut = not isinstance(error, TimeoutError | aiohttp.ClientConnectorError)
+                if not (cut and request.method == "GET" and attempt < _READ_ATTEMPTS):
+                    raise failure from None
+                code, wait = "<error>", 0.0
+            else:
+                code = str(response.status)
+                self._metrics.requests.labels(code, request.method, self._host).inc()
+                secret = "/secrets" in request.path
+                if response.status < 300:
+                    if "Warning" in response.headers and not secret:
+                        self._pass_on_warnings(response, request)
+                    return session, response, body
+                wait = _retry_after(response)
+                if response.status == 401 and not renewed:
+                    self.credentials.reject(auth)
+                    if renewed := await self.credentials.current() is not auth:
+                        wait = 0.0
+                if attempt >= _MAX_ATTEMPTS or time.monotonic() + wait > give_up_at:
+                    raise refusal(request.action, response.status, body, secret=secret)
+            self._metrics.retries.labels(code, request.method, self._host).inc()
+            await asyncio.sleep(wait)
+            auth = await self.credentials.current()
+
+    async def _open(
+        self, session: aiohttp.ClientSession, request: Request, auth: Auth, stream: bool
+    ) -> aiohttp.ClientResponse:
+        query = f"?{urlencode(request.params)}" if request.params else ""
+        headers = [("Accept", request.accept), *auth.headers]
+        if request.body is not None:
+            headers.append(("Content-Type", request.content_type))
+        return await session.request(
+            request.method,
+            URL(f"{self.config.server}{request.path}{query}", encoded=True),
+            data=request.body,
+            headers=headers,
+            ssl=auth.ssl or True,
+            server_hostname=self.config.tls_server_name,
+            proxy=None if self._socks else self.config.proxy_url,
+            timeout=self._watch_timeout if stream else self._timeout,
+            allow_redirects=False,
+        )
+
+    @property
+    def _network_errors(self) -> tuple[type[Exception], ...]:
+        if not self._socks:
+            return _NETWORK_ERRORS
+        from aiohttp_socks import ProxyConnectionError, ProxyError, ProxyTimeoutError
+
+        return (*_NETWORK_ERRORS, ProxyConnectionError, ProxyError, ProxyTimeoutError)
+
+    async def _session_for(self, auth: Auth) -> aiohttp.ClientSession:
+        if auth.ssl is not self._session_tls:
+            self._session_tls = auth.ssl
+            await self._drop(self._session)  # its connections hold the old certificate
+        if self._closed:
+            raise RuntimeError("the client is closed; use it inside its async with")
+        if self._session is None:
+            self._session = aiohttp.ClientSession(
+                connector=self._connector(),
+                cookie_jar=aiohttp.DummyCookieJar(),
+                headers={
+                    "User-Agent": f"snapctl/{version()}",
+                    "Accept-Encoding": "identity" if self.config.disable_compression else "gzip",
+                },
+            )
+        return self._session
+
+    def _connector(self) -> aiohttp.BaseConnector:
+        # No limit on the pool: each watch holds a connection, and a request must never queue behind them.
+        if self._socks:
+            from aiohttp_socks import ProxyConnector
+
+            proxied: Any = type("FencedProxyConnector", (_FencedConnector, ProxyConnector), {})
+            connector: _FencedConnector = proxied.from_url(self.config.proxy_url, rdns=True, limit=0)
+        else:
+            connector = _FencedConnector(limit=0, resolver=_TimedResolver(self._metrics))
+        connector.fence = self._fence
+        return connector
+
+    async def _drop(self, session: aiohttp.ClientSession | None) -> None:
+        if session is not None and session is self._session:
+            self._session = None
+            await session.close()
+
+    async def _unreachable(self, session: aiohttp.ClientSession, error: Exception) -> UnreachableError:
+        fix = "check that it is running, and the server address in the kubeconfig"
+        if isinstance(error, TimeoutError):
+            await self._drop(session)  # whatever silenced this connection has silenced the others
+            cause = "no answer in time"
+        elif isinstance(error, aiohttp.ClientConnectorCertificateError):
+            cause = getattr(error.certificate_error, "verify_message", "its certificate is not trusted")
+            fix = "check certificate-authority and tls-server-name in the kubeconfig"
+        elif isinstance(error, aiohttp.ClientConnectorError):
+            refused = isinstance(error.os_error, ConnectionRefusedError)
+            cause = "connection refused" if refused else error.os_error.strerror or "no connection"
+        elif isinstance(error, aiohttp.ClientHttpProxyError):
+            cause, fix = f"the proxy answered {error.status}", "check proxy-url and the proxy variables"
+        else:
+            # Not the error's own text, which may hold the request's headers.
+            cause = f"the connection broke ({type(error).__name__})"
+        return UnreachableError(f"cannot reach the API server at {self._host}: {cause}; {fix}")
+
+    def _pass_on_warnings(self, response: aiohttp.ClientResponse, request: Request) -> None:
+        for header in response.headers.getall("Warning"):
+            if header not in self._warned:
+                self._warned[header] = True
+                text = header.removeprefix("299 - ").removeprefix('"').removesuffix('"').replace('\\"', '"')
+                _log.warning(f"the API server warns: {text}", action=request.action)
+
+
+def _retry_after(response: aiohttp.ClientResponse) -> float:
+    """Infinite unless the server asks for a retry."""
+    seconds = response.headers.get("Retry-After", "")
+    asked = (response.status == 429 or response.status >= 500) and seconds.isascii() and seconds.isdecimal()
+    return float(seconds) if asked else float("inf")

@@ -1,0 +1,178 @@
+"""A kind, together with the form in which its objects are wanted."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any, Generic, TypeVar, cast
+
+import msgspec
+
+from informers import Stored, Unreadable
+from snapctl.model.builtin_kinds import BUILT_IN
+from snapctl.model.codec import decode_official, from_json, is_official, to_json
+from snapctl.model.resource import Declaration, ObjectMeta, OwnerReference, Resource, declare
+
+T = TypeVar("T")
+T_co = TypeVar("T_co", covariant=True)
+
+
+class Packed(msgspec.Struct, frozen=True, gc=False):
+    """An official model or a dict, kept as JSON: far smaller, and each reader gets a copy of its own."""
+
+    metadata: ObjectMeta
+    json: bytes
+
+
+class _Head(msgspec.Struct, gc=False):
+    metadata: ObjectMeta
+
+
+_decode_head = msgspec.json.Decoder(_Head).decode
+
+
+@dataclass(frozen=True)
+class Kind(Generic[T_co]):
+    """A kind as a value. It is accepted wherever a class is; `Kind.of` and `untyped` make one."""
+
+    api_version: str
+    name: str
+    plural: str
+    namespaced: bool
+    form: type[T_co]
+
+    @staticmethod
+    def of(kind: "type[T] | Kind[T]") -> "Kind[T]":
+        """The kind of a `Resource` class or of an official model's class."""
+        if isinstance(kind, Kind):
+            return kind
+        if not isinstance(kind, type):
+            raise TypeError(f"a {type(kind).__name__} is no kind; pass a class, such as V1Pod, or untyped(...)")
+        return _kind_of_class(cast(Any, kind))
+
+    @cached_property
+    def group(self) -> str:
+        """The API group, which is `""` for the core."""
+        return self.api_version.rpartition("/")[0]
+
+    @cached_property
+    def resource(self) -> str:
+        """The name that kubectl and CRDs use, such as `deployments.apps`."""
+        return f"{self.plural}.{self.group}".rstrip(".")
+
+    def unpack(self, stored: Any) -> T_co:
+        """The object for what an informer stores. Raises ValueError if it does not fit."""
+        if type(stored) is not Packed:
+            return cast(T_co, stored)
+        data = {**msgspec.json.decode(stored.json), "apiVersion": self.api_version, "kind": self.name}
+        return cast(T_co, data) if self.form is dict else from_json(self.form, data)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+def untyped(api_version: str, kind: str, *, plural: str | None = None, namespaced: bool = True) -> Kind[dict[str, Any]]:
+    """A kind whose objects are plain dicts. A built-in kind needs no `plural` or `namespaced`."""
+    return _from_declaration(declare(api_version, kind, plural, namespaced), dict)
+
+
+def metadata_only(kind: type[Any] | Kind[Any]) -> type[Resource]:
+    """A view with nothing but `metadata`. The server sends no more than that, so Secret data stays there."""
+    of = Kind.of(kind)
+    return _metadata_view(of.api_version, of.name, of.plural, of.namespaced)
+
+
+@cache
+def _metadata_view(api_version: str, kind: str, plural: str, namespaced: bool) -> type[Resource]:
+    options = {"api_version": api_version, "kind": kind, "plural": plural, "namespaced": namespaced}
+    make_class: Any = type(Resource)
+    return cast(type[Resource], make_class(f"{kind}Metadata", (Resource,), {}, view=True, **options))
+
+
+def _from_declaration(declared: Declaration, form: type[T]) -> Kind[T]:
+    return Kind(declared.api_version, declared.kind, declared.plural, declared.namespaced, form)
+
+
+@cache
+def _kind_of_class(cls: type[Any]) -> Kind[Any]:
+    if issubclass(cls, Resource) and hasattr(cls, "__declaration__"):
+        return _from_declaration(cls.__declaration__, cls)
+    parts = re.fullmatch(r"(Core|Events)?(V\d+(?:(?:alpha|beta)\d+)?)(\w+)", cls.__name__)
+    if parts and is_official(cls):
+        for group, kind in BUILT_IN:
+            if kind == parts[3] and (parts[1] == "Events") == (group == "events.k8s.io"):
+                return _from_declaration(declare(f"{group}/{parts[2].lower()}".lstrip("/"), kind), cls)
+    raise TypeError(
+        f"{cls.__name__} is no kind that snapctl knows; use a Resource that has api_version=, "
+        "a model of kubernetes.client, or untyped(...)"
+    )
+
+
+def is_typed(kind: Kind[Any]) -> bool:
+    return issubclass(kind.form, Resource)
+
+
+def is_metadata_only(kind: Kind[Any]) -> bool:
+    return is_typed(kind) and kind.form.__struct_fields__ == ("metadata",)
+
+
+def decode(kind: Kind[Any], raw: bytes | msgspec.Raw) -> Stored:
+    """The stored form of one object's JSON; `Unreadable` if it does not fit."""
+    try:
+        if is_typed(kind):
+            return cast(Stored, _decoder(kind).decode(raw))
+        return Packed(_decode_head(raw).metadata, bytes(raw))
+    except msgspec.ValidationError:
+        data = msgspec.json.decode(raw)
+    metadata = from_json(_Head, data).metadata
+    try:
+        return from_json(kind.form, data) if is_typed(kind) else Packed(metadata, bytes(raw))
+    except ValueError as error:
+        return Unreadable(metadata, str(error))
+
+
+@cache
+def _decoder(kind: Kind[Any]) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(kind.form, dec_hook=decode_official)
+
+
+def pack(kind: Kind[Any], obj: Any) -> Stored:
+    if isinstance(obj, Resource):
+        return obj
+    if not isinstance(obj, kind.form):
+        raise TypeError(f"expected a {kind.form.__name__}, not a {type(obj).__name__}")
+    return decode(kind, msgspec.json.encode(to_json(obj)))
+
+
+def metadata_of(obj: Any) -> ObjectMeta:
+    """The metadata of an object in any form."""
+    metadata = obj.get("metadata") if isinstance(obj, Mapping) else obj.metadata
+    return metadata if isinstance(metadata, ObjectMeta) else from_json(ObjectMeta, to_json(metadata) or {})
+
+
+def field_of(obj: Any, name: str) -> Any:
+    """A top-level field of an object in any form, as plain data."""
+    return to_json(obj.get(name) if isinstance(obj, Mapping) else getattr(obj, name, None))
+
+
+def type_of(obj: Any) -> tuple[str, str]:
+    """The apiVersion and kind of an object in any form."""
+    if not isinstance(obj, Mapping):
+        kind = Kind.of(type(obj))
+        return kind.api_version, kind.name
+    if not (obj.get("apiVersion") and obj.get("kind")):
+        raise ValueError("a dict needs apiVersion and kind to stand for an object")
+    return obj["apiVersion"], obj["kind"]
+
+
+def manifest_of(obj: Any) -> dict[str, Any]:
+    """An object in any form as the plain data of its manifest."""
+    api_version, kind = type_of(obj)
+    return {"apiVersion": api_version, "kind": kind, "metadata": {}, **to_json(obj)}
+
+
+def owner_reference(owner: Any) -> OwnerReference:
+    """A reference for a child's `owner_references`, so that the child is deleted with `owner`."""
+    api_version, kind = type_of(owner)
+    metadata = metadata_of(owner)
+    return OwnerReference(api_version=api_version, kind=kind, name=metadata.name, uid=metadata.uid, controller=True)

@@ -1,0 +1,134 @@
+"""The base classes of typed resources."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, ClassVar, Literal, dataclass_transform
+
+import msgspec
+
+from snapctl.model.builtin_kinds import BUILT_IN
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column of `kubectl get`. One with `wide` shows only under `-o wide`."""
+
+    name: str
+    path: str
+    type: Literal["string", "integer", "number", "boolean", "date"] = "string"
+    description: str = ""
+    wide: bool = False
+
+
+def cel(rule: str, message: str) -> msgspec.Meta:
+    """A CEL validation rule, for a field's `Annotated[...]` or a class's `rules=[...]`."""
+    return msgspec.Meta(extra_json_schema={"x-kubernetes-validations": [{"rule": rule, "message": message}]})
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """What a resource's class statement says about its kind."""
+
+    api_version: str
+    kind: str
+    plural: str
+    namespaced: bool
+    view: bool = False
+    short_names: Sequence[str] = ()
+    columns: Sequence[Column] = ()
+    api_approved: str = ""
+
+
+def declare(
+    api_version: str, kind: str, plural: str | None = None, namespaced: bool | None = None, **rest: Any
+) -> Declaration:
+    known = BUILT_IN.get((api_version.rpartition("/")[0], kind))
+    if known is not None:
+        return Declaration(api_version, kind, known.plural, known.namespaced, **{**rest, "view": True})
+    if plural is None or "/" not in api_version:
+        raise TypeError(
+            f'{kind} of {api_version} is no built-in kind: give it api_version="group/version" and plural="...", '
+            'or, if it is a view of another kind, kind="..."'
+        )
+    return Declaration(api_version, kind, plural, namespaced is not False, **rest)
+
+
+class _ModelType(msgspec.StructMeta):
+    def __new__(cls, name: str, bases: tuple[type, ...], namespace: dict[str, Any], /, **options: Any) -> "_ModelType":
+        if "rules" in options:
+            namespace["__rules__"] = tuple(options.pop("rules"))
+        if "api_version" in options:
+            options = {"kind": name, **options}
+            namespace["__declaration__"] = declare(**options)
+            options = {}
+        # msgspec passes on every option to subclasses but this one.
+        return super().__new__(cls, name, bases, namespace, **options, kw_only=True)
+
+
+@dataclass_transform(kw_only_default=True, frozen_default=True, field_specifiers=(msgspec.field,))
+class Model(msgspec.Struct, metaclass=_ModelType, frozen=True, gc=False, rename="camel", repr_omit_defaults=True):
+    """A frozen part of a resource. `snake_case` fields are `camelCase` in JSON; unknown ones are ignored.
+
+    The class statement takes `rules=[cel(...)]`.
+    """
+
+    __rules__: ClassVar[tuple[msgspec.Meta, ...]] = ()
+
+
+class OwnerReference(Model):
+    """An object whose deletion takes this one with it."""
+
+    api_version: str
+    kind: str
+    name: str
+    uid: str
+    controller: bool | None = None
+    block_owner_deletion: bool | None = None
+
+
+class ObjectMeta(Model):
+    """An object's metadata, without its managedFields. What is unset is empty, never None, times apart."""
+
+    name: str = ""
+    namespace: str = ""
+    generate_name: str = ""
+    uid: str = ""
+    resource_version: str = ""
+    generation: int = 0
+    creation_timestamp: datetime | None = None
+    deletion_timestamp: datetime | None = None
+    labels: Mapping[str, str] = {}
+    annotations: Mapping[str, str] = {}
+    finalizers: Sequence[str] = ()
+    owner_references: Sequence[OwnerReference] = ()
+
+
+class Condition(Model):
+    """One aspect of an object's state."""
+
+    type: str
+    """The aspect, such as Ready."""
+    status: Literal["True", "False", "Unknown"]
+    """Whether it holds."""
+    reason: str = ""
+    """Why, as one CamelCase word."""
+    message: str = ""
+    """Why, for people."""
+    observed_generation: int | None = None
+    """The generation of the object that this is about."""
+    last_transition_time: datetime | None = None
+    """When the status last changed."""
+
+
+class Resource(Model):
+    """A kind of object: `class Greeting(Resource, api_version="example.com/v1", plural="greetings")`.
+
+    The class statement also takes `kind` (by default the class's name), `namespaced`, `short_names`,
+    `columns`, `rules`, `api_approved` (for a k8s.io group) and `view` (the CRD is someone else's).
+    A class may declare only the fields that it needs; with none, only metadata is fetched.
+    """
+
+    __declaration__: ClassVar[Declaration]
+
+    metadata: ObjectMeta
