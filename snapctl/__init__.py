@@ -1,0 +1,114 @@
+"""Kubernetes controllers on asyncio: a client, typed resources, and a manager that runs reconcilers."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from msgspec import Meta, field
+
+    from informers import Key, UnreadableError
+    from snapctl.client.client import Client, connect
+    from snapctl.errors import (
+        AlreadyExistsError,
+        ApiError,
+        ConfigError,
+        ConflictError,
+        ForbiddenError,
+        LeadershipLostError,
+        MissingKindError,
+        NotFoundError,
+        OwnershipError,
+        PermanentError,
+        SnapctlError,
+        UnreachableError,
+    )
+    from snapctl.model.crd import crd
+    from snapctl.model.kind import Kind, metadata_only, owner_reference, untyped
+    from snapctl.model.resource import Column, Condition, Model, ObjectMeta, OwnerReference, Resource, cel
+    from snapctl.runtime.cache import Cache, CachedKind, Index
+    from snapctl.runtime.context import Context, Runtime
+    from snapctl.runtime.controller import Controller, Finalizer, Permission, Watch, generation_changed
+    from snapctl.runtime.election import LeaderElection
+    from snapctl.runtime.logs import configure_logging
+    from snapctl.runtime.manager import Manager
+    from snapctl.runtime.plugins import Flag, Plugin, installed_plugins
+
+__all__ = [
+    "AlreadyExistsError",
+    "ApiError",
+    "Cache",
+    "CachedKind",
+    "Client",
+    "Column",
+    "Condition",
+    "ConfigError",
+    "ConflictError",
+    "Context",
+    "Controller",
+    "Finalizer",
+    "Flag",
+    "ForbiddenError",
+    "Index",
+    "Key",
+    "Kind",
+    "LeaderElection",
+    "LeadershipLostError",
+    "Manager",
+    "Meta",
+    "MissingKindError",
+    "Model",
+    "NotFoundError",
+    "ObjectMeta",
+    "OwnerReference",
+    "OwnershipError",
+    "PermanentError",
+    "Permission",
+    "Plugin",
+    "Resource",
+    "Runtime",
+    "SnapctlError",
+    "UnreachableError",
+    "UnreadableError",
+    "Watch",
+    "cel",
+    "configure_logging",
+    "connect",
+    "crd",
+    "field",
+    "generation_changed",
+    "installed_plugins",
+    "metadata_only",
+    "owner_reference",
+    "untyped",
+]
+
+# Names load on first use, cheapest module first, so that the command line starts without the API clients.
+_HOMES = (
+    "snapctl.errors",
+    "msgspec",
+    "snapctl.model.resource",
+    "informers",
+    "snapctl.model.kind",
+    "snapctl.model.crd",
+    "snapctl.runtime.plugins",
+    "snapctl.runtime.logs",
+    "snapctl.runtime.cache",
+    "snapctl.client.client",
+    "snapctl.runtime.context",
+    "snapctl.runtime.controller",
+    "snapctl.runtime.election",
+    "snapctl.runtime.manager",
+)
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name in __all__:
+            for home in map(import_module, _HOMES):
+                if hasattr(home, name):
+                    globals()[name] = getattr(home, name)
+                    return globals()[name]
+        raise AttributeError(f"module 'snapctl' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return list(__all__)

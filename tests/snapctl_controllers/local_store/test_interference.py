@@ -101,9 +101,7 @@ def test_a_file_may_shrink_or_grow_mid_copy(root, store, volume, monkeypatch, ne
 def test_a_leased_file_is_waited_for(store, volume):
     (volume / "file").write_text("data")
     with (volume / "file").open("r+") as holder:
-        previous = signal.signal(
-            signal.SIGIO, lambda *_: fcntl.fcntl(holder, fcntl.F_SETLEASE, fcntl.F_UNLCK)
-        )
+        previous = signal.signal(signal.SIGIO, lambda *_: fcntl.fcntl(holder, fcntl.F_SETLEASE, fcntl.F_UNLCK))
         try:
             fcntl.fcntl(holder, fcntl.F_SETLEASE, fcntl.F_WRLCK)
             assert (round_trip(store, volume) / "file").read_text() == "data"

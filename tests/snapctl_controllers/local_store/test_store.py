@@ -212,8 +212,6 @@ def test_threads_may_share_the_store_and_even_a_name(root, store, volume, stop):
     descriptors = len(os.listdir("/dev/fd"))
     with ThreadPoolExecutor(8) as pool:
         results = set(pool.map(work, range(24)))
-    assert sorted((snapshot.name, text) for snapshot, text in results) == [
-        (f"s{n}", "data") for n in range(3)
-    ]
+    assert sorted((snapshot.name, text) for snapshot, text in results) == [(f"s{n}", "data") for n in range(3)]
     assert scratch(root) == []
     assert len(os.listdir("/dev/fd")) <= descriptors

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Protocol
 
-from snapctl.errors import SnapctlError
+from snapctl import SnapctlError
 
 _LONGEST_PATH = 400
 _FIXES = {

@@ -183,8 +183,7 @@ class Store:
                 below = parts[depth:]
                 if identity(os.fstat(fd)) == home and (len(below) < 2 or below[0] != _VOLUMES):
                     raise StoreError(
-                        f"cannot snapshot {quoted(source)}: it is part of the store itself; "
-                        "name one volume's directory"
+                        f"cannot snapshot {quoted(source)}: it is part of the store itself; name one volume's directory"
                     )
             return os.dup(fd)
 

@@ -49,9 +49,7 @@ def copy_tree(
 
 
 class _Copy:
-    def __init__(
-        self, source: Cursor, target: Cursor, links: int, stop: Stop, forbidden: Collection[Identity]
-    ) -> None:
+    def __init__(self, source: Cursor, target: Cursor, links: int, stop: Stop, forbidden: Collection[Identity]) -> None:
         self.size_bytes = 0
         self.left_out = Counter[str]()
         self._source = source

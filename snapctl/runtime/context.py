@@ -1,0 +1,185 @@
+"""What a reconciler is handed."""
+
+import inspect
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import Any, TypeVar, cast
+
+import structlog
+from prometheus_client import CollectorRegistry
+from structlog.typing import FilteringBoundLogger
+
+from informers import Key, Unreadable
+from snapctl.client.client import Client, Write
+from snapctl.errors import ConfigError
+from snapctl.model.codec import from_json, to_json
+from snapctl.model.kind import Kind, field_of, metadata_of, type_of
+from snapctl.model.resource import Condition, ObjectMeta
+from snapctl.runtime.cache import Cache, Index
+from snapctl.runtime.children import Children
+from snapctl.runtime.events import Occurrence, Recorder, Subject
+from workqueue import Clock
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Services:
+    """What all the passes of one controller share."""
+
+    name: str
+    event_source: str
+    client: Client
+    cache: Cache
+    recorder: Recorder
+    registry: CollectorRegistry
+    clock: Clock
+    by_owner: dict[Kind[Any], Index[Any]]
+    children: Children = field(default_factory=Children)
+
+    def record(self, subject: Subject, type: str, reason: str, message: str) -> None:
+        self.recorder.record(Occurrence(self.event_source, subject, type, reason, message))
+
+
+class Runtime:
+    """The running controller, as its `lifespan` sees it."""
+
+    def __init__(self, services: Services) -> None:
+        self._services = services
+
+    @cached_property
+    def client(self) -> Client:
+        """Live reads, and writes."""
+        return self._services.client._scoped("", self._services.name, None)
+
+    @cached_property
+    def cache(self) -> Cache:
+        """Local reads of the kinds that the controller declared."""
+        return self._services.cache
+
+    @cached_property
+    def log(self) -> FilteringBoundLogger:
+        """A structlog logger that names the controller."""
+        return cast(FilteringBoundLogger, structlog.get_logger().bind(controller=self._services.name))
+
+    @property
+    def registry(self) -> CollectorRegistry:
+        """The manager's own metrics, which are served beside prometheus-client's default ones."""
+        return self._services.registry
+
+    def now(self) -> datetime:
+        """The time in UTC, from a clock that tests can advance."""
+        return self._services.clock.now()
+
+
+class Context(Runtime):
+    """One pass over one object. The next pass over it sees, in its cache, all that this one wrote."""
+
+    def __init__(self, services: Services, kind: Kind[Any], obj: Any, metadata: ObjectMeta) -> None:
+        super().__init__(services)
+        self._kind = kind
+        self._latest = obj
+        self._metadata = metadata
+        self._writes: list[Write] = []
+        self._requeue_at: float | None = None
+
+    @cached_property
+    def client(self) -> Client:
+        """Live reads, and writes. Its default namespace is the object's."""
+        return self._services.client._scoped(self._metadata.namespace, self._services.name, self._note)
+
+    @cached_property
+    def cache(self) -> Cache:
+        """Local reads of the kinds that the controller declared. `get` defaults to the object's namespace."""
+        return self._services.cache._in(self._metadata.namespace)
+
+    @cached_property
+    def log(self) -> FilteringBoundLogger:
+        """A structlog logger that names the controller and the object."""
+        names = {
+            "controller": self._services.name,
+            "key": str(Key(self._metadata.namespace, self._metadata.name)),
+        }
+        return cast(FilteringBoundLogger, structlog.get_logger().bind(**names))
+
+    async def apply(self, child: T) -> T:
+        """Server-side apply a child of this object, by default in its namespace.
+
+        Raises `OwnershipError` rather than take over a stranger's object. A child is deleted with its
+        owner, unless it is outside a namespaced owner's namespace: delete those in a finalizer.
+        """
+        return cast(T, await self._services.children.apply(child, self._latest, self.client, self.cache))
+
+    def children(self, kind: type[T] | Kind[T]) -> list[T]:
+        """The cached objects of a kind in `owns=` that belong to this object."""
+        index = self._services.by_owner.get(Kind.of(kind))
+        if index is None:
+            raise ConfigError(f"controller {self._services.name} does not own {Kind.of(kind)}; add it to owns=")
+        return self.cache[kind].by(index, self._metadata.uid)
+
+    async def set_status(self, status: Any) -> None:
+        """Make the object's status equal `status`. Nothing is sent if it already does."""
+        await self.client.set_status(self._latest, status)
+
+    def condition(self, type: str, status: bool | None, reason: str, message: str = "") -> Condition:
+        """A condition about this generation, for a status. Its transition time moves only with `status`."""
+        text: Any = "Unknown" if status is None else str(bool(status))
+        previous = next((c for c in self._conditions() if (c.get("type"), c.get("status")) == (type, text)), {})
+        since = from_json(Condition, previous).last_transition_time if previous else None
+        return Condition(
+            type=type,
+            status=text,
+            reason=reason,
+            message=message,
+            observed_generation=self._metadata.generation or None,
+            last_transition_time=since or self.now().replace(microsecond=0),
+        )
+
+    async def set_conditions(self, *conditions: Condition) -> None:
+        """Put conditions into the status, and leave the rest of it as it is."""
+        status = field_of(self._latest, "status") or {}
+        by_type = {c.get("type"): c for c in self._conditions()} | {c.type: to_json(c) for c in conditions}
+        await self.set_status({**status, "conditions": list(by_type.values())})
+
+    async def change_finalizers(self, *, add: Iterable[str] = (), remove: Iterable[str] = ()) -> None:
+        """Add and remove finalizers of the object in one write. Nothing is sent if nothing changes."""
+        await self.client.change_finalizers(self._latest, add=add, remove=remove)
+
+    def requeue_after(self, delay: float | timedelta) -> None:
+        """Ask for another pass in `delay` seconds. Of several calls, the earliest counts."""
+        seconds = delay.total_seconds() if isinstance(delay, timedelta) else delay
+        due = self._services.clock.monotonic() + seconds
+        self._requeue_at = due if self._requeue_at is None else min(self._requeue_at, due)
+
+    def event(self, reason: str, message: str, *, on: Any = None) -> None:
+        """Record a Normal event on the object, or `on` another. Repeats are counted, not piled up."""
+        self._record("Normal", reason, message, on)
+
+    def warn(self, reason: str, message: str, *, on: Any = None) -> None:
+        """Record a Warning event on the object, or `on` another."""
+        self._record("Warning", reason, message, on)
+
+    def _record(self, type: str, reason: str, message: str, on: Any) -> None:
+        subject = self._latest if on is None else on
+        metadata = metadata_of(subject)
+        reference = Subject(*type_of(subject), metadata.namespace, metadata.name, metadata.uid)
+        self._services.record(reference, type, reason, message)
+
+    def _conditions(self) -> Sequence[dict[str, Any]]:
+        return (field_of(self._latest, "status") or {}).get("conditions") or ()
+
+    def _note(self, write: Write) -> None:
+        self._writes.append(write)
+        mine = write.kind == self._kind and write.stored.metadata.uid == self._metadata.uid
+        if mine and not write.gone and not isinstance(write.stored, Unreadable):
+            self._latest = self._kind.unpack(write.stored)
+
+
+def require_async(function: object, role: str) -> None:
+    if not (inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)):
+        raise TypeError(
+            f"the {role} {getattr(function, '__name__', function)!r} must be an async def; "
+            "run blocking code inside it with asyncio.to_thread"
+        )

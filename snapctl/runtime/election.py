@@ -1,0 +1,242 @@
+"""Leader election on a Lease, which can be shared with Go processes.
+
+Times in the Lease are never compared with ours: it expires its own duration after we last saw it change.
+"""
+
+import asyncio
+import math
+import os
+import socket
+import time
+import uuid
+from contextlib import suppress
+from dataclasses import KW_ONLY, dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import structlog
+
+from informers import Informer, Key
+from snapctl.client.client import Client
+from snapctl.client.paths import collection_path, object_path
+from snapctl.errors import ConfigError, ConflictError, LeadershipLostError, NotFoundError, SnapctlError
+from snapctl.model.kind import untyped
+from snapctl.runtime.metrics import Metrics
+
+LEASE = untyped("coordination.k8s.io/v1", "Lease")
+_ACCOUNT_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
+
+_log = structlog.get_logger()
+
+
+def _own_namespace() -> str:
+    with suppress(OSError):
+        return os.environ.get("POD_NAMESPACE") or _ACCOUNT_NAMESPACE.read_text().strip() or "default"
+    return "default"
+
+
+def _elapsed() -> float:
+    """Unlike the monotonic clock, Linux's boot time also runs while the machine sleeps."""
+    return time.clock_gettime(time.CLOCK_BOOTTIME) if hasattr(time, "CLOCK_BOOTTIME") else time.monotonic()
+
+
+@dataclass(frozen=True)
+class LeaderElection:
+    """Only the replica that holds the Lease `name` runs its controllers. Times are seconds.
+
+    The namespace is by default $POD_NAMESPACE, else the service account's, else `default`.
+    """
+
+    name: str
+    _: KW_ONLY
+    namespace: str = field(default_factory=_own_namespace)
+    lease_duration: float = 15
+    renew_deadline: float = 10
+    retry_period: float = 2
+
+    def __post_init__(self) -> None:
+        if not self.lease_duration > self.renew_deadline > 1.2 * self.retry_period > 0:
+            raise ConfigError(
+                f"Lease {self.name}: the lease duration ({self.lease_duration:g} s) must exceed the renew deadline "
+                f"({self.renew_deadline:g} s), and that 1.2 retry periods ({self.retry_period:g} s each)"
+            )
+
+
+class Elector:
+    """`client` must be the elector's alone, so that no other work can delay a renewal."""
+
+    def __init__(self, election: LeaderElection, client: Client, watching: Client, metrics: Metrics) -> None:
+        self.identity = f"{socket.gethostname()}_{uuid.uuid4()}"
+        self.key = Key(election.namespace, election.name)
+        self._election = election
+        self._client = client
+        self._source = watching.source(LEASE, namespace=election.namespace, fields=f"metadata.name={election.name}")
+        self._informer: Informer[dict[str, Any]] | None = None
+        self._lease: dict[str, Any] | None = None
+        self._seen: object = None
+        self._seen_at = 0.0
+        self._error: Exception | None = None
+        self._valid_until: float | None = None
+        self._slow_path = metrics.slow_path.labels(election.name)
+        metrics.leading.labels(election.name).set_function(lambda: self.is_leader)
+        metrics.electable.labels(election.name).set_function(lambda: self.problem is None)
+
+    @property
+    def is_leader(self) -> bool:
+        return self._valid_until is not None and _elapsed() < self._valid_until
+
+    @property
+    def has_lapsed(self) -> bool:
+        return self._valid_until is not None and not self.is_leader
+
+    @property
+    def problem(self) -> str | None:
+        error = self._error or (self._informer and self._informer.error)
+        if self.has_lapsed:
+            return f"Lease {self.key} is no longer held{f': {error}' if error else ''}"
+        return f"Lease {self.key}: {error}" if error else None
+
+    def fence(self) -> None:
+        """Raise if we led once and cannot be sure that we still do."""
+        if self.has_lapsed:
+            raise LeadershipLostError(f"{self.problem}; stopping, so that another replica can work")
+
+    async def acquire(self) -> None:
+        """Return once we lead. Until then the Lease is watched, so that a release is taken up at once."""
+        informer = self._informer = Informer(self._source)
+        changed = asyncio.Event()
+        informer.add_listener(lambda *_: changed.set())
+        watch = asyncio.create_task(informer.run())
+        try:
+            wait = await self._campaign()
+            while not self.is_leader:
+                if self._error or informer.error or informer.watch_age is None:
+                    wait = min(wait, self._election.retry_period)
+                try:
+                    await asyncio.wait_for(changed.wait(), wait)
+                except TimeoutError:
+                    wait = await self._campaign()
+                else:
+                    changed.clear()
+                    wait = self._observe(informer.lister.get(self.key)) or await self._campaign()
+        finally:
+            self._informer = None
+            watch.cancel()
+            await asyncio.wait([watch])
+        _log.info("became the leader", lease=str(self.key), identity=self.identity)
+
+    async def hold(self) -> None:
+        """Renew until cancelled. Raises `LeadershipLostError`."""
+        period = self._election.retry_period
+        while True:
+            assert self._valid_until is not None
+            with suppress(TimeoutError):
+                async with asyncio.timeout(self._valid_until - _elapsed()):
+                    await asyncio.sleep(min(period, 0.5) if self._error else period)
+                    self.fence()
+                    await self._renew()
+            self.fence()
+
+    async def release(self) -> None:
+        """Give the Lease up, if it is still ours. From now on the fence lets no write pass."""
+        was_candidate, self._valid_until = self._lease is not None or self._error is not None, -math.inf
+        if not was_candidate:
+            return
+        try:
+            async with asyncio.timeout(self._election.renew_deadline / 2):
+                while (lease := await self._read()) and _holder(lease) == self.identity:
+                    with suppress(ConflictError):
+                        now = _timestamp()
+                        await self._write(
+                            lease, holderIdentity="", leaseDurationSeconds=1, acquireTime=now, renewTime=now
+                        )
+                        return
+        except (SnapctlError, TimeoutError) as error:
+            _log.warning(f"Lease {self.key} was not released and will expire: {error or 'no answer'}")
+
+    async def _campaign(self) -> float:
+        """Take the Lease if it is free; else return how long it will be another's."""
+        try:
+            lease = await self._read()
+            remaining = self._observe(lease)
+            if not remaining:
+                await self._take(lease)
+        except ConflictError:
+            remaining = self._election.retry_period
+        except SnapctlError as error:
+            self._fail(error)
+            return self._election.retry_period
+        self._error = None
+        return remaining
+
+    async def _renew(self) -> None:
+        try:
+            try:
+                await self._take(self._lease)
+            except (ConflictError, NotFoundError):
+                self._slow_path.inc()
+                lease = await self._read()
+                if lease is not None and _holder(lease) not in ("", self.identity):
+                    self._valid_until = -math.inf
+                    raise SnapctlError(f"{_holder(lease)} has taken it") from None
+                await self._take(lease)
+        except SnapctlError as error:
+            self._fail(error)
+        else:
+            self._error = None
+
+    def _observe(self, lease: dict[str, Any] | None) -> float:
+        if lease is None:
+            # A holder may still be at work under a Lease that was deleted.
+            if self._seen is None:
+                return 0
+        elif lease.get("spec") != self._seen:
+            self._seen, self._seen_at = lease.get("spec") or {}, _elapsed()
+        record: Any = self._seen
+        if record.get("holderIdentity") in (None, "", self.identity):
+            return 0
+        return max(0.0, self._seen_at + float(record.get("leaseDurationSeconds") or 0) - _elapsed())
+
+    async def _take(self, lease: dict[str, Any] | None) -> None:
+        election, started, now = self._election, _elapsed(), _timestamp()
+        spec = {"renewTime": now, "leaseDurationSeconds": math.ceil(election.lease_duration)}
+        if lease is None or _holder(lease) != self.identity:
+            transitions = 0 if lease is None else lease.get("spec", {}).get("leaseTransitions", 0) + 1
+            spec |= {"holderIdentity": self.identity, "acquireTime": now, "leaseTransitions": transitions}
+        await self._write(lease, **spec)
+        # Counted from before the request, and ending well before any other replica sees an expiry.
+        margin = min(election.retry_period, (election.lease_duration - election.renew_deadline) / 2)
+        if not self.has_lapsed:
+            self._valid_until = started + election.renew_deadline + margin
+
+    async def _read(self) -> dict[str, Any] | None:
+        self._lease = await self._client.find(LEASE, self.key.name, self.key.namespace)
+        return self._lease
+
+    async def _write(self, lease: dict[str, Any] | None, **spec: object) -> None:
+        # The whole live JSON goes back with PUT, since upstream's role has no patch on Leases.
+        body = lease or {
+            "apiVersion": LEASE.api_version,
+            "kind": LEASE.name,
+            "metadata": {"name": self.key.name},
+        }
+        body = {**body, "spec": {**body.get("spec", {}), **spec}}
+        if lease is None:
+            method, path = "POST", collection_path(LEASE, self.key.namespace)
+        else:
+            method, path = "PUT", object_path(LEASE, self.key.namespace, self.key.name)
+        self._lease = await self._client.request(method, path, body=body)
+
+    def _fail(self, error: Exception) -> None:
+        if str(error) != str(self._error):
+            _log.warning(f"Lease {self.key}: {error}")
+        self._error = error
+
+
+def _holder(lease: dict[str, Any]) -> str:
+    return lease.get("spec", {}).get("holderIdentity") or ""
+
+
+def _timestamp() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")  # the server insists on six digits

@@ -1,0 +1,164 @@
+"""Kubernetes events: counted, combined and limited as client-go does, and sent in the background."""
+
+import asyncio
+import random
+import time
+import uuid
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+import structlog
+from cachetools import LRUCache
+from prometheus_client import Counter
+
+from snapctl.client.client import Client
+from snapctl.errors import AlreadyExistsError, ApiError, NotFoundError, SnapctlError, UnreachableError
+from snapctl.model.codec import to_json
+
+QUEUE_SIZE = 1000
+MEMORY = 4096
+MAX_MESSAGE = 1024
+SIMILAR_LIMIT, SIMILAR_PERIOD = 10, 600.0
+BURST, REFILL_PERIOD = 25, 300.0
+ATTEMPTS, RETRY_PERIOD = 12, 10.0
+
+_log = structlog.get_logger()
+
+
+class Subject(NamedTuple):
+    api_version: str
+    kind: str
+    namespace: str
+    name: str
+    uid: str
+
+
+class Occurrence(NamedTuple):
+    source: str
+    subject: Subject
+    type: str
+    reason: str
+    message: str
+
+
+@dataclass
+class Series:
+    """One Event object, and how often it has occurred."""
+
+    name: str
+    count: int = 0
+    first_at: str = ""
+    exists: bool = False
+
+
+@dataclass
+class _Similar:
+    last_at: float
+    messages: set[str] = field(default_factory=set)
+
+
+class Correlator:
+    """Decides which Event object an occurrence belongs to, and whether it is sent at all."""
+
+    def __init__(self) -> None:
+        self._similar = LRUCache[object, _Similar](MEMORY)
+        self._series = LRUCache[object, Series](MEMORY)
+        self._allowance = LRUCache[object, tuple[float, float]](MEMORY)
+
+    def correlate(self, occurrence: Occurrence, now: float) -> tuple[Series, str] | None:
+        topic, message = occurrence[:4], occurrence.message
+        similar = self._similar.get(topic)
+        if similar is None or now - similar.last_at > SIMILAR_PERIOD:
+            similar = self._similar[topic] = _Similar(now)
+        similar.last_at = now
+        identity: object = occurrence
+        if message in similar.messages or len(similar.messages) < SIMILAR_LIMIT - 1:
+            similar.messages.add(message)
+        else:
+            identity, message = topic, f"(combined from similar events): {message}"
+
+        series = self._series.get(identity)
+        if series is None:
+            series = self._series[identity] = Series(_event_name(occurrence.subject.name))
+        series.count += 1
+
+        tokens, filled_at = self._allowance.get(occurrence[:3], (BURST, now))
+        tokens = min(BURST, tokens + (now - filled_at) / REFILL_PERIOD)
+        self._allowance[occurrence[:3]] = (tokens - (tokens >= 1), now)
+        return (series, message) if tokens >= 1 else None
+
+
+def _event_name(subject: str) -> str:
+    name = f"{subject}.{time.time_ns():x}"
+    valid = len(name) <= 253 and set(name) <= set("abcdefghijklmnopqrstuvwxyz0123456789-.")
+    return name if valid else str(uuid.uuid4())
+
+
+class Recorder:
+    def __init__(self, client: Client, dropped: Counter) -> None:
+        self._client = client
+        self._dropped = dropped
+        self._queue = asyncio.Queue[tuple[Occurrence, datetime]](QUEUE_SIZE)
+        self._correlator = Correlator()
+        self._last_problem = ""
+
+    def record(self, occurrence: Occurrence) -> None:
+        """Never blocks: when the queue is full, the event is dropped."""
+        occurrence = occurrence._replace(message=occurrence.message[:MAX_MESSAGE])
+        try:
+            self._queue.put_nowait((occurrence, datetime.now(UTC).replace(microsecond=0)))
+        except asyncio.QueueFull:
+            self._dropped.inc()
+
+    async def run(self) -> None:
+        while True:
+            occurrence, at = await self._queue.get()
+            try:
+                if correlated := self._correlator.correlate(occurrence, time.monotonic()):
+                    await self._deliver(occurrence, *correlated, to_json(at))
+            except (SnapctlError, ValueError) as error:
+                self._dropped.inc()
+                ending = isinstance(error, ApiError) and "NamespaceTerminating" in error.causes
+                if not (ending or isinstance(error, NotFoundError) or str(error) == self._last_problem):
+                    self._last_problem = str(error)
+                    _log.warning(f"an event was dropped: {error}")
+            finally:
+                self._queue.task_done()
+
+    async def flush(self, timeout: float) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._queue.join(), timeout)
+
+    async def _deliver(self, occurrence: Occurrence, series: Series, message: str, at: str) -> None:
+        for attempt in range(1, ATTEMPTS):
+            try:
+                return await self._send(occurrence, series, message, at)
+            except UnreachableError:
+                await asyncio.sleep(RETRY_PERIOD * (random.random() if attempt == 1 else 1))
+        return await self._send(occurrence, series, message, at)
+
+    async def _send(self, occurrence: Occurrence, series: Series, message: str, at: str) -> None:
+        subject = occurrence.subject
+        path = f"/api/v1/namespaces/{subject.namespace or 'default'}/events"
+        series.first_at = series.first_at or at
+        latest = {"count": series.count, "lastTimestamp": at, "message": message}
+        if series.exists:
+            with suppress(NotFoundError):
+                await self._client.request(
+                    "PATCH", f"{path}/{series.name}", body=latest, content_type="application/merge-patch+json"
+                )
+                return
+        event: dict[str, Any] = {
+            "metadata": {"name": series.name},
+            "involvedObject": dict(zip(("apiVersion", "kind", "namespace", "name", "uid"), subject, strict=True)),
+            "source": {"component": occurrence.source},
+            "reportingComponent": occurrence.source,
+            "type": occurrence.type,
+            "reason": occurrence.reason,
+            "firstTimestamp": series.first_at,
+        }
+        with suppress(AlreadyExistsError):  # an earlier attempt arrived, though its answer did not
+            await self._client.request("POST", path, body=event | latest)
+        series.exists = True

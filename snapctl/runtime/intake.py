@@ -1,0 +1,151 @@
+"""From changes in the cache to the keys that they wake."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any, cast
+
+from informers import Key, Selector, SharedInformerFactory, Stored, Subscription, UnreadableError
+from snapctl.model.kind import Kind
+from snapctl.model.resource import ObjectMeta
+from snapctl.runtime.cache import Cache, Index
+from snapctl.runtime.controller import Controller, Watch
+from snapctl.runtime.own_writes import Scope
+from snapctl.runtime.ownership import owner_uids, owners
+
+Cause = tuple[str, str] | None
+"""The UID and version behind a wake-up, which tell a pass's own writes from others'."""
+
+Wake = Callable[[Key, Cause, bool], None]
+
+_BY_OWNER: dict[Kind[Any], Index[Any]] = {}
+
+
+class Intake:
+    """Asks the factory for a controller's informers, and later listens to them."""
+
+    def __init__(self, controller: Controller[Any], factory: SharedInformerFactory, namespaces: Sequence[str]) -> None:
+        self._controller = controller
+        self._subscriptions: list[Subscription] = []
+        # With a finalizer, an object that loses its label must stay in sight, or it could never be deleted.
+        self._selector = Selector(controller._primary.labels)
+        self._scopes: list[tuple[Watch[Any], Scope]] = []
+        informers: dict[Kind[Any], list[Any]] = {}
+        for watch in controller._followed:
+            kind = Kind.of(watch.kind)
+            labels = Selector(None if watch is controller._primary and controller._finalizer else watch.labels)
+            for namespace in namespaces_of(watch, controller, namespaces):
+                informer = factory.informer(kind, namespace=namespace, labels=labels)
+                self._scopes.append((watch, Scope(informer, kind.resource, namespace, labels)))
+                if informer not in informers.setdefault(kind, []):
+                    informers[kind].append(informer)
+
+        owned = [Kind.of(watch.kind) for watch in controller._owns]
+        self.by_owner = {kind: _BY_OWNER.setdefault(kind, Index(kind, owner_uids)) for kind in owned}
+        indexes = [*controller._indexes, *self.by_owner.values()]
+        for index in indexes:
+            for informer in informers[Kind.of(index.kind)]:
+                with suppress(ValueError):  # another controller shares it
+                    informer.add_index(index, index.values)
+        self.cache = Cache(controller.name, informers, indexes)
+        primary = [scope.informer for watch, scope in self._scopes if watch is controller._primary]
+        self.primary = Cache(controller.name, {controller._kind: primary}, ())[controller._kind]
+
+    @property
+    def scopes(self) -> set[Scope]:
+        return {scope for _, scope in self._scopes}
+
+    def selects(self, metadata: ObjectMeta) -> bool:
+        return not self._selector or self._selector.matches(metadata.labels)
+
+    def start(self, wake: Wake, forget: Callable[[Key], None], resync: float) -> None:
+        for watch, scope in self._scopes:
+            if watch is self._controller._primary:
+                listener = partial(self._on_primary, scope, wake, forget)
+                self._subscriptions.append(scope.informer.add_listener(listener, resync=resync))
+            elif watch.to is not None or any(watch is owned for owned in self._controller._owns):
+                listener = partial(self._on_secondary, watch, scope, wake)
+                self._subscriptions.append(scope.informer.add_listener(listener, resync=0))
+
+    def stop(self) -> None:
+        for subscription in self._subscriptions:
+            subscription.remove()
+
+    def _on_primary(
+        self,
+        scope: Scope,
+        wake: Wake,
+        forget: Callable[[Key], None],
+        old: Stored | None,
+        new: Stored | None,
+        initial: bool,
+    ) -> None:
+        if new is None:
+            forget(Key.of(old))
+            return
+        metadata = cast(ObjectMeta, new.metadata)
+        finalizer = self._controller._finalizer
+        cleanup_due = finalizer and metadata.deletion_timestamp and finalizer.name in metadata.finalizers
+        if cleanup_due or (self.selects(metadata) and _passes(self._controller._primary, scope, old, new)):
+            cause = (metadata.uid, metadata.resource_version)
+            wake(Key(metadata.namespace, metadata.name), cause, initial or old is new)
+
+    def _on_secondary(
+        self,
+        watch: Watch[Any],
+        scope: Scope,
+        wake: Wake,
+        old: Stored | None,
+        new: Stored | None,
+        initial: bool,
+    ) -> None:
+        # At the start, every object of the controller's own kind gets a pass anyway.
+        if initial or not _passes(watch, scope, old, new):
+            return
+        sides = [stored for stored in (old, new) if stored is not None]
+        last = sides[-1].metadata
+        cause = (last.uid, last.resource_version if new is not None else "")
+        for key in {key for stored in sides for key in self._keys(watch, scope, stored)}:
+            wake(key, cause, False)
+
+    def _keys(self, watch: Watch[Any], scope: Scope, stored: Stored) -> Iterable[Key]:
+        if watch.to is None:
+            return self._owner_keys(cast(ObjectMeta, stored.metadata))
+        try:
+            keys = watch.to(scope.informer.lister.unpack(stored), self.cache)
+        except UnreadableError:
+            return ()
+        return [require_key(key) for key in ([keys] if isinstance(keys, Key | str) else keys or ())]
+
+    def _owner_keys(self, child: ObjectMeta) -> Iterable[Key]:
+        for uid, key in owners(child):
+            if not self._controller._kind.namespaced:
+                key = Key("", key.name)
+            found = self.primary._newest(key)
+            if found is not None and found[1].metadata.uid == uid:
+                yield key
+
+
+def require_key(key: object) -> Key:
+    if not isinstance(key, Key):
+        raise TypeError(f"a {type(key).__name__} is no key; give Key(namespace, name) or Key.of(obj)")
+    return key
+
+
+def namespaces_of(watch: Watch[Any], controller: Controller[Any], default: Sequence[str]) -> Sequence[str | None]:
+    """The innermost choice wins: the watch's, the controller's, the manager's. An empty one means all."""
+    if not Kind.of(watch.kind).namespaced:
+        return [None]
+    chosen = next(each for each in (watch.namespaces, controller._primary.namespaces, default) if each is not None)
+    return list(dict.fromkeys(chosen)) or [None]
+
+
+def _passes(watch: Watch[Any], scope: Scope, old: Stored | None, new: Stored | None) -> bool:
+    if watch.when is None:
+        return True
+    try:
+        after = None if new is None else scope.informer.lister.unpack(new)
+        before = after if old is new else None if old is None else scope.informer.lister.unpack(old)
+    except UnreadableError:
+        return True
+    return watch.when(before, after)

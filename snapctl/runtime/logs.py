@@ -1,0 +1,59 @@
+"""structlog, set up for a console or for a collector."""
+
+import logging
+import re
+import sys
+from typing import Literal
+
+import structlog
+from structlog.typing import EventDict, Processor, WrappedLogger
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_CONTROL_BUT_NEWLINE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+# Go's components take -v=5 for "detailed", and upstream's Deployment passes it.
+_DEBUG_FROM = 6
+
+
+def configure_logging(format: Literal["text", "json"] = "text", verbosity: int = 0) -> None:
+    """Send structlog's and the standard library's logs to stderr. Verbosity 6 and up adds debug lines."""
+    shared: list[Processor] = [
+        structlog.contextvars.merge_contextvars,
+        structlog.processors.add_log_level,
+        structlog.processors.TimeStamper("iso"),
+        structlog.processors.format_exc_info,  # plain text: no local variables, so no secrets
+    ]
+    render: list[Processor] = [structlog.processors.JSONRenderer()]
+    if format != "json":
+        console = structlog.dev.ConsoleRenderer(
+            colors=sys.stderr.isatty(), pad_event_to=0, exception_formatter=structlog.dev.plain_traceback
+        )
+        render = [_escape_control_characters, console]
+    structlog.configure(
+        processors=[*shared, *render],
+        wrapper_class=structlog.make_filtering_bound_logger("debug" if verbosity >= _DEBUG_FROM else "info"),
+        logger_factory=lambda *_: structlog.WriteLogger(sys.stderr),
+    )
+    handler = logging.StreamHandler()
+    handler.setFormatter(
+        structlog.stdlib.ProcessorFormatter(
+            foreign_pre_chain=shared,
+            processors=[structlog.stdlib.ProcessorFormatter.remove_processors_meta, *render],
+        )
+    )
+    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+
+
+def printable(text: str) -> str:
+    """Text from the cluster, made unable to move a cursor or to forge a line."""
+    return _CONTROL.sub(_escaped, text)
+
+
+def _escaped(match: re.Match[str]) -> str:
+    return repr(match[0])[1:-1]
+
+
+def _escape_control_characters(logger: WrappedLogger, method: str, event: EventDict) -> EventDict:
+    for name, value in event.items():
+        if isinstance(value, str):
+            event[name] = _CONTROL_BUT_NEWLINE.sub(_escaped, value) if name == "exception" else printable(value)
+    return event

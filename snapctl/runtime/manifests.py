@@ -1,0 +1,153 @@
+"""What a cluster needs to run some controllers: CRDs, RBAC and a Deployment."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from snapctl.model.builtin_kinds import BUILT_IN_GROUPS
+from snapctl.model.crd import crd
+from snapctl.model.kind import Kind, is_metadata_only, is_typed, untyped
+from snapctl.runtime.controller import Controller, Watch
+from snapctl.runtime.election import LEASE
+from snapctl.runtime.intake import namespaces_of
+
+Manifest = dict[str, Any]
+Grants = dict[tuple[str, str], set[str]]
+
+_EVENT = untyped("v1", "Event")
+_RBAC = "rbac.authorization.k8s.io"
+_PORT = 8080
+
+
+def crds_of(controllers: Sequence[Controller[Any]]) -> list[Manifest]:
+    """The CRDs of the kinds in the API groups that the controllers reconcile. Other groups are others'."""
+    groups = {controller._kind.group for controller in controllers} - BUILT_IN_GROUPS
+    kinds = {
+        kind.resource: kind
+        for controller in controllers
+        for kind in [*controller.kinds, *(Kind.of(each.kind) for each in controller._permissions)]
+        if kind.group in groups and is_typed(kind) and not kind.form.__declaration__.view
+    }
+    return [crd(kinds[resource].form) for resource in sorted(kinds)]
+
+
+def _needs(controller: Controller[Any]) -> Iterator[tuple[Watch[Any], str, Sequence[str]]]:
+    primary, kind = controller._primary, controller._kind
+    for watch in controller._followed:
+        yield watch, "", ("get", "list", "watch")
+    for watch in controller._owns:
+        yield watch, "", ("create", "patch", "delete")
+    if controller._finalizer is not None:
+        yield primary, "", ("patch",)
+    # Writing the status of a built-in kind is rare, and has to be asked for.
+    has_status = not is_typed(kind) or "status" in kind.form.__struct_fields__
+    if kind.group not in BUILT_IN_GROUPS and has_status and not is_metadata_only(kind):
+        yield primary, "status", ("patch",)
+    for permission in controller._permissions:
+        yield Watch(permission.kind), permission.subresource, permission.verbs
+    for watch in (primary, *controller._owns, *controller._watches):
+        # Events about a cluster-scoped object go to the default namespace.
+        scope = watch.namespaces if Kind.of(watch.kind).namespaced else ["default"]
+        yield Watch(_EVENT, namespaces=scope), "", ("create", "patch")
+
+
+def grants_of(controllers: Sequence[Controller[Any]], namespaces: Sequence[str] = ()) -> dict[str | None, Grants]:
+    """Verbs by API group and resource, for each namespace and (under None) for the whole cluster."""
+    grants: dict[str | None, Grants] = defaultdict(lambda: defaultdict(set))
+    for controller in controllers:
+        for watch, subresource, verbs in _needs(controller):
+            kind = Kind.of(watch.kind)
+            for namespace in namespaces_of(watch, controller, namespaces):
+                grants[namespace][kind.group, f"{kind.plural}/{subresource}".rstrip("/")].update(verbs)
+    everywhere = grants.pop(None, {})
+    local = {
+        namespace: {key: left for key, verbs in each.items() if (left := verbs - everywhere.get(key, set()))}
+        for namespace, each in grants.items()
+    }
+    return {namespace: each for namespace, each in {None: everywhere, **local}.items() if each}
+
+
+def rules_of(grants: Grants) -> list[Manifest]:
+    return [
+        {"apiGroups": [group], "resources": [resource], "verbs": sorted(verbs)}
+        for (group, resource), verbs in sorted(grants.items())
+    ]
+
+
+def rbac(
+    controllers: Sequence[Controller[Any]], name: str, home: str, lease: str, namespaces: Sequence[str] = ()
+) -> list[Manifest]:
+    """A service account in the namespace `home`, with the least that the controllers and their Lease need."""
+    rules = {namespace: rules_of(grants) for namespace, grants in grants_of(controllers, namespaces).items()}
+    leases = {"apiGroups": [LEASE.group], "resources": [LEASE.plural]}
+    rules.setdefault(home, []).extend(
+        [
+            {**leases, "verbs": ["create"]},
+            {**leases, "resourceNames": [lease], "verbs": ["get", "list", "update", "watch"]},
+        ]
+    )
+    manifests: list[Manifest] = [
+        {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name, "namespace": home}}
+    ]
+    for namespace, its_rules in rules.items():
+        role = "Role" if namespace else "ClusterRole"
+        # Named for the home too, so that two installations do not overwrite each other's.
+        metadata = {"name": f"{home}:{name}", **({"namespace": namespace} if namespace else {})}
+        head = {"apiVersion": f"{_RBAC}/v1"}
+        manifests.append({**head, "kind": role, "metadata": metadata, "rules": its_rules})
+        manifests.append(
+            {
+                **head,
+                "kind": f"{role}Binding",
+                "metadata": dict(metadata),
+                "roleRef": {"apiGroup": _RBAC, "kind": role, "name": metadata["name"]},
+                "subjects": [{"kind": "ServiceAccount", "name": name, "namespace": home}],
+            }
+        )
+    return manifests
+
+
+def deployment(name: str, home: str, image: str, arguments: Sequence[str]) -> Manifest:
+    """Two replicas with an election and probes, fit for the restricted pod-security profile."""
+    container = {
+        "name": "controller",
+        "image": image,
+        "command": ["python", "-m", "snapctl"],
+        "args": [
+            "run",
+            *arguments,
+            "--leader-election",
+            f"--http-endpoint=:{_PORT}",
+            "--logging-format=json",
+        ],
+        "env": [{"name": "POD_NAMESPACE", "valueFrom": {"fieldRef": {"fieldPath": "metadata.namespace"}}}],
+        "ports": [{"name": "metrics", "containerPort": _PORT}],
+        "livenessProbe": {"httpGet": {"path": "/healthz", "port": "metrics"}, "timeoutSeconds": 5},
+        "readinessProbe": {"httpGet": {"path": "/readyz", "port": "metrics"}, "timeoutSeconds": 5},
+        "resources": {"requests": {"cpu": "50m", "memory": "128Mi"}},
+        "securityContext": {
+            "allowPrivilegeEscalation": False,
+            "readOnlyRootFilesystem": True,
+            "capabilities": {"drop": ["ALL"]},
+        },
+    }
+    pod = {
+        "serviceAccountName": name,
+        "securityContext": {
+            "runAsNonRoot": True,
+            "runAsUser": 65532,
+            "seccompProfile": {"type": "RuntimeDefault"},
+        },
+        "containers": [container],
+    }
+    label = "app.kubernetes.io/name"
+    return {
+        "apiVersion": "apps/v1",
+        "kind": "Deployment",
+        "metadata": {"name": name, "namespace": home},
+        "spec": {
+            "replicas": 2,
+            "selector": {"matchLabels": {label: name}},
+            "template": {"metadata": {"labels": {label: name}}, "spec": pod},
+        },
+    }

@@ -1,0 +1,37 @@
+"""Who owns an object: by an owner reference or, where Kubernetes allows none, by an annotation."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from informers import Key
+from snapctl.model.codec import to_json
+from snapctl.model.kind import metadata_of, owner_reference
+from snapctl.model.resource import ObjectMeta
+
+# "v1:<uid>:<namespace>/<name>". The garbage collector would delete a child with a reference across namespaces.
+OWNER_ANNOTATION = "snapctl.io/owner"
+
+
+def owners(child: ObjectMeta) -> Iterator[tuple[str, Key]]:
+    """The UID and key of each owner. A cluster-scoped owner's key may carry the child's namespace."""
+    for reference in child.owner_references:
+        yield reference.uid, Key(child.namespace, reference.name)
+    match child.annotations.get(OWNER_ANNOTATION, "").split(":", 2):
+        case ["v1", uid, key]:
+            namespace, _, name = key.rpartition("/")
+            yield uid, Key(namespace, name)
+
+
+def owner_uids(child: Any) -> list[str]:
+    return [uid for uid, _ in owners(metadata_of(child))]
+
+
+def mark_owned(child: dict[str, Any], owner: Any) -> None:
+    """Add `owner` to the metadata of a child's manifest."""
+    metadata = metadata_of(owner)
+    if metadata.namespace in ("", child.get("namespace", "")):
+        others = [ref for ref in child.get("ownerReferences", ()) if ref.get("uid") != metadata.uid]
+        child["ownerReferences"] = [*others, to_json(owner_reference(owner))]
+    else:
+        mark = f"v1:{metadata.uid}:{Key.of(owner)}"
+        child["annotations"] = {**child.get("annotations", {}), OWNER_ANNOTATION: mark}

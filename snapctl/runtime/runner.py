@@ -1,0 +1,269 @@
+"""One controller at work: its queue, its workers, and what follows from each pass."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field
+from traceback import format_exc, format_exception
+from typing import Any, cast
+
+from cachetools import LRUCache
+
+from informers import Key, UnreadableError
+from snapctl.errors import ConflictError, LeadershipLostError, NotFoundError, PermanentError, SnapctlError
+from snapctl.model.resource import ObjectMeta
+from snapctl.runtime.context import Context, Runtime, Services
+from snapctl.runtime.controller import Controller, Trigger
+from snapctl.runtime.events import Subject
+from snapctl.runtime.intake import Cause, Intake, require_key
+from snapctl.runtime.metrics import RESULTS, Metrics
+from snapctl.runtime.own_writes import OwnWrites
+from workqueue import LOW_PRIORITY, ExponentialRateLimiter, ShutDownError, WorkQueue
+
+# A conflict usually means that the cache is a moment behind. One that persists is an error like any other.
+QUIET_CONFLICTS = 8
+HUNG_AFTER = 2.0
+_SWEEP_PERIOD = 30.0
+_TRIGGER_RETRY = 1.0, 60.0
+
+
+@dataclass(frozen=True)
+class Tuning:
+    workers: int
+    resync: float
+    retry_start: float
+    retry_max: float
+
+
+@dataclass(slots=True)
+class _Pass:
+    started: float
+    # Wake-ups are held back until the pass ends, when it is known which of them it caused itself.
+    wakes: list[tuple[Cause, int]] = field(default_factory=list)
+
+
+class Runner:
+    def __init__(
+        self,
+        controller: Controller[Any],
+        intake: Intake,
+        services: Services,
+        metrics: Metrics,
+        tuning: Tuning,
+        fence: Callable[[], None],
+    ) -> None:
+        self.controller = controller
+        self.last_errors = LRUCache[Key, str](maxsize=1024)
+        self._intake = intake
+        self._services = services
+        self._runtime = Runtime(services)
+        self._fence = fence
+        self._workers = controller._workers or tuning.workers
+        self._resync = tuning.resync if controller._resync is None else controller._resync
+        limiter = ExponentialRateLimiter(tuning.retry_start, tuning.retry_max)
+        self._queue = WorkQueue[Key](controller.name, rate_limiter=limiter, clock=services.clock)
+        self._conflicts = ExponentialRateLimiter(0.02, 1)
+        self._own_writes = OwnWrites(intake.scopes)
+        self._running: dict[Key, _Pass] = {}
+        self._waiting_for_cache: dict[Key, int] = {}
+        self._failed_writes: dict[Key, set[Cause]] = {}
+        self._helpers: set[asyncio.Task[None]] = set()
+        self._worker_tasks: list[asyncio.Task[None]] = []
+        self._lifespan = AsyncExitStack()
+
+        name = controller.name
+        metrics.queues.append(self._queue)
+        metrics.workers.labels(name).set(self._workers)
+        metrics.active.labels(name).set_function(lambda: len(self._running))
+        self._results = {result: metrics.passes.labels(name, result) for result in RESULTS}
+        self._errors, self._terminal = metrics.errors.labels(name), metrics.terminal.labels(name)
+        self._panics, self._timeouts = metrics.panics.labels(name), metrics.timeouts.labels(name)
+        self._seconds = metrics.seconds.labels(name)
+
+    async def start(self, on_crash: Callable[[asyncio.Task[None]], None]) -> None:
+        if self.controller._lifespan is not None:
+            await self._lifespan.enter_async_context(self.controller._lifespan(self._runtime))
+        self._intake.start(self._wake, self._forget, self._resync)
+        for trigger in self.controller._triggers:
+            self._spawn(self._follow(trigger))
+        self._spawn(self._sweep())
+        for _ in range(self._workers):
+            self._worker_tasks.append(worker := asyncio.create_task(self._work(), name=self.controller.name))
+            worker.add_done_callback(on_crash)
+
+    async def stop(self, grace: float) -> None:
+        """Stop the intake, give running passes `grace` seconds, then cancel them."""
+        self._intake.stop()
+        self._queue.shut_down()
+        for task in self._helpers:
+            task.cancel()
+        if tasks := {*self._helpers, *self._worker_tasks}:
+            _, unfinished = await asyncio.wait(tasks, timeout=grace)
+            for task in unfinished:
+                task.cancel()
+            if unfinished:
+                await asyncio.wait(unfinished, timeout=HUNG_AFTER)
+        await self._lifespan.aclose()
+
+    def hung(self) -> list[str]:
+        limit = self.controller._timeout
+        return [
+            f"controller {self.controller.name}: the pass over {key} has run for {age:.0f} s and ignores its "
+            f"cancellation after {limit:g} s; let CancelledError through"
+            for key, running in self._running.items()
+            if (age := time.monotonic() - running.started) > limit + HUNG_AFTER
+        ]
+
+    def _spawn(self, work: Any) -> None:
+        self._helpers.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._helpers.discard)
+
+    def _wake(self, key: Key, cause: Cause, unchanged: bool) -> None:
+        priority = LOW_PRIORITY if unchanged else 0
+        if unchanged:
+            cause = None
+        if key in self._running:
+            self._running[key].wakes.append((cause, priority))
+        elif not (self._failed_writes and cause in self._failed_writes.get(key, ())):
+            self._queue.add(key, priority=priority)
+
+    def _forget(self, key: Key) -> None:
+        self._queue.forget(key)
+        self._conflicts.forget(key)
+        self._failed_writes.pop(key, None)
+
+    async def _follow(self, trigger: Trigger) -> None:
+        retries = ExponentialRateLimiter(*_TRIGGER_RETRY)
+        while True:
+            try:
+                async for key in trigger() if callable(trigger) else trigger:
+                    self._wake(require_key(key), None, False)
+                    retries.forget(None)
+                    await asyncio.sleep(0)
+                return
+            except Exception:
+                self._runtime.log.error("a trigger failed", exception=format_exc())
+                if not callable(trigger):
+                    return
+            await asyncio.sleep(retries.when(None))
+
+    async def _sweep(self) -> None:
+        while True:
+            await asyncio.sleep(_SWEEP_PERIOD)
+            self._own_writes.sweep()
+
+    async def _add_when_cached(self, key: Key) -> None:
+        await self._own_writes.wait(key)
+        self._queue.add(key, priority=self._waiting_for_cache.pop(key))
+
+    async def _work(self) -> None:
+        while not self._queue.shutting_down:
+            try:
+                key = await self._queue.get()
+            except ShutDownError:
+                return
+            try:
+                if self._queue.shutting_down or key in self._waiting_for_cache:
+                    continue
+                if self._own_writes.caught_up(key):
+                    await self._process(key)
+                else:
+                    self._waiting_for_cache[key] = 0
+                    self._spawn(self._add_when_cached(key))
+            finally:
+                self._queue.done(key)
+
+    async def _process(self, key: Key) -> None:
+        found = self._intake.primary._newest(key)
+        if found is None:
+            self._forget(key)
+            return
+        informer, stored = found
+        kind, metadata = self.controller._kind, cast(ObjectMeta, stored.metadata)
+        try:
+            obj = informer.lister.unpack(stored)
+        except UnreadableError as error:
+            self.last_errors[key] = str(error)
+            subject = Subject(kind.api_version, kind.name, key.namespace, key.name, metadata.uid)
+            self._services.record(subject, "Warning", "Unreadable", str(error))
+            return
+
+        ctx = Context(self._services, kind, obj, metadata)
+        running = self._running[key] = _Pass(time.monotonic())
+        try:
+            # In a task of its own, a stray cancellation fails the pass and spares the worker.
+            error_of_pass = await asyncio.create_task(self._attempt(obj, metadata, ctx))
+        except asyncio.CancelledError as cancelled:
+            error_of_pass = cancelled
+        finally:
+            del self._running[key]
+        if cast(asyncio.Task[None], asyncio.current_task()).cancelling():
+            raise asyncio.CancelledError
+        self._seconds.observe(time.monotonic() - running.started)
+        self._own_writes.expect(key, ctx._writes)
+        self._results[self._settle(key, ctx, error_of_pass)].inc()
+        if ctx._requeue_at is not None:
+            self._queue.add_after(key, ctx._requeue_at - self._services.clock.monotonic(), priority=0)
+        for cause, priority in running.wakes:
+            self._wake(key, cause, priority == LOW_PRIORITY)
+
+    async def _attempt(self, obj: Any, metadata: ObjectMeta, ctx: Context) -> BaseException | None:
+        deadline = asyncio.timeout(self.controller._timeout)
+        try:
+            async with deadline:
+                self._fence()
+                await self._dispatch(obj, metadata, ctx)
+        except Exception as error:
+            if not deadline.expired():
+                return error
+            self._timeouts.inc()
+            return SnapctlError(f"the pass took over {self.controller._timeout:g} s; raise timeout= if it must")
+        return None
+
+    async def _dispatch(self, obj: Any, metadata: ObjectMeta, ctx: Context) -> None:
+        finalizer = self.controller._finalizer
+        if finalizer is None:
+            await self.controller._reconcile(obj, ctx)
+        elif metadata.deletion_timestamp is not None:
+            if finalizer.name in metadata.finalizers:
+                await finalizer.cleanup(obj, ctx)
+                if ctx._requeue_at is None:
+                    await ctx.change_finalizers(remove=[finalizer.name])
+        elif self._intake.selects(metadata):
+            if finalizer.name not in metadata.finalizers:
+                await ctx.change_finalizers(add=[finalizer.name])
+            await self.controller._reconcile(ctx._latest, ctx)
+
+    def _settle(self, key: Key, ctx: Context, error: BaseException | None) -> str:
+        """Arrange the retry that a pass's outcome calls for, and name the outcome."""
+        if error is None:
+            self._forget(key)
+            self.last_errors.pop(key, None)
+            return "success" if ctx._requeue_at is None else "requeue_after"
+        self.last_errors[key] = str(error) if isinstance(error, SnapctlError) else repr(error)
+        if isinstance(error, LeadershipLostError):
+            return "requeue"
+        if isinstance(error, ConflictError | NotFoundError) and self._conflicts.num_requeues(key) < QUIET_CONFLICTS:
+            ctx.log.debug("the cache was behind; retrying", error=str(error))
+            self._queue.add_after(key, self._conflicts.when(key))
+            return "requeue"
+
+        self._errors.inc()
+        self._failed_writes[key] = {
+            (write.stored.metadata.uid, "" if write.gone else write.stored.metadata.resource_version)
+            for write in ctx._writes
+        }
+        if isinstance(error, PermanentError):
+            self._terminal.inc()
+            self._queue.forget(key)
+            ctx.log.error(f"{error}; waiting for a change")
+            return "error"
+        self._queue.add_rate_limited(key)
+        failures = self._queue.num_requeues(key)
+        if isinstance(error, SnapctlError | UnreadableError):
+            ctx.log.error(str(error), failures=failures)
+        else:
+            self._panics.inc()
+            ctx.log.error("the pass raised", failures=failures, exception="".join(format_exception(error)))
+        return "error"

@@ -1,0 +1,14 @@
+"""Test controllers on a real etcd and kube-apiserver.
+
+Opt in to the fixtures with `pytest_plugins = ["snapctl.testing"]` in your top `conftest.py`.
+"""
+
+from snapctl.testing.clock import AdvanceableClock
+from snapctl.testing.cluster import Cluster
+from snapctl.testing.control_plane import ControlPlane
+from snapctl.testing.programs import find_program
+from snapctl.testing.relay import Relay, RelayedRequest
+
+__all__ = ["AdvanceableClock", "Cluster", "ControlPlane", "Relay", "RelayedRequest", "find_program"]
+
+pytest_plugins = ["snapctl.testing.fixtures"]

@@ -1,0 +1,242 @@
+"""What one test sees of the control plane."""
+
+import asyncio
+import inspect
+import secrets
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from pathlib import Path
+from typing import Any, Self, TypeVar, overload
+
+import yaml
+
+from informers import Key, UnreadableError
+from snapctl.client.client import Client, connect
+from snapctl.errors import AlreadyExistsError, ApiError, MissingKindError
+from snapctl.model.crd import crd
+from snapctl.model.kind import Kind, manifest_of, metadata_of, untyped
+from snapctl.model.resource import Resource
+from snapctl.runtime.controller import Controller
+from snapctl.runtime.manager import Manager
+from snapctl.runtime.manifests import crds_of
+from snapctl.testing.clock import AdvanceableClock
+from snapctl.testing.control_plane import ControlPlane
+from snapctl.testing.mutation import MutationDetector
+from snapctl.testing.relay import Relay
+
+T = TypeVar("T")
+
+_EVENT = untyped("v1", "Event")
+_TIMEOUT = 30.0
+_FIRST_POLL, _LAST_POLL = 0.02, 0.25
+
+
+class Cluster:
+    """A fresh namespace on a control plane, and a client whose default it is. The `cluster` fixture is one."""
+
+    client: Client
+    """An administrator's client."""
+    kubeconfig: Path
+    """That client's kubeconfig."""
+
+    def __init__(self, control_plane: ControlPlane, namespace: str | None = None) -> None:
+        self.control_plane = control_plane
+        self.namespace = namespace or f"test-{secrets.token_hex(4)}"
+        self.clock = AdvanceableClock()
+        self._stack = AsyncExitStack()
+        self._managers: list[Manager] = []
+
+    async def __aenter__(self) -> Self:
+        self.kubeconfig = self.control_plane.write_kubeconfig(namespace=self.namespace)
+        async with AsyncExitStack() as stack:
+            self.client = await stack.enter_async_context(connect(self.kubeconfig))
+            with suppress(AlreadyExistsError):
+                await self.client.create(
+                    {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self.namespace}}
+                )
+            self._stack = stack.pop_all()
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self._stack.aclose()
+
+    async def install(self, *things: Controller[Any] | type[Resource] | Mapping[str, Any] | Path | str) -> None:
+        """Apply the CRDs of controllers or resource classes, or manifests: dicts, YAML files or YAML text.
+
+        It returns once new kinds are served.
+        """
+        manifests = crds_of([thing for thing in things if isinstance(thing, Controller)])
+        for thing in things:
+            if isinstance(thing, Path | str):
+                text = thing.read_bytes() if isinstance(thing, Path) else thing
+                manifests.extend(filter(None, yaml.safe_load_all(text)))
+            elif not isinstance(thing, Controller):
+                manifests.append(dict(thing) if isinstance(thing, Mapping) else crd(thing))
+        definitions = [each for each in manifests if each["kind"] == "CustomResourceDefinition"]
+        new = [await self._install_crd(definition) for definition in definitions]
+        if any(new):
+            await asyncio.gather(*(self._wait_until_served(definition["spec"]) for definition in definitions))
+            await asyncio.to_thread(self.control_plane.restart_controller_manager)
+        for manifest in manifests:
+            if manifest["kind"] != "CustomResourceDefinition":
+                await self.client.apply(manifest, force=True)
+
+    @asynccontextmanager
+    async def running(
+        self, *controllers: Controller[Any], client: Client | None = None, **options: Any
+    ) -> AsyncIterator[Manager]:
+        """Run controllers in this namespace, on `clock`, with quick retries. `options` go to the `Manager`.
+
+        On exit it fails if a reconciler changed a cached object in place.
+        """
+        defaults = {
+            "namespaces": [self.namespace],
+            "clock": self.clock,
+            "retry_start": 0.05,
+            "stop_timeout": 5,
+        }
+        manager = Manager(client or self.client, controllers, **{**defaults, **options})
+        detector = MutationDetector(manager._factory.informers)
+        self._managers.append(manager)
+        async with manager:
+            yield manager
+        detector.check()
+
+    async def relay(self) -> Relay:
+        """A relay in front of the API server, which lasts as long as the test."""
+        return await self._stack.enter_async_context(Relay(self.control_plane))
+
+    async def connect(self, *, via: Relay | None = None, account: str | None = None, **options: Any) -> Client:
+        """Another client, which lasts as long as the test. `options` go to `snapctl.connect`."""
+        kubeconfig = await self.write_kubeconfig(via=via, account=account)
+        return await self._stack.enter_async_context(connect(kubeconfig, **options))
+
+    async def write_kubeconfig(self, *, via: Relay | None = None, account: str | None = None) -> Path:
+        """A kubeconfig that leads through a relay, or is for a service account (`name` or `namespace/name`)."""
+        token = None
+        if account is not None:
+            key = Key.parse(account)
+            path = f"/api/v1/namespaces/{key.namespace or self.namespace}/serviceaccounts/{key.name}/token"
+            token = (await self.client.request("POST", path, body={"spec": {}}))["status"]["token"]
+        return self.control_plane.write_kubeconfig(url=via.url if via else None, token=token, namespace=self.namespace)
+
+    async def wait_for(
+        self,
+        kind: type[T] | Kind[T],
+        name: str,
+        condition: Callable[[T], object] = lambda _: True,
+        *,
+        namespace: str | None = None,
+        timeout: float = _TIMEOUT,
+    ) -> T:
+        """The object, once it exists and `condition` holds. A field that is not there yet counts as false."""
+        __tracebackhide__ = True
+        raised = ""
+        async for _ in _polls(timeout):
+            try:
+                obj = await self.client.find(kind, name, namespace)
+                if obj is not None and condition(obj):
+                    return obj
+                raised = ""
+            except (AttributeError, LookupError, TypeError, UnreadableError) as error:
+                raised = f" (it raised {error!r})"
+        problem = f"did not meet the condition{raised} within {timeout:g} s"
+        raise AssertionError(await self._describe(Kind.of(kind), name, namespace, problem))
+
+    async def wait_gone(
+        self,
+        kind: type[Any] | Kind[Any],
+        name: str,
+        *,
+        namespace: str | None = None,
+        timeout: float = _TIMEOUT,
+    ) -> None:
+        """Return once the object no longer exists."""
+        __tracebackhide__ = True
+        async for _ in _polls(timeout):
+            if await self.client.find(_as_dicts(Kind.of(kind)), name, namespace) is None:
+                return
+        raise AssertionError(await self._describe(Kind.of(kind), name, namespace, f"is not gone after {timeout:g} s"))
+
+    @overload
+    async def eventually(self, check: Callable[[], Awaitable[T]], *, timeout: float = ...) -> T: ...
+    @overload
+    async def eventually(self, check: Callable[[], T], *, timeout: float = ...) -> T: ...
+    async def eventually(self, check: Callable[[], Any], *, timeout: float = _TIMEOUT) -> Any:
+        """The result of `check`, plain or async, once it is true."""
+        __tracebackhide__ = True
+        async for _ in _polls(timeout):
+            if result := await outcome if inspect.isawaitable(outcome := check()) else outcome:
+                return result
+        raise AssertionError("\n".join([f"the check still gave {result!r} after {timeout:g} s", *self._errors()]))
+
+    async def events(self, obj: Any, reason: str | None = None) -> list[dict[str, Any]]:
+        """The events about an object, oldest first, perhaps only those of one reason."""
+        metadata = metadata_of(obj)
+        found = await self.client.list(
+            _EVENT, metadata.namespace or "default", fields=f"involvedObject.uid={metadata.uid}"
+        )
+        return [event for event in found if reason in (None, event.get("reason"))]
+
+    async def _install_crd(self, definition: dict[str, Any]) -> bool:
+        kind = untyped(definition["apiVersion"], definition["kind"])
+        known = await self.client.find(kind, definition["metadata"]["name"])
+        definition = {name: value for name, value in definition.items() if name != "status"}
+        applied = await self.client.apply(definition, force=True)
+        return known is None or known["metadata"]["generation"] != applied["metadata"]["generation"]
+
+    async def _wait_until_served(self, spec: dict[str, Any]) -> None:
+        version = next(version["name"] for version in spec["versions"] if version["served"])
+        path = f"/apis/{spec['group']}/{version}"
+
+        async def served() -> bool:
+            with suppress(MissingKindError):
+                await self.client.request("GET", f"{path}/{spec['names']['plural']}", params={"limit": "1"})
+                resources = (await self.client.request("GET", path))["resources"]
+                return any(resource["name"] == spec["names"]["plural"] for resource in resources)
+            return False
+
+        await self.eventually(served)
+
+    async def _describe(self, kind: Kind[Any], name: str, namespace: str | None, problem: str) -> str:
+        key = Key((namespace or self.namespace) if kind.namespaced else "", name)
+        lines = [f"{kind} {key} {problem}"]
+        with suppress(ApiError):
+            obj = await self.client.find(_as_dicts(kind), name, namespace)
+            if obj is None:
+                lines.append("It does not exist.")
+            else:
+                lines.append(yaml.safe_dump(_showable(manifest_of(obj))).rstrip())
+                lines.append("Events:")
+                lines += [
+                    f"  {event['type']} {event['reason']} (x{event.get('count', 1)}): {event.get('message')}"
+                    for event in await self.events(obj)
+                ] or ["  none"]
+        return "\n".join([*lines, *self._errors()])
+
+    def _errors(self) -> Iterable[str]:
+        for runner in (runner for manager in self._managers for runner in manager._runners):
+            for key, error in list(runner.last_errors.items())[-5:]:
+                yield f"Last error of controller {runner.controller.name} on {key}: {error}"
+
+
+def _as_dicts(kind: Kind[Any]) -> Kind[dict[str, Any]]:
+    return Kind(kind.api_version, kind.name, kind.plural, kind.namespaced, dict)
+
+
+def _showable(manifest: dict[str, Any]) -> dict[str, Any]:
+    manifest["metadata"].pop("managedFields", None)
+    if manifest["kind"] == "Secret":
+        manifest["data"] = dict.fromkeys(manifest.get("data", ()), "(hidden)")
+        manifest["metadata"].get("annotations", {}).pop("kubectl.kubernetes.io/last-applied-configuration", None)
+    return manifest
+
+
+async def _polls(timeout: float) -> AsyncIterator[None]:
+    deadline, pause = time.monotonic() + timeout, _FIRST_POLL
+    yield
+    while time.monotonic() < deadline:
+        await asyncio.sleep(pause)
+        pause = min(pause * 1.3, _LAST_POLL)
+        yield

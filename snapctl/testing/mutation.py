@@ -1,0 +1,39 @@
+"""Noticing that a reconciler changed an object of the shared cache."""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+from informers import Informer, Key, Stored
+from snapctl.model.codec import to_json
+from snapctl.model.resource import Resource
+
+
+class MutationDetector:
+    """Attach it before any other listener, so that it sees each object untouched."""
+
+    def __init__(self, informers: Iterable[Informer[Any]]) -> None:
+        self._originals: dict[tuple[int, Key], tuple[Resource, object]] = {}
+        self._changed: set[str] = set()
+        for number, informer in enumerate(informers):
+            informer.add_listener(partial(self._on_change, number), resync=0)
+
+    def check(self) -> None:
+        for obj, original in self._originals.values():
+            self._compare(obj, original)
+        if self._changed:
+            raise AssertionError(
+                f"cached objects were changed in place: {', '.join(sorted(self._changed))}; "
+                "they are shared, so copy a list or dict before changing it"
+            )
+
+    def _on_change(self, number: int, old: Stored | None, new: Stored | None, initial: bool) -> None:
+        slot = number, Key.of(new or old)
+        if slot in self._originals:
+            self._compare(*self._originals.pop(slot))
+        if isinstance(new, Resource):  # other forms are decoded afresh for each reader
+            self._originals[slot] = new, to_json(new)
+
+    def _compare(self, obj: Resource, original: object) -> None:
+        if to_json(obj) != original:
+            self._changed.add(f"{type(obj).__name__} {Key.of(obj)}")
