@@ -5,7 +5,6 @@ raised outside the `except` block: a parser's exception holds the text it choked
 """
 
 import base64
-import binascii
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -133,16 +132,19 @@ class _Entry:
     def path(self, value: str) -> Path:
         return self.file.parent / value
 
+    def refuse_placeholder(self, name: str, value: str) -> None:
+        if value in ("REDACTED", "DATA+OMITTED"):
+            raise self.error(f"{name} is a placeholder; save the file again with `kubectl config view --raw`")
+
     def pem(self, name: str, file: str, data: str) -> Pem | None:
         if file and data:
             raise self.error(f"both {name} and {name}-data are set; remove one")
+        self.refuse_placeholder(f"{name}-data", data)
         if not data:
             return self.path(file) if file else None
-        with suppress(binascii.Error, ValueError):
+        with suppress(ValueError):
             return base64.b64decode("".join(data.split()), validate=True)
-        raise self.error(
-            f"{name}-data is not base64; copy it again, whole (`kubectl config view` needs --raw)"
-        )
+        raise self.error(f"{name}-data is not base64; copy it again, whole")
 
 
 def load_config(kubeconfig: str | os.PathLike[str] | None = None, context: str | None = None) -> Config:
@@ -152,9 +154,7 @@ def load_config(kubeconfig: str | os.PathLike[str] | None = None, context: str |
     if listed := [_absolute(name) for name in os.environ.get("KUBECONFIG", "").split(os.pathsep) if name]:
         if present := [path for path in dict.fromkeys(listed) if os.path.exists(path)]:
             return _resolve(present, context)
-        raise ConfigError(
-            f"no file in $KUBECONFIG exists ({_show(*listed)}); correct the variable or unset it"
-        )
+        raise ConfigError(f"no file in $KUBECONFIG exists ({_show(*listed)}); correct the variable or unset it")
     in_pod = bool(os.environ.get("KUBERNETES_SERVICE_HOST") and os.environ.get("KUBERNETES_SERVICE_PORT"))
     if in_pod and not context and os.path.exists(SERVICE_ACCOUNT / "token"):
         return _in_cluster()
@@ -247,7 +247,7 @@ def _parse(path: Path) -> object:
         problem = "too many values, aliases or levels of nesting; keep only the entries you use"
     except yaml.MarkedYAMLError as error:
         line = f" near line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        problem = f"not valid YAML{line}; check the quotes and the indentation (spaces, not tabs)"
+        problem = f"not valid YAML{line}; check quotes and indentation, and for tabs or non-breaking spaces"
     except (yaml.YAMLError, ValueError, LookupError, AttributeError, RecursionError):
         # PyYAML's constructors let built-in errors out on a value such as `!!bool maybe`.
         problem = "holds a character or a tagged value that YAML does not allow; save it again as plain text"
@@ -316,9 +316,7 @@ def _resolve(paths: Sequence[Path], context_name: str | None) -> Config:
 
     def find(kind: str, name: str, origin: str) -> _Entry:
         if (kind, name) not in entries:
-            raise ConfigError(
-                f"{origin}: there is no {kind} {name!r}; add it or name another (found: {known(kind)})"
-            )
+            raise ConfigError(f"{origin}: there is no {kind} {name!r}; add it or name another (found: {known(kind)})")
         return entries[kind, name]
 
     files = f"kubeconfig {_show(*paths)}"
@@ -333,13 +331,9 @@ def _resolve(paths: Sequence[Path], context_name: str | None) -> Config:
     context = _convert(entry.body, _Context, entry.origin)
     cluster_entry = find("cluster", context.cluster, entry.origin)
     cluster = _convert(cluster_entry.body, _Cluster, cluster_entry.origin)
-    ca = cluster_entry.pem(
-        "certificate-authority", cluster.certificate_authority, cluster.certificate_authority_data
-    )
+    ca = cluster_entry.pem("certificate-authority", cluster.certificate_authority, cluster.certificate_authority_data)
     if ca is not None and cluster.insecure_skip_tls_verify:
-        raise cluster_entry.error(
-            "both a certificate authority and insecure-skip-tls-verify are set; remove one"
-        )
+        raise cluster_entry.error("both a certificate authority and insecure-skip-tls-verify are set; remove one")
     server = _server(cluster_entry, cluster.server, secure=ca is not None or cluster.insecure_skip_tls_verify)
     if cluster.proxy_url:
         proxy_url: str | None = parse_proxy(cluster.proxy_url, f"{cluster_entry.origin}: proxy-url")
@@ -364,9 +358,7 @@ def _server(entry: _Entry, url: str, *, secure: bool) -> str:
         url = f"https://{url}" if secure else f"http://{url}"
     parts = split_url(url, ("http", "https"))
     if parts is None:
-        raise entry.error(
-            "server is missing or not a URL; write it as https://host:port or https://[::1]:port"
-        )
+        raise entry.error("server is missing or not a URL; write it as https://host:port or https://[::1]:port")
     if "@" in parts.netloc:
         raise entry.error("server holds a user name; move the credentials to an entry under users")
     return f"{parts.scheme}://{parts.netloc}{parts.path.rstrip('/')}"
@@ -378,6 +370,7 @@ def _user(entry: _Entry, cluster: _Cluster) -> User:
     key = entry.pem("client-key", user.client_key, user.client_key_data) if certificate else None
     if certificate and not key:
         raise entry.error("the client certificate has no key; add client-key or client-key-data")
+    entry.refuse_placeholder("token", user.token)
     has_token = bool(user.token or user.token_file)
     if has_token and user.username:
         raise entry.error("both a token and a username are set; remove one")
@@ -409,13 +402,9 @@ def _impersonation(entry: _Entry, user: _User) -> tuple[tuple[str, str], ...]:
     if user.as_user.strip():
         headers.insert(0, ("Impersonate-User", user.as_user))
     elif headers or user.as_user:
-        raise entry.error(
-            "impersonation needs a user; set `as`, or remove as-uid, as-groups and as-user-extra"
-        )
+        raise entry.error("impersonation needs a user; set `as`, or remove as-uid, as-groups and as-user-extra")
     if not all(value.isprintable() for _, value in headers):
-        raise entry.error(
-            "a value of as, as-uid, as-groups or as-user-extra has a control character; remove it"
-        )
+        raise entry.error("a value of as, as-uid, as-groups or as-user-extra has a control character; remove it")
     return tuple(headers)
 
 
@@ -426,9 +415,7 @@ def _exec_plugin(entry: _Entry, plugin: _Exec, cluster: _Cluster) -> ExecPlugin:
         raise entry.error(f"exec.apiVersion is missing or obsolete; set it to {EXEC_V1} or {EXEC_V1BETA1}")
     mode = plugin.interactive_mode or ("IfAvailable" if plugin.api_version == EXEC_V1BETA1 else "")
     if mode not in ("Never", "IfAvailable", "Always"):
-        raise entry.error(
-            "exec.interactiveMode is missing or unknown; set it to Never, IfAvailable or Always"
-        )
+        raise entry.error("exec.interactiveMode is missing or unknown; set it to Never, IfAvailable or Always")
     return ExecPlugin(
         # A bare name is looked up in $PATH.
         command=str(entry.path(plugin.command)) if os.path.dirname(plugin.command) else plugin.command,
@@ -460,9 +447,7 @@ def _oidc(entry: _Entry, provider: _AuthProvider) -> OidcProvider:
     if provider.name != "oidc":
         successors = {"gcp": "gke-gcloud-auth-plugin", "azure": "kubelogin"}
         successor = successors.get(provider.name, "an exec plugin")
-        raise entry.error(
-            f"auth-provider {provider.name!r} is not supported, nor by kubectl; use {successor}"
-        )
+        raise entry.error(f"auth-provider {provider.name!r} is not supported, nor by kubectl; use {successor}")
     settings = provider.config
     issuer = settings.get("idp-issuer-url", "").rstrip("/")
     if split_url(issuer, ("http", "https")) is None or not settings.get("client-id"):
