@@ -1,0 +1,1 @@
+"""The built-in reconcilers. They use only the public API of snapctl."""

@@ -1,0 +1,132 @@
+"""Views of Kubernetes' own storage kinds. All reconcilers use these, so each kind is cached once."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from snapctl import Key, Model, Resource
+from snapctl_controllers.api.snapshots import GROUP
+
+
+class DataSource(Model):
+    api_group: str | None = None
+    kind: str = ""
+    name: str = ""
+    namespace: str | None = None
+
+
+class Requests(Model):
+    storage: str = "0"
+
+
+class Resources(Model):
+    requests: Requests = Requests()
+
+
+class ClaimSpec(Model):
+    access_modes: Sequence[str] = ()
+    resources: Resources = Resources()
+    storage_class_name: str | None = None
+    volume_name: str = ""
+    volume_mode: str | None = None
+    selector: Mapping[str, Any] | None = None
+    data_source: DataSource | None = None
+    data_source_ref: DataSource | None = None
+
+
+class Phase(Model):
+    phase: str = "Pending"
+
+
+class Claim(Resource, api_version="v1", kind="PersistentVolumeClaim"):
+    spec: ClaimSpec
+    status: Phase | None = None
+
+    @property
+    def phase(self) -> str:
+        return self.status.phase if self.status else "Pending"
+
+    @property
+    def class_name(self) -> str:
+        legacy = self.metadata.annotations.get("volume.beta.kubernetes.io/storage-class")
+        return (self.spec.storage_class_name or "") if legacy is None else legacy
+
+    @property
+    def restores_from(self) -> Key | None:
+        """The snapshot that it names as its source."""
+        for source in (self.spec.data_source_ref, self.spec.data_source):
+            if source and (source.api_group, source.kind) == (GROUP, "VolumeSnapshot"):
+                return Key(source.namespace or self.metadata.namespace, source.name)
+        return None
+
+
+class ClaimReference(Model):
+    namespace: str = ""
+    name: str = ""
+    uid: str = ""
+
+
+class CsiSource(Model):
+    driver: str
+    volume_handle: str
+
+
+class NodeRequirement(Model):
+    key: str
+    operator: str
+    values: Sequence[str] = ()
+
+
+class NodeTerm(Model):
+    match_expressions: Sequence[NodeRequirement] = ()
+    match_fields: Sequence[NodeRequirement] = ()
+
+
+class NodeTerms(Model):
+    node_selector_terms: Sequence[NodeTerm] = ()
+
+
+class NodeAffinity(Model):
+    required: NodeTerms | None = None
+
+
+class VolumeSpec(Model):
+    claim_ref: ClaimReference | None = None
+    persistent_volume_reclaim_policy: str = "Retain"
+    volume_mode: str | None = None
+    node_affinity: NodeAffinity | None = None
+    csi: CsiSource | None = None
+    # The kinds of volume that have no CSI driver, for drivers in process.
+    host_path: Mapping[str, Any] | None = None
+    local: Mapping[str, Any] | None = None
+    nfs: Mapping[str, Any] | None = None
+    iscsi: Mapping[str, Any] | None = None
+    fc: Mapping[str, Any] | None = None
+    flex_volume: Mapping[str, Any] | None = None
+
+
+class Volume(Resource, api_version="v1", kind="PersistentVolume"):
+    """A PersistentVolume. `spec` has `csi`, and `host_path`, `local`, `nfs`, `iscsi`, `fc`, `flex_volume` as dicts."""
+
+    spec: VolumeSpec
+    status: Phase | None = None
+
+    @property
+    def claim_key(self) -> Key | None:
+        return Key(self.spec.claim_ref.namespace, self.spec.claim_ref.name) if self.spec.claim_ref else None
+
+    @property
+    def node_terms(self) -> Sequence[NodeTerm]:
+        affinity = self.spec.node_affinity
+        return affinity.required.node_selector_terms if affinity and affinity.required else ()
+
+
+class StorageClass(Resource, api_version="storage.k8s.io/v1"):
+    provisioner: str
+    parameters: Mapping[str, str] = {}
+    reclaim_policy: str = "Delete"
+    volume_binding_mode: str = "Immediate"
+    mount_options: Sequence[str] = ()
+
+
+class Node(Resource, api_version="v1"):
+    pass

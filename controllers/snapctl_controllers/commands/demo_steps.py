@@ -1,0 +1,158 @@
+"""The steps of the demo."""
+
+import asyncio
+import hashlib
+import itertools
+import os
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import aiohttp
+import click
+import structlog
+from prometheus_client.parser import text_string_to_metric_families
+
+from snapctl import ObjectMeta, SnapctlError, configure_logging, installed_plugins
+from snapctl.testing import Cluster, ControlPlane
+from snapctl_controllers.api import SnapshotSource, SnapshotSpec, VolumeSnapshot, VolumeSnapshotClass
+from snapctl_controllers.api.snapshots import GROUP
+from snapctl_controllers.api.storage import Claim, Volume
+from snapctl_controllers.drivers.local.driver import LocalDriver
+
+_CLASS = "protected"
+_steps = itertools.count(1)
+
+
+def run_demo() -> None:
+    configure_logging()
+    structlog.configure(wrapper_class=structlog.make_filtering_bound_logger("warning"))
+    _step("Start etcd, kube-apiserver and kube-controller-manager")
+    with ControlPlane() as plane, tempfile.TemporaryDirectory(prefix="snapctl-demo-") as root:
+        _say(f"listening on {plane.url}")
+        try:
+            asyncio.run(_demonstrate(plane, root))
+        except AssertionError as timeout:
+            raise SnapctlError(f"the demo got stuck: {timeout}") from None
+    click.secho("\nThe restored files equal the originals. Everything is stopped and removed.", fg="green", bold=True)
+
+
+async def _demonstrate(plane: ControlPlane, root: str) -> None:
+    plugins = {name: each for name, each in installed_plugins().items() if each.default or name == "local-driver"}
+    flags = {"local-root": root, "node-name": "demo-node"}
+    controllers = [controller for plugin in plugins.values() for controller in plugin.controllers(flags)]
+    async with Cluster(plane, "demo") as cluster:
+        _step("Install the CRDs and run the controllers")
+        await cluster.install(*controllers)
+        async with cluster.running(*controllers, namespaces=[], http_endpoint="127.0.0.1:0") as manager:
+            _say(", ".join(plugins))
+
+            _step("Provision a claim and write files to it")
+            await cluster.install(
+                {
+                    "apiVersion": "storage.k8s.io/v1",
+                    "kind": "StorageClass",
+                    "metadata": {"name": _CLASS},
+                    "provisioner": LocalDriver.name,
+                }
+            )
+            volume = await _provision(cluster, "data")
+            _write_files(volume)
+            original = _checksums(volume)
+            _show(original, original)
+
+            _step("Snapshot it")
+            snapshot = await _snapshot(cluster)
+
+            _step("Damage the files")
+            _damage(volume)
+            _show(original, _checksums(volume))
+
+            _step("Restore a new claim from the snapshot, and compare checksums")
+            source = {"apiGroup": GROUP, "kind": "VolumeSnapshot", "name": snapshot}
+            restored = _checksums(await _provision(cluster, "restored", dataSource=source))
+            _show(original, restored)
+
+            _step(f"Scrape {manager.url}/metrics")
+            await _show_queues(f"{manager.url}/metrics")
+    if restored != original:
+        raise SnapctlError("the restored files differ from the originals")
+
+
+async def _provision(cluster: Cluster, name: str, **spec: Any) -> Path:
+    spec |= {
+        "storageClassName": _CLASS,
+        "accessModes": ["ReadWriteOnce"],
+        "resources": {"requests": {"storage": "1Gi"}},
+    }
+    await cluster.install(
+        {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": name}, "spec": spec}
+    )
+    claim = await cluster.wait_for(Claim, name, lambda claim: claim.phase == "Bound", timeout=60)
+    _say(f"claim {name} is bound to {claim.spec.volume_name}")
+    return Path(LocalDriver.volume_handle(await cluster.client.get(Volume, claim.spec.volume_name)) or "")
+
+
+async def _snapshot(cluster: Cluster) -> str:
+    metadata = ObjectMeta(name=_CLASS)
+    await cluster.client.create(
+        VolumeSnapshotClass(metadata=metadata, driver=LocalDriver.name, deletion_policy="Delete")
+    )
+    spec = SnapshotSpec(source=SnapshotSource(persistent_volume_claim_name="data"), volume_snapshot_class_name=_CLASS)
+    await cluster.client.create(VolumeSnapshot(metadata=ObjectMeta(name="before-the-damage"), spec=spec))
+    snapshot = await cluster.wait_for(VolumeSnapshot, "before-the-damage", lambda each: each.ready, timeout=60)
+    _say(f"snapshot {snapshot.metadata.name} is ready")
+    return snapshot.metadata.name
+
+
+def _write_files(volume: Path) -> None:
+    (volume / "db").mkdir()
+    (volume / "db/table.bin").write_bytes(os.urandom(4 * 2**20))
+    (volume / "db/journal.log").write_text("".join(f"transaction {number}\n" for number in range(10_000)))
+    (volume / "notes.txt").write_text("the only copy\n")
+
+
+def _damage(volume: Path) -> None:
+    with (volume / "db/table.bin").open("r+b") as table:
+        table.write(bytes(4096))
+    (volume / "db/journal.log").write_text("")
+    (volume / "notes.txt").unlink()
+
+
+def _checksums(volume: Path) -> dict[str, str]:
+    files = sorted(path for path in volume.rglob("*") if path.is_file())
+    return {str(path.relative_to(volume)): hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
+
+
+def _show(expected: dict[str, str], found: dict[str, str]) -> None:
+    for name, checksum in expected.items():
+        intact = found.get(name) == checksum
+        verdict = "ok" if intact else "changed" if name in found else "missing"
+        _say(f"{name:16} {found.get(name, '-')[:16]:16}  {click.style(verdict, fg='green' if intact else 'red')}")
+
+
+async def _show_queues(url: str) -> None:
+    async with aiohttp.request("GET", url, raise_for_status=True) as answer:
+        families = text_string_to_metric_families(await answer.text())
+    totals: dict[str, dict[str, float]] = {}
+    for sample in (sample for family in families for sample in family.samples if sample.name.startswith("workqueue_")):
+        queue = totals.setdefault(sample.labels["name"], {})
+        queue[sample.name] = queue.get(sample.name, 0) + sample.value
+    _say(f"{'queue':28} {'adds':>5} {'retries':>8} {'depth':>6} {'mean wait':>11} {'mean work':>11}")
+    for name, queue in totals.items():
+        adds, retries, depth = (queue[f"workqueue_{each}"] for each in ("adds_total", "retries_total", "depth"))
+        wait, work = (
+            1000
+            * queue[f"workqueue_{each}_duration_seconds_sum"]
+            / (queue[f"workqueue_{each}_duration_seconds_count"] or 1)
+            for each in ("queue", "work")
+        )
+        _say(f"{name:28} {adds:5.0f} {retries:8.0f} {depth:6.0f} {wait:8.1f} ms {work:8.1f} ms")
+
+
+def _step(title: str) -> None:
+    click.secho(f"{next(_steps)}. {title}", bold=True)
+
+
+def _say(text: str) -> None:
+    click.echo(f"   {text}")

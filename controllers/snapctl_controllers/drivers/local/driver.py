@@ -1,0 +1,87 @@
+"""The store behind the driver protocol. A snapshot's handle is `<node>/<name>`."""
+
+import asyncio
+import threading
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from snapctl import Flag
+from snapctl_controllers.drivers import Driver, DriverError, Snapshot, Volume
+from snapctl_controllers.drivers.local.store import Store, StoredSnapshot, StoreError
+
+T = TypeVar("T")
+
+
+class LocalDriver(Driver):
+    name = "local.snapctl.io"
+    flags = (Flag("local-root", "/var/lib/snapctl", "The folder whose volumes local-driver serves."),)
+    node_local = True
+
+    def __init__(self, flags: Mapping[str, Any], node: str) -> None:
+        super().__init__(flags, node)
+        self._store = Store(Path(flags["local-root"]).expanduser())
+
+    @staticmethod
+    def volume_handle(volume: Volume) -> str | None:
+        source = volume.spec.local or volume.spec.host_path
+        return source.get("path") if source and volume.spec.volume_mode != "Block" else None
+
+    def is_here(self, snapshot_handle: str) -> bool:
+        # One that names no node is everyone's, so that its content gets an error rather than silence.
+        return snapshot_handle.rpartition("/")[0] in (self.node, "")
+
+    async def open(self) -> None:
+        await _off_loop(lambda _: self._store.open())
+
+    async def close(self) -> None:
+        self._store.close()
+
+    async def create_snapshot(
+        self, name: str, volume_handle: str, parameters: Mapping[str, str], secrets: Mapping[str, bytes]
+    ) -> Snapshot:
+        return self._described(await _off_loop(lambda stop: self._store.create_snapshot(name, volume_handle, stop)))
+
+    async def find_snapshot(self, name: str, secrets: Mapping[str, bytes]) -> Snapshot | None:
+        found = await _off_loop(lambda _: self._store.find_snapshot(name))
+        return self._described(found) if found else None
+
+    async def describe_snapshot(self, handle: str, secrets: Mapping[str, bytes]) -> Snapshot:
+        found = await self.find_snapshot(self._name_in(handle), secrets)
+        if found is None:
+            raise DriverError(f"node {self.node} has no snapshot {handle!r}; check the content's snapshotHandle")
+        return found
+
+    async def delete_snapshot(self, handle: str, secrets: Mapping[str, bytes]) -> None:
+        await _off_loop(lambda stop: self._store.delete_snapshot(self._name_in(handle), stop))
+
+    async def create_volume(
+        self, name: str, size: int, parameters: Mapping[str, str], snapshot_handle: str | None
+    ) -> Mapping[str, Any]:
+        snapshot = snapshot_handle and self._name_in(snapshot_handle)
+        path = await _off_loop(lambda stop: self._store.create_volume(name, snapshot, stop))
+        return {"local": {"path": str(path)}}
+
+    async def delete_volume(self, name: str) -> None:
+        await _off_loop(lambda stop: self._store.delete_volume(name, stop))
+
+    def _name_in(self, handle: str) -> str:
+        node, _, name = handle.rpartition("/")
+        if node != self.node or not name:
+            raise DriverError(f"{handle!r} is no handle of {self.name}; write it as NODE/NAME")
+        return name
+
+    def _described(self, stored: StoredSnapshot) -> Snapshot:
+        handle = f"{self.node}/{stored.name}"
+        return Snapshot(handle=handle, created_ns=stored.created_ns, ready=True, size=stored.size_bytes)
+
+
+async def _off_loop(call: Callable[[threading.Event], T]) -> T:
+    """Run blocking work in a thread, which is told to give up if the pass is cancelled."""
+    stop = threading.Event()
+    try:
+        return await asyncio.to_thread(call, stop)
+    except StoreError as error:
+        raise DriverError(str(error)) from error
+    finally:
+        stop.set()

@@ -1,0 +1,163 @@
+"""For a driver in process, what csi-provisioner is for a CSI driver: volumes for claims, and their deletion."""
+
+from contextlib import suppress
+from typing import Any
+
+from snapctl import AlreadyExistsError, Context, SnapctlError
+from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
+from snapctl_controllers.api.marks import HOSTNAME
+from snapctl_controllers.api.storage import Claim, StorageClass, Volume
+from snapctl_controllers.binding import bound_name
+from snapctl_controllers.drivers.host import Host
+from snapctl_controllers.drivers.restore_checks import Refused, check_claim, requested_bytes, restorable_handle
+from snapctl_controllers.notices import Notices
+
+_WANTED_FROM = "volume.kubernetes.io/storage-provisioner"
+_SELECTED_NODE = "volume.kubernetes.io/selected-node"
+_PROVISIONED_BY = "pv.kubernetes.io/provisioned-by"
+
+
+class Provisioner:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._driver = driver = host.driver
+        self._notices = Notices()
+        self._node = driver.node if driver.node_local else ""
+        self._node_mark = f"{driver.name}/node"
+        # On a claim while storage may exist that no PersistentVolume knows of, and on a volume until it is gone.
+        self._claim_finalizer = f"{driver.name}/provisioning"
+        self._volume_finalizer = f"{driver.name}/volume"
+
+    async def reconcile_claim(self, claim: Claim, ctx: Context) -> None:
+        metadata = claim.metadata
+        storage_class = ctx.cache[StorageClass].get(claim.class_name)
+        if storage_class is not None and storage_class.provisioner != self._driver.name:
+            self._warn_of_foreign_restore(claim, storage_class, ctx)
+        if (
+            metadata.annotations.get(self._node_mark, self._node) != self._node
+            and self._claim_finalizer in metadata.finalizers
+        ):
+            return
+        if metadata.deletion_timestamp or claim.spec.volume_name or ctx.cache[Volume].get(_volume_name(claim)):
+            await self._let_go(claim, ctx)
+        elif storage_class is not None and storage_class.provisioner == self._driver.name:
+            try:
+                await self._provision(claim, storage_class, ctx)
+            except Refused as refused:
+                self._notices.warn(ctx, claim, "ProvisioningFailed", str(refused))
+
+    async def reconcile_volume(self, volume: Volume, ctx: Context) -> None:
+        if not self.owns(volume):
+            return
+        if _is_reclaimable(volume):
+            live = await ctx.client.get(Volume, volume.metadata.name)
+            if live.metadata.uid != volume.metadata.uid or not _is_reclaimable(live):
+                return
+            try:
+                await self._driver.delete_volume(volume.metadata.name)
+            except SnapctlError as error:
+                ctx.warn("VolumeFailedDelete", str(error))
+                raise
+            await ctx.client.delete(await ctx.client.change_finalizers(live, remove=[self._volume_finalizer]))
+        elif volume.metadata.deletion_timestamp and not (volume.status and volume.status.phase == "Bound"):
+            await ctx.change_finalizers(remove=[self._volume_finalizer])
+
+    def owns(self, volume: Volume) -> bool:
+        annotations = volume.metadata.annotations
+        return (annotations.get(_PROVISIONED_BY), annotations.get(self._node_mark)) == (self._driver.name, self._node)
+
+    async def _provision(self, claim: Claim, storage_class: StorageClass, ctx: Context) -> None:
+        metadata, handle = claim.metadata, None
+        if claim.restores_from is None and metadata.annotations.get(_WANTED_FROM) != self._driver.name:
+            return  # Kubernetes is still looking for an existing volume, or waiting for a pod
+        check_claim(claim)
+        if claim.restores_from is not None:
+            # Only the snapshot's node can serve it, so there is no waiting for the scheduler's choice.
+            handle = restorable_handle(claim, *_source(claim, ctx), self._driver.name)
+            if not self._driver.is_here(handle):
+                return
+        elif self._node and metadata.annotations.get(_SELECTED_NODE, self._node) != self._node:
+            return
+        if self._claim_finalizer not in metadata.finalizers:
+            # Of several nodes that could serve it, the one whose write lands does.
+            marks = {
+                "annotations": {self._node_mark: self._node},
+                "finalizers": [*metadata.finalizers, self._claim_finalizer],
+            }
+            await ctx.client.patch(claim, {"metadata": marks})
+        name = _volume_name(claim)
+        try:
+            source = await self._driver.create_volume(name, requested_bytes(claim), storage_class.parameters, handle)
+        except SnapctlError as error:
+            ctx.warn("ProvisioningFailed", str(error))
+            raise
+        with suppress(AlreadyExistsError):
+            await ctx.client.create(self._volume(name, claim, storage_class, source))
+            ctx.event("ProvisioningSucceeded", f"made volume {name}")
+
+    async def _let_go(self, claim: Claim, ctx: Context) -> None:
+        if self._claim_finalizer not in claim.metadata.finalizers:
+            return
+        name = _volume_name(claim)
+        never_used = claim.spec.volume_name != name and ctx.cache[Volume].get(name) is None
+        if never_used and await ctx.client.find(Volume, name) is None:
+            await self._driver.delete_volume(name)
+        await ctx.change_finalizers(remove=[self._claim_finalizer])
+
+    def _warn_of_foreign_restore(self, claim: Claim, storage_class: StorageClass, ctx: Context) -> None:
+        _, content = _source(claim, ctx)
+        handle = content and content.status and content.status.snapshot_handle
+        if content and handle and content.spec.driver == self._driver.name and self._driver.is_here(handle):
+            message = (
+                f"snapshot {claim.restores_from} is from {self._driver.name}, but StorageClass "
+                f"{claim.class_name} is served by {storage_class.provisioner}, which may bind an EMPTY volume; "
+                f"make the claim again with a StorageClass whose provisioner is {self._driver.name}"
+            )
+            self._notices.warn(ctx, claim, "RestoreWrongStorageClass", message)
+
+    def _volume(self, name: str, claim: Claim, storage_class: StorageClass, source: Any) -> dict[str, Any]:
+        metadata = claim.metadata
+        spec = {
+            "capacity": {"storage": claim.spec.resources.requests.storage},
+            "accessModes": claim.spec.access_modes,
+            "storageClassName": storage_class.metadata.name,
+            "persistentVolumeReclaimPolicy": storage_class.reclaim_policy,
+            "mountOptions": storage_class.mount_options,
+            "claimRef": {
+                "apiVersion": "v1",
+                "kind": "PersistentVolumeClaim",
+                "namespace": metadata.namespace,
+                "name": metadata.name,
+                "uid": metadata.uid,
+            },
+            **source,
+        }
+        if self._node:
+            here = {"key": HOSTNAME, "operator": "In", "values": [self._host.hostname]}
+            spec["nodeAffinity"] = {"required": {"nodeSelectorTerms": [{"matchExpressions": [here]}]}}
+        return {
+            "apiVersion": "v1",
+            "kind": "PersistentVolume",
+            "metadata": {
+                "name": name,
+                "annotations": {_PROVISIONED_BY: self._driver.name, self._node_mark: self._node},
+                "finalizers": [self._volume_finalizer],
+            },
+            "spec": spec,
+        }
+
+
+def _volume_name(claim: Claim) -> str:
+    return f"pvc-{claim.metadata.uid}"
+
+
+def _is_reclaimable(volume: Volume) -> bool:
+    released = volume.status is not None and volume.status.phase == "Released"
+    return released and volume.spec.persistent_volume_reclaim_policy == "Delete"
+
+
+def _source(claim: Claim, ctx: Context) -> tuple[VolumeSnapshot | None, VolumeSnapshotContent | None]:
+    key = claim.restores_from
+    snapshot = ctx.cache[VolumeSnapshot].get(key.name, key.namespace) if key else None
+    name = snapshot and bound_name(snapshot)
+    return snapshot, ctx.cache[VolumeSnapshotContent].get(name) if name else None

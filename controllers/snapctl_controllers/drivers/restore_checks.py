@@ -1,0 +1,53 @@
+"""Pure rules: whether a claim may be provisioned, and from which snapshot."""
+
+from snapctl import Key
+from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
+from snapctl_controllers.api.marks import ALLOW_MODE_CHANGE
+from snapctl_controllers.api.storage import Claim
+from snapctl_controllers.binding import holds_deletion, points_back
+
+
+class Refused(Exception):
+    """The claim cannot be served as things are. Whatever can change that is watched."""
+
+
+def requested_bytes(claim: Claim) -> int:
+    from kubernetes.utils.quantity import parse_quantity  # the package costs 25 MiB
+
+    return int(parse_quantity(claim.spec.resources.requests.storage))  # type: ignore[no-untyped-call]
+
+
+def check_claim(claim: Claim) -> None:
+    if claim.spec.volume_mode == "Block":
+        raise Refused("only volumes with a file system can be made; leave volumeMode out")
+    if claim.spec.selector:
+        raise Refused("a new volume cannot meet a selector; leave it out")
+    source = claim.spec.data_source_ref or claim.spec.data_source
+    if source is not None and claim.restores_from is None:
+        raise Refused(f"a {source.kind} cannot be the source here; snapshot it, and restore from the snapshot")
+    if claim.restores_from and claim.restores_from.namespace != claim.metadata.namespace:
+        raise Refused(f"snapshot {claim.restores_from} is in another namespace; restore it there")
+
+
+def restorable_handle(
+    claim: Claim, snapshot: VolumeSnapshot | None, content: VolumeSnapshotContent | None, driver: str
+) -> str:
+    if snapshot is None:
+        raise Refused(f"snapshot {claim.restores_from} does not exist; the restore goes ahead once it does")
+    key = Key.of(snapshot)
+    if snapshot.metadata.deletion_timestamp and not holds_deletion(claim, snapshot):
+        raise Refused(f"snapshot {key} was deleted before this claim was made; restore from another")
+    if content is None or not points_back(content, snapshot):
+        raise Refused(f"snapshot {key} has no content; the restore goes ahead once it is ready")
+    if content.spec.driver != driver:
+        raise Refused(f"snapshot {key} is from driver {content.spec.driver}; use a StorageClass of that driver")
+    status = content.status
+    if not (snapshot.ready and status and status.snapshot_handle):
+        raise Refused(f"snapshot {key} is not ready; the restore goes ahead once it is")
+    if requested_bytes(claim) < (status.restore_size or 0):
+        raise Refused(f"snapshot {key} needs {status.restore_size} bytes; make a claim that asks for at least that")
+    modes = {content.spec.source_volume_mode, claim.spec.volume_mode} - {None}
+    allowed = content.metadata.annotations.get(ALLOW_MODE_CHANGE) in ("1", "t", "T", "true", "True", "TRUE")
+    if len(modes) > 1 and not allowed:
+        raise Refused(f"snapshot {key} has another volumeMode; annotate its content with {ALLOW_MODE_CHANGE}=true")
+    return status.snapshot_handle

@@ -1,0 +1,166 @@
+"""For a driver in process, what the csi-snapshotter sidecar is for a CSI driver."""
+
+import base64
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from snapctl import ConflictError, Context, LeadershipLostError, Resource, SnapctlError
+from snapctl_controllers.api import ContentStatus, SnapshotError, VolumeSnapshotClass, VolumeSnapshotContent
+from snapctl_controllers.api.marks import (
+    BEING_CREATED,
+    BEING_DELETED,
+    CONTENT_FINALIZER,
+    HOSTNAME,
+    MANAGED_BY,
+    SECRET_NAME,
+    SECRET_NAMESPACE,
+)
+from snapctl_controllers.binding import GROUP_SNAPSHOTS
+from snapctl_controllers.drivers.host import Host
+from snapctl_controllers.drivers.protocol import DriverError, Snapshot
+
+_GROUP_HANDLE = f"{GROUP_SNAPSHOTS}/volumeGroupSnapshotHandle"
+_POLL_SECONDS = 0.2, 30.0
+
+
+class Secret(Resource, api_version="v1"):
+    data: Mapping[str, str] = {}
+
+
+class Snapshotter:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._driver = host.driver
+
+    def serves(self, content: VolumeSnapshotContent) -> bool:
+        if content.spec.driver != self._driver.name:
+            return False
+        if not self._driver.node_local:
+            return True
+        if handle := _handle(content):
+            return self._driver.is_here(handle)
+        node = content.metadata.labels.get(MANAGED_BY)
+        return node is None or self._host.is_named(node)
+
+    async def reconcile(self, content: VolumeSnapshotContent, ctx: Context) -> None:
+        if not self.serves(content):
+            return
+        unbound = content.spec.source.snapshot_handle is not None and not content.spec.volume_snapshot_ref.uid
+        if content.metadata.deletion_timestamp and (unbound or BEING_DELETED in content.metadata.annotations):
+            await self._delete(content, ctx)
+        elif content.ready:
+            await _mark_creation(content, False, ctx)
+        elif _handle(content) or not _is_group_member(content):
+            await self._advance(content, ctx)
+
+    async def _advance(self, content: VolumeSnapshotContent, ctx: Context) -> None:
+        status = content.status or ContentStatus()
+        try:
+            secrets = await self._secrets(content, ctx)
+            if handle := _handle(content):
+                snapshot = await self._driver.describe_snapshot(handle, secrets)
+            elif found := await self._driver.find_snapshot(_name(content), secrets):
+                snapshot = found
+            else:
+                parameters = await self._parameters(content, ctx)
+                # From here on a snapshot may exist, and the claim must stay.
+                content = await _mark_creation(content, True, ctx)
+                volume = content.spec.source.volume_handle or ""
+                snapshot = await self._driver.create_snapshot(_name(content), volume, parameters, secrets)
+        except (ConflictError, LeadershipLostError):
+            raise
+        except Exception as error:
+            message = _describe(error)
+            ctx.warn("SnapshotContentCheckandUpdateFailed" if content.status else "SnapshotCreationFailed", message)
+            if not (status.error and status.error.message == message):
+                failure = SnapshotError(time=ctx.now().replace(microsecond=0), message=message)
+                content = await ctx.client.set_status(content, replace(status, ready_to_use=False, error=failure))
+            if isinstance(error, DriverError):
+                await _mark_creation(content, False, ctx)
+            raise
+        content = await ctx.client.set_status(content, _with_snapshot(status, snapshot))
+        await _mark_creation(content, False, ctx)
+        if not snapshot.ready:
+            age = ctx.now() - (content.metadata.creation_timestamp or ctx.now())
+            ctx.requeue_after(min(max(age.total_seconds() / 4, _POLL_SECONDS[0]), _POLL_SECONDS[1]))
+
+    async def _delete(self, content: VolumeSnapshotContent, ctx: Context) -> None:
+        if CONTENT_FINALIZER not in content.metadata.finalizers:
+            return
+        if content.spec.deletion_policy == "Delete" and not _is_group_member(content):
+            # A policy that was changed to Retain a moment ago must still save the data.
+            live = await ctx.client.get(VolumeSnapshotContent, content.metadata.name)
+            if live.metadata.resource_version != content.metadata.resource_version:
+                raise ConflictError(f"content {content.metadata.name} has changed since it was cached", 409)
+            try:
+                secrets = await self._secrets(content, ctx)
+                handle = content.status.snapshot_handle if content.status else None
+                if not handle and content.spec.source.volume_handle is not None:
+                    found = await self._driver.find_snapshot(_name(content), secrets)
+                    handle = found.handle if found else None
+                if handle:
+                    await self._driver.delete_snapshot(handle, secrets)
+            except Exception as error:
+                ctx.warn("SnapshotDeleteError", _describe(error))
+                raise
+            if len(content.metadata.finalizers) > 1:  # it lives on, and must not look restorable
+                await ctx.set_status(ContentStatus())
+        await ctx.change_finalizers(remove=[CONTENT_FINALIZER])
+
+    async def _parameters(self, content: VolumeSnapshotContent, ctx: Context) -> dict[str, str]:
+        class_name = content.spec.volume_snapshot_class_name or ""
+        snapshot_class = ctx.cache[VolumeSnapshotClass].get(class_name)
+        snapshot_class = snapshot_class or await ctx.client.find(VolumeSnapshotClass, class_name)
+        if snapshot_class is None or snapshot_class.driver != self._driver.name:
+            raise DriverError(f"driver {self._driver.name} has no VolumeSnapshotClass {class_name!r}; create it")
+        anywhere = self._driver.node_local and MANAGED_BY not in content.metadata.labels
+        if anywhere and not await self._host.is_only_node(ctx.client):
+            raise DriverError(
+                "the volume's affinity names no single node, and the cluster has several; "
+                f"label this content {MANAGED_BY}=NODE, and give the volume an affinity on {HOSTNAME}"
+            )
+        return {k: v for k, v in snapshot_class.parameters.items() if not k.startswith("csi.storage.k8s.io/")}
+
+    async def _secrets(self, content: VolumeSnapshotContent, ctx: Context) -> dict[str, bytes]:
+        annotations = content.metadata.annotations
+        if not (self._driver.needs_secrets and annotations.get(SECRET_NAME) and annotations.get(SECRET_NAMESPACE)):
+            return {}
+        secret = await ctx.client.get(Secret, annotations[SECRET_NAME], annotations[SECRET_NAMESPACE])
+        return {key: base64.b64decode(value) for key, value in secret.data.items()}
+
+
+def _name(content: VolumeSnapshotContent) -> str:
+    return f"snapshot-{content.spec.volume_snapshot_ref.uid or content.metadata.uid}"
+
+
+def _handle(content: VolumeSnapshotContent) -> str | None:
+    return (content.status and content.status.snapshot_handle) or content.spec.source.snapshot_handle
+
+
+def _is_group_member(content: VolumeSnapshotContent) -> bool:
+    in_status = content.status and content.status.volume_group_snapshot_handle
+    return bool(in_status) or _GROUP_HANDLE in content.metadata.annotations
+
+
+def _describe(error: Exception) -> str:
+    """An unforeseen exception may quote a secret, and a status is for all to read."""
+    return str(error) if isinstance(error, SnapctlError) else f"the driver raised {type(error).__name__}; see its log"
+
+
+def _with_snapshot(status: ContentStatus, snapshot: Snapshot) -> ContentStatus:
+    return replace(
+        status,
+        snapshot_handle=status.snapshot_handle or snapshot.handle,
+        creation_time=status.creation_time or snapshot.created_ns,
+        restore_size=status.restore_size or snapshot.size or None,
+        ready_to_use=snapshot.ready,
+        error=None,
+    )
+
+
+async def _mark_creation(content: VolumeSnapshotContent, under_way: bool, ctx: Context) -> VolumeSnapshotContent:
+    if (BEING_CREATED in content.metadata.annotations) == under_way:
+        return content
+    annotations = {BEING_CREATED: "yes" if under_way else None}
+    return await ctx.client.patch(content, {"metadata": {"annotations": annotations}}, guard=under_way)

@@ -1,0 +1,39 @@
+"""Why a snapshot cannot go on, and how failed writes become events."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from snapctl import ApiError, ConflictError, Context, NotFoundError
+
+CREATION_FAILED = "SnapshotContentCreationFailed"
+CLASS_MISSING = "GetSnapshotClassFailed"
+NO_DEFAULT_CLASS = "SetDefaultSnapshotClassFailed"
+
+
+class Blocked(Exception):
+    """It goes into `status.error`. Whatever can end it is watched; only an API error behind it is retried."""
+
+    def __init__(self, reason: str, message: str) -> None:
+        super().__init__(message)
+        self.reason = reason
+
+
+@contextmanager
+def warning_on_refusal(ctx: Context, reason: str) -> Iterator[None]:
+    try:
+        yield
+    except (ConflictError, NotFoundError):
+        raise
+    except ApiError as error:
+        ctx.warn(reason, str(error))
+        raise
+
+
+@contextmanager
+def blocked_on_refusal(reason: str) -> Iterator[None]:
+    try:
+        yield
+    except (ConflictError, NotFoundError):
+        raise
+    except ApiError as error:
+        raise Blocked(reason, str(error)) from error

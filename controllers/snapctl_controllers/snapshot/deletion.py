@@ -1,0 +1,93 @@
+"""Letting a deleted snapshot go."""
+
+from typing import Any
+
+from cachetools import TTLCache
+
+from snapctl import Context, Key, MissingKindError, SnapctlError, untyped
+from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
+from snapctl_controllers.api.marks import (
+    BEING_DELETED,
+    BOUND_FINALIZER,
+    CONTENT_FINALIZER,
+    GROUP_FINALIZER,
+    SOURCE_FINALIZER,
+)
+from snapctl_controllers.binding import GROUP_SNAPSHOTS, content_name, group_of, points_back
+from snapctl_controllers.notices import Notices
+from snapctl_controllers.snapshot.blocked import warning_on_refusal
+from snapctl_controllers.snapshot.restores import Restores
+
+_OUR_FINALIZERS = (SOURCE_FINALIZER, BOUND_FINALIZER, GROUP_FINALIZER)
+
+
+def group_kind(version: str = "v1") -> Any:
+    return untyped(f"{GROUP_SNAPSHOTS}/{version}", "VolumeGroupSnapshot", plural="volumegroupsnapshots")
+
+
+class Deleter:
+    def __init__(self) -> None:
+        self._restores = Restores()
+        self._notices = Notices()
+        self._emptied: TTLCache[str, bool] = TTLCache(maxsize=65536, ttl=60)
+
+    def note_gone(self, content: VolumeSnapshotContent) -> None:
+        """The watch showed this content deleted at its snapshot's request, so that needs no live check."""
+        if BEING_DELETED in content.metadata.annotations and content.spec.source.volume_handle is not None:
+            self._emptied[content.metadata.name] = True
+
+    async def finish(self, snapshot: VolumeSnapshot, ctx: Context) -> None:
+        if not any(name in snapshot.metadata.finalizers for name in _OUR_FINALIZERS):
+            return
+        if group := await _living_group(snapshot, ctx):
+            message = f"it is a member of VolumeGroupSnapshot {group}; it goes when that group is deleted"
+            self._notices.warn(ctx, snapshot, "SnapshotDeletePending", message)
+            # The group's CRD may not be installed, so it cannot be watched.
+            raise SnapctlError(f"snapshot {Key.of(snapshot)} is kept: {message}")
+        content = await self._content(snapshot, ctx)
+        if content is not None:
+            released = content.metadata.deletion_timestamp and BEING_DELETED in content.metadata.annotations
+            if not released and (claims := await self._restores.holding(snapshot, ctx)):
+                names = ", ".join(str(Key.of(claim)) for claim in claims)
+                message = f"the data is kept for the pending claim {names}; it goes once that is bound or deleted"
+                self._notices.warn(ctx, snapshot, "SnapshotDeletePending", message)
+                return
+            with warning_on_refusal(ctx, "SnapshotContentObjectDeleteError"):
+                content = await _mark(content, ctx)
+                if content.spec.deletion_policy == "Delete":
+                    if content.metadata.deletion_timestamp is None:
+                        await ctx.client.delete(content, guard=True)
+                    return
+        await ctx.change_finalizers(remove=_OUR_FINALIZERS)
+
+    async def _content(self, snapshot: VolumeSnapshot, ctx: Context) -> VolumeSnapshotContent | None:
+        name = content_name(snapshot)
+        if name is None:
+            return None
+        content = ctx.cache[VolumeSnapshotContent].get(name)
+        if not (content and points_back(content, snapshot)) and name not in self._emptied:
+            content = await ctx.client.find(VolumeSnapshotContent, name)
+        return content if content and points_back(content, snapshot) else None
+
+
+async def _mark(content: VolumeSnapshotContent, ctx: Context) -> VolumeSnapshotContent:
+    """Without the finalizer, a delete would take the content before its driver has seen it."""
+    changes: dict[str, object] = {}
+    if BEING_DELETED not in content.metadata.annotations:
+        changes["annotations"] = {BEING_DELETED: "yes"}
+    if CONTENT_FINALIZER not in content.metadata.finalizers and content.metadata.deletion_timestamp is None:
+        changes["finalizers"] = [*content.metadata.finalizers, CONTENT_FINALIZER]
+    return await ctx.client.patch(content, {"metadata": changes}, guard=True) if changes else content
+
+
+async def _living_group(snapshot: VolumeSnapshot, ctx: Context) -> str | None:
+    owner = group_of(snapshot)
+    name = (snapshot.status and snapshot.status.volume_group_snapshot_name) or (owner and owner.name)
+    if not name:
+        return None
+    try:
+        served = await ctx.client.request("GET", f"/apis/{GROUP_SNAPSHOTS}")
+        group = await ctx.client.find(group_kind(served["preferredVersion"]["version"]), name)
+    except MissingKindError:
+        return None
+    return None if group is None else name

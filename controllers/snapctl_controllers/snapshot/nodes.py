@@ -1,0 +1,50 @@
+"""Which node holds a volume, by the volume's node affinity."""
+
+from collections.abc import Iterable
+
+from informers import Selector
+from snapctl import CachedKind, Index
+from snapctl_controllers.api.marks import HOSTNAME
+from snapctl_controllers.api.storage import Node, NodeTerm, Volume
+
+NODES_BY_LABEL = Index(Node, lambda node: node.metadata.labels.items())
+
+
+def named_node(volume: Volume) -> str | None:
+    """The one node that the affinity names outright. It needs no right to read nodes."""
+    names = {name for term in volume.node_terms for name in _names(term) or [None]}
+    return names.pop() if len(names) == 1 else None
+
+
+def first_matching_node(volume: Volume, nodes: CachedKind[Node]) -> str | None:
+    matching = (
+        node.metadata.name for term in volume.node_terms for node in _candidates(term, nodes) if _matches(term, node)
+    )
+    return min(matching, default=None)
+
+
+def _names(term: NodeTerm) -> list[str | None]:
+    return [
+        value
+        for requirement in (*term.match_expressions, *term.match_fields)
+        if requirement.operator == "In" and requirement.key in (HOSTNAME, "metadata.name")
+        for value in requirement.values
+    ]
+
+
+def _candidates(term: NodeTerm, nodes: CachedKind[Node]) -> Iterable[Node]:
+    for requirement in term.match_expressions:
+        if requirement.operator == "In":
+            return [node for value in requirement.values for node in nodes.by(NODES_BY_LABEL, (requirement.key, value))]
+    for requirement in term.match_fields:
+        if requirement.operator == "In":
+            return filter(None, map(nodes.get, requirement.values))
+    return nodes.list() if term.match_expressions or term.match_fields else ()
+
+
+def _matches(term: NodeTerm, node: Node) -> bool:
+    expressions = [{"key": r.key, "operator": r.operator, "values": r.values} for r in term.match_expressions]
+    return Selector.from_spec({"matchExpressions": expressions}).matches(node.metadata.labels) and all(
+        (node.metadata.name in requirement.values) == (requirement.operator == "In")
+        for requirement in term.match_fields
+    )

@@ -1,0 +1,121 @@
+"""What content a new snapshot gets. All of it is read from the cache, and nothing is written."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from snapctl import Cache, Key, ObjectMeta
+from snapctl_controllers.api import (
+    ContentSource,
+    ContentSpec,
+    SnapshotReference,
+    VolumeSnapshot,
+    VolumeSnapshotClass,
+    VolumeSnapshotContent,
+)
+from snapctl_controllers.api.marks import CONTENT_FINALIZER, IS_DEFAULT_CLASS, MANAGED_BY, SOURCE_CLAIM
+from snapctl_controllers.api.snapshots import API_VERSION
+from snapctl_controllers.api.storage import Claim, Node, Volume
+from snapctl_controllers.drivers import Driver
+from snapctl_controllers.indexes import DEFAULT_CLASSES_BY_DRIVER
+from snapctl_controllers.snapshot.blocked import CLASS_MISSING, CREATION_FAILED, NO_DEFAULT_CLASS, Blocked
+from snapctl_controllers.snapshot.nodes import first_matching_node, named_node
+from snapctl_controllers.snapshot.parameters import secret_annotations
+
+
+def named_class(name: str, cache: Cache) -> VolumeSnapshotClass:
+    found = cache[VolumeSnapshotClass].get(name)
+    if found is None:
+        raise Blocked(CLASS_MISSING, f"VolumeSnapshotClass {name} does not exist; create it")
+    return found
+
+
+def bound_volume(snapshot: VolumeSnapshot, cache: Cache, reason: str = CREATION_FAILED) -> tuple[Claim, Volume]:
+    name = snapshot.spec.source.persistent_volume_claim_name or ""
+    claim = cache[Claim].get(name)
+    if claim is None:
+        raise Blocked(reason, f"claim {name} does not exist; create it, and the snapshot goes ahead")
+    if claim.phase != "Bound":
+        raise Blocked(reason, f"claim {name} is not bound; the snapshot goes ahead once it is")
+    volume = cache[Volume].get(claim.spec.volume_name)
+    if volume is None:
+        raise Blocked(reason, f"volume {claim.spec.volume_name} of claim {name} does not exist; check the claim")
+    holder = volume.spec.claim_ref
+    if not (holder and volume.claim_key == Key.of(claim) and holder.uid in ("", claim.metadata.uid)):
+        raise Blocked(reason, f"volume {volume.metadata.name} is not bound to claim {name}; check its claimRef")
+    return claim, volume
+
+
+@dataclass(frozen=True)
+class Planner:
+    drivers: Sequence[type[Driver]]
+    distributed: bool
+    keep_volume_mode: bool
+
+    def snapshot_class(self, snapshot: VolumeSnapshot, cache: Cache) -> VolumeSnapshotClass:
+        if name := snapshot.spec.volume_snapshot_class_name:
+            return named_class(name, cache)
+        _, volume = bound_volume(snapshot, cache, NO_DEFAULT_CLASS)
+        drivers = self._handles(volume, NO_DEFAULT_CLASS)
+        defaults = [c for driver in drivers for c in cache[VolumeSnapshotClass].by(DEFAULT_CLASSES_BY_DRIVER, driver)]
+        if len(defaults) == 1:
+            return defaults[0]
+        problem = f"driver {' or '.join(drivers)} has"
+        if defaults:
+            names = ", ".join(sorted(each.metadata.name for each in defaults))
+            problem += f" {len(defaults)} default classes ({names}); leave {IS_DEFAULT_CLASS} on only one"
+        else:
+            problem += f" no default VolumeSnapshotClass; annotate one with {IS_DEFAULT_CLASS}=true"
+        raise Blocked(NO_DEFAULT_CLASS, f"{problem}, or name a class in the snapshot")
+
+    def content(
+        self, name: str, snapshot: VolumeSnapshot, snapshot_class: VolumeSnapshotClass, volume: Volume, cache: Cache
+    ) -> VolumeSnapshotContent:
+        class_name, driver = snapshot_class.metadata.name, snapshot_class.driver
+        handles = self._handles(volume, CREATION_FAILED)
+        if driver not in handles:
+            raise Blocked(
+                CREATION_FAILED,
+                f"class {class_name} is for driver {driver}, but volume {volume.metadata.name} "
+                f"needs {' or '.join(handles)}; name a class of that driver",
+            )
+        try:
+            annotations = secret_annotations(snapshot_class.parameters, Key.of(snapshot), name)
+        except ValueError as error:
+            raise Blocked(CREATION_FAILED, f"class {class_name}: {error}") from None
+        node = first_matching_node(volume, cache[Node]) if self.distributed else None
+        if any(known.name == driver and known.node_local for known in self.drivers):
+            node = node or named_node(volume)
+        metadata = snapshot.metadata
+        return VolumeSnapshotContent(
+            metadata=ObjectMeta(
+                name=name,
+                labels={MANAGED_BY: node} if node else {},
+                annotations={**annotations, SOURCE_CLAIM: snapshot.spec.source.persistent_volume_claim_name or ""},
+                finalizers=[CONTENT_FINALIZER],
+            ),
+            spec=ContentSpec(
+                driver=driver,
+                deletion_policy=snapshot_class.deletion_policy,
+                source=ContentSource(volume_handle=handles[driver]),
+                source_volume_mode=volume.spec.volume_mode if self.keep_volume_mode else None,
+                volume_snapshot_class_name=class_name,
+                volume_snapshot_ref=SnapshotReference(
+                    api_version=API_VERSION,
+                    kind="VolumeSnapshot",
+                    namespace=metadata.namespace,
+                    name=metadata.name,
+                    uid=metadata.uid,
+                    resource_version=metadata.resource_version,
+                ),
+            ),
+        )
+
+    def _handles(self, volume: Volume, reason: str) -> dict[str, str]:
+        """The volume's handle for each driver that can snapshot it."""
+        if volume.spec.csi is not None:
+            return {volume.spec.csi.driver: volume.spec.csi.volume_handle}
+        handles = {driver.name: handle for driver in self.drivers if (handle := driver.volume_handle(volume))}
+        if not handles:
+            message = f"volume {volume.metadata.name} has no CSI driver, and no installed driver serves its kind"
+            raise Blocked(reason, message)
+        return handles

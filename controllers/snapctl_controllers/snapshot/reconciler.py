@@ -1,0 +1,140 @@
+"""The life of one VolumeSnapshot."""
+
+from typing import Any
+
+from snapctl import AlreadyExistsError, ApiError, Context
+from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
+from snapctl_controllers.api.marks import BOUND_FINALIZER, CLAIM_FINALIZER, CONTENT_FINALIZER, SOURCE_FINALIZER
+from snapctl_controllers.api.storage import Claim
+from snapctl_controllers.binding import bound_name, content_name, is_dynamic, points_back, was_taken
+from snapctl_controllers.snapshot import status
+from snapctl_controllers.snapshot.blocked import CREATION_FAILED, Blocked, blocked_on_refusal, warning_on_refusal
+from snapctl_controllers.snapshot.claims import ClaimGuard
+from snapctl_controllers.snapshot.deletion import Deleter
+from snapctl_controllers.snapshot.planning import Planner, bound_volume, named_class
+
+
+class SnapshotReconciler:
+    def __init__(self, planner: Planner, guard: ClaimGuard, deleter: Deleter) -> None:
+        self._planner = planner
+        self._guard = guard
+        self._deleter = deleter
+
+    async def reconcile(self, snapshot: VolumeSnapshot, ctx: Context) -> None:
+        if snapshot.metadata.deletion_timestamp is not None:
+            await self._deleter.finish(snapshot, ctx)
+            return
+        try:
+            status.check_source(snapshot)
+            name = content_name(snapshot)
+            if name is None:
+                await _protect(snapshot, ctx)
+                return
+            content = ctx.cache[VolumeSnapshotContent].get(name)
+            if content is None and is_dynamic(snapshot) and not (bound_name(snapshot) or was_taken(snapshot)):
+                content = await self._take(name, snapshot, ctx)
+            else:
+                content = await self._keep(name, content, snapshot, ctx)
+            await _mirror(snapshot, content, ctx)
+        except Blocked as blocked:
+            if not status.reported(snapshot, blocked):
+                await ctx.set_status(status.with_error(snapshot, blocked, ctx.now()))
+                ctx.warn(blocked.reason, str(blocked))
+            if isinstance(blocked.__cause__, ApiError):
+                raise blocked.__cause__ from None
+
+    async def _take(self, name: str, snapshot: VolumeSnapshot, ctx: Context) -> VolumeSnapshotContent:
+        snapshot_class = self._planner.snapshot_class(snapshot, ctx.cache)
+        await _protect(snapshot, ctx, snapshot_class.deletion_policy, snapshot_class.metadata.name)
+        claim, volume = bound_volume(snapshot, ctx.cache)
+        content = self._planner.content(name, snapshot, snapshot_class, volume, ctx.cache)
+        with blocked_on_refusal(CREATION_FAILED):
+            async with self._guard.protecting(claim, ctx):
+                try:
+                    with warning_on_refusal(ctx, "CreateSnapshotContentFailed"):
+                        content = await ctx.client.create(content)
+                except AlreadyExistsError:
+                    content = await ctx.client.get(VolumeSnapshotContent, name)
+                    status.check_content(snapshot, content)
+                else:
+                    ctx.event("CreatingSnapshot", f"waiting for driver {content.spec.driver} to take the snapshot")
+        return content
+
+    async def _keep(
+        self, name: str, content: VolumeSnapshotContent | None, snapshot: VolumeSnapshot, ctx: Context
+    ) -> VolumeSnapshotContent:
+        """The content exists or once did: check it, and bind it if it was made by hand."""
+        class_name = snapshot.spec.volume_snapshot_class_name
+        if class_name and not bound_name(snapshot) and not (content and points_back(content, snapshot)):
+            named_class(class_name, ctx.cache)
+        try:
+            missing = status.content_missing(snapshot, name)
+            if content is None and not status.reported(snapshot, missing):
+                content = await ctx.client.find(VolumeSnapshotContent, name)
+            if content is None:
+                raise missing
+            status.check_content(snapshot, content)
+        except Blocked:
+            await _protect(snapshot, ctx)
+            raise
+        await _protect(snapshot, ctx, content.spec.deletion_policy)
+        if is_dynamic(snapshot):
+            await self._protect_claim_again(snapshot, content, ctx)
+            return content
+        return await _bind(content, snapshot, ctx)
+
+    async def _protect_claim_again(
+        self, snapshot: VolumeSnapshot, content: VolumeSnapshotContent, ctx: Context
+    ) -> None:
+        """Upstream can take the finalizer off while a second snapshot of the claim is under way."""
+        if content.ready or was_taken(snapshot):
+            return
+        claim = ctx.cache[Claim].get(snapshot.spec.source.persistent_volume_claim_name or "")
+        if claim is None or claim.metadata.deletion_timestamp or CLAIM_FINALIZER in claim.metadata.finalizers:
+            return
+        made, began = claim.metadata.creation_timestamp, content.metadata.creation_timestamp
+        if made and began and made <= began:
+            async with self._guard.protecting(claim, ctx):
+                pass
+
+
+async def _protect(snapshot: VolumeSnapshot, ctx: Context, policy: str = "", class_name: str = "") -> None:
+    """Both finalizers, and the default class, go on in one write."""
+    present = snapshot.metadata.finalizers
+    wanted = [SOURCE_FINALIZER, BOUND_FINALIZER] if policy == "Delete" else [SOURCE_FINALIZER]
+    patch: dict[str, Any] = {}
+    if missing := [name for name in wanted if name not in present]:
+        patch["metadata"] = {"finalizers": [*present, *missing]}
+    if class_name and not snapshot.spec.volume_snapshot_class_name:
+        patch["spec"] = {"volumeSnapshotClassName": class_name}
+    if patch:
+        with blocked_on_refusal("SnapshotFinalizerError"):
+            await ctx.client.patch(snapshot, patch, guard=True)
+
+
+async def _bind(content: VolumeSnapshotContent, snapshot: VolumeSnapshot, ctx: Context) -> VolumeSnapshotContent:
+    spec: dict[str, Any] = {}
+    if not content.spec.volume_snapshot_ref.uid:
+        spec["volumeSnapshotRef"] = {"uid": snapshot.metadata.uid}
+    class_name = snapshot.spec.volume_snapshot_class_name
+    if class_name and not snapshot.ready and (spec or not content.spec.volume_snapshot_class_name):
+        spec["volumeSnapshotClassName"] = class_name
+    if not spec:
+        return content
+    finalizers = content.metadata.finalizers
+    if content.metadata.deletion_timestamp is None and CONTENT_FINALIZER not in finalizers:
+        finalizers = [*finalizers, CONTENT_FINALIZER]
+    with blocked_on_refusal("SnapshotBindFailed"):
+        return await ctx.client.patch(content, {"metadata": {"finalizers": finalizers}, "spec": spec})
+
+
+async def _mirror(snapshot: VolumeSnapshot, content: VolumeSnapshotContent, ctx: Context) -> None:
+    new = status.mirrored(snapshot, content)
+    if new == snapshot.status:
+        return
+    with warning_on_refusal(ctx, "SnapshotStatusUpdateFailed"):
+        await ctx.set_status(new)
+    if new.creation_time and not (snapshot.status and snapshot.status.creation_time):
+        ctx.event("SnapshotCreated", f"driver {content.spec.driver} has taken the snapshot")
+    if new.ready_to_use and not snapshot.ready:
+        ctx.event("SnapshotReady", "volumes can be restored from the snapshot")

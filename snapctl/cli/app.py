@@ -1,0 +1,58 @@
+"""The `snapctl` command: ours, and those in the `snapctl.commands` entry points."""
+
+import sys
+from collections.abc import Sequence
+from importlib.metadata import EntryPoint, entry_points
+from typing import NoReturn
+
+import click
+
+from snapctl.errors import SnapctlError
+from snapctl.version import version
+
+_OWN = ("crds", "dev", "manifests", "new", "run")
+
+
+class _Commands(click.Group):
+    def _entries(self) -> dict[str, EntryPoint]:
+        own = {name: EntryPoint(name, f"snapctl.cli.{name}:{name}", "") for name in _OWN}
+        return {entry.name: entry for entry in entry_points(group="snapctl.commands")} | own
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(self._entries())
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        entry = self._entries().get(cmd_name)
+        return entry.load() if entry else None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
+@click.version_option(version(), message="snapctl %(version)s")
+def _snapctl() -> None:
+    """Run Kubernetes controllers: the built-in ones for volume snapshots, or your own."""
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    """Run the command line and exit: with 2 for a wrong use, 1 for a failure, 130 after Ctrl-C."""
+    try:
+        code = _snapctl.main(arguments, prog_name="snapctl", standalone_mode=False)
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message())
+        code = 0
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "snapctl"
+        code = _fail(f"{error.format_message()} (see {command} --help)", 2)
+    except click.ClickException as error:
+        code = _fail(error.format_message(), error.exit_code)
+    except SnapctlError as error:
+        code = _fail(str(error), 1)
+    except (click.Abort, KeyboardInterrupt):
+        code = 130
+    sys.exit(code if isinstance(code, int) else 0)
+
+
+def _fail(message: str, code: int) -> int:
+    from snapctl.runtime.logs import printable
+
+    click.echo(f"snapctl: {printable(' '.join(message.split()))}", err=True)
+    return code

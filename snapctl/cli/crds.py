@@ -1,0 +1,25 @@
+"""`snapctl crds`."""
+
+from typing import Any
+
+import click
+
+from snapctl.cli.output import echo_manifests
+from snapctl.cli.selection import SelectingCommand, select
+from snapctl.errors import ConfigError
+
+
+@click.command(cls=SelectingCommand)
+def crds(**options: Any) -> None:
+    """Print the CRDs of controllers, for kubectl apply.
+
+    ATTR may also be a resource class.
+    """
+    from snapctl import crd
+    from snapctl.runtime.manifests import crds_of
+
+    selection = select(options, allow_resources=True)
+    definitions = [*crds_of(selection.controllers), *map(crd, selection.resources)]
+    if not definitions:
+        raise ConfigError("these controllers reconcile no kind of their own, so they need no CRD")
+    echo_manifests(definitions)

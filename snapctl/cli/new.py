@@ -1,0 +1,62 @@
+"""`snapctl new`."""
+
+import json
+import keyword
+import re
+import sys
+from importlib import metadata, resources
+from pathlib import Path
+from string import Template
+
+import click
+
+from snapctl.errors import ConfigError
+from snapctl.model.builtin_kinds import plural_of
+
+# Its module would hide one that snapctl, or its test, imports.
+_TAKEN = {*sys.stdlib_module_names, *keyword.kwlist, "conftest", "controller", "condition", "context", "model"}
+
+
+@click.command()
+@click.argument("name")
+def new(name: str) -> None:
+    """Write a small controller project, with its test.
+
+    NAME is its folder, and gives its kind: web-site becomes WebSite.
+    """
+    folder = Path(name)
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]{0,39}([-_][A-Za-z0-9]+)*", folder.name) or len(folder.name) > 40:
+        raise click.UsageError(f"{folder.name!r} cannot name a project; use up to 40 letters, digits and dashes")
+    words = re.findall(r"[A-Z]?[a-z0-9]+|[A-Z]+", folder.name)
+    module, kind = "_".join(words).lower(), "".join(word.capitalize() for word in words)
+    if (
+        module in _TAKEN
+        or module in metadata.packages_distributions()
+        or module in ("informers", "workqueue", "snapctl")
+    ):
+        raise click.UsageError(f"the name {module} is taken in Python; choose another, such as {module}-operator")
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise ConfigError(f"{folder} exists and is not an empty folder; choose another name")
+    values = {
+        "name": "-".join(words).lower(),
+        "module": module,
+        "Kind": kind,
+        "plural": plural_of(kind),
+        "requirement": json.dumps(_requirement())[1:-1],
+    }
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for template in resources.files("snapctl.cli").joinpath("project").iterdir():
+            file_name = template.name.removesuffix(".in").replace("MODULE", module)
+            (folder / file_name).write_text(Template(template.read_text()).substitute(values))
+    except OSError as error:
+        raise ConfigError(f"cannot write {folder}: {error.strerror}; choose another place") from None
+    click.echo(f"Wrote {folder}/. Next:\n  cd {folder}\n  pip install -e '.[test]'\n  pytest")
+
+
+def _requirement() -> str:
+    """What follows `kube-snapctl` in a requirement: the place that this copy came from."""
+    origin = json.loads(metadata.distribution("kube-snapctl").read_text("direct_url.json") or "{}")
+    if "vcs_info" in origin:
+        return f" @ {origin['vcs_info']['vcs']}+{origin['url']}@{origin['vcs_info']['commit_id']}"
+    return f" @ {origin['url']}" if origin else f">={metadata.version('kube-snapctl')}"

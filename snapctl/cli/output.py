@@ -1,0 +1,16 @@
+"""Manifests on standard output."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import click
+
+
+def echo_manifests(manifests: Iterable[dict[str, Any]]) -> None:
+    import yaml
+
+    class Dumper(yaml.SafeDumper):
+        def ignore_aliases(self, data: object) -> bool:
+            return True
+
+    click.echo(yaml.dump_all(manifests, Dumper=Dumper, sort_keys=False, explicit_start=True, width=120), nl=False)
