@@ -1,15 +1,16 @@
 """The verbs. There is no update: writing back a decoded object would drop the fields that it lacks."""
 
+import asyncio
 import builtins
 import copy
 import os
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, cast
 
 import msgspec
 from cachetools import TTLCache
+from msgspec.structs import replace
 
 from informers import Key, Selector, Source, Stored, Unreadable, UnreadableError
 from informers.selectors import Labels
@@ -20,9 +21,30 @@ from snapctl.client.kubeconfig import load_config
 from snapctl.client.paths import collection_path, object_path
 from snapctl.client.source import ApiSource
 from snapctl.client.transport import JSON, Request, Transport
-from snapctl.errors import ConfigError, ConflictError, ForbiddenError, MissingKindError, NotFoundError
+from snapctl.client.writes import (
+    APPLY_PATCH,
+    JSON_PATCH,
+    MERGE_PATCH,
+    LastKnown,
+    UnansweredWrite,
+    Write,
+    applicable,
+    needs_guard,
+    preconditions,
+    removed_last_finalizer,
+    with_preconditions,
+)
+from snapctl.errors import (
+    ApiError,
+    ConfigError,
+    ConflictError,
+    ForbiddenError,
+    MissingKindError,
+    NotFoundError,
+    UnreachableError,
+)
 from snapctl.model.codec import to_json
-from snapctl.model.kind import Kind, decode, field_of, manifest_of, metadata_of, type_of
+from snapctl.model.kind import Kind, decode, field_of, is_metadata_only, manifest_of, metadata_of, type_of
 from snapctl.model.patches import difference, merged
 from snapctl.model.resource import ObjectMeta
 from workqueue import BucketRateLimiter
@@ -34,21 +56,9 @@ T = TypeVar("T")
 
 DEFAULT_DEADLINE = 25.0
 _PAGE_SIZE = 500
-_MERGE_PATCH = "application/merge-patch+json"
+_METADATA_ONLY = f"{JSON};as=PartialObjectMetadata;g=meta.k8s.io;v=v1,{JSON}"
 
-
-@dataclass(frozen=True, slots=True)
-class Write:
-    """A write that the server took. If the object is `gone`, `stored` is its last known form."""
-
-    kind: Kind[Any]
-    stored: Stored
-    gone: bool = False
-
-
-@dataclass(frozen=True, slots=True)
-class _Deleted:
-    metadata: ObjectMeta
+OnWrite = Callable[[Write | UnansweredWrite], None]
 
 
 class Client:
@@ -62,7 +72,7 @@ class Client:
         self._namespace = transport.config.namespace
         self._field_manager = "snapctl"
         self._discovery = Discovery(transport)
-        self._on_write: Callable[[Write], None] | None = None
+        self._on_write: OnWrite | None = None
         # Resources to which a write has to take a detour, so that the direct way is not tried each time.
         self._detours: TTLCache[tuple[str, str], bool] = TTLCache(maxsize=1024, ttl=300)
 
@@ -117,17 +127,15 @@ class Client:
     async def create(self, obj: T) -> T:
         """Create an object. Raises `AlreadyExistsError`."""
         kind, body = await self._kind_of(obj), manifest_of(obj)
-        metadata = body["metadata"]
-        namespace = metadata.get("namespace") or self._namespace
-        name = metadata.get("name") or metadata.get("generateName") or ""
+        target = self._target(kind, metadata_of(body))
         request = Request(
             "POST",
-            collection_path(kind, namespace),
-            f"create {kind} {Key(namespace if kind.namespaced else '', name)}",
+            collection_path(kind, target.namespace),
+            f"create {kind} {Key(target.namespace, target.name or target.generate_name)}",
             {"fieldManager": self._field_manager},
             msgspec.json.encode(body),
         )
-        return cast(T, await self._write(kind, request))
+        return cast(T, await self._write(kind, request, target, guarded=True))
 
     async def apply(self, obj: T, *, field_manager: str | None = None, force: bool = False) -> T:
         """Server-side apply an object that was built for it. `force` takes fields from other managers."""
@@ -147,44 +155,26 @@ class Client:
         status or of finalizers are always guarded.
         """
         kind, metadata, body = await self._kind_of(obj), metadata_of(obj), to_json(patch)
-        conditions = {"uid": metadata.uid}
-        if guard or subresource == "status" or _touches_guarded_fields(body):
-            conditions["resourceVersion"] = _version_of(kind, metadata)
-        conditions = {name: value for name, value in conditions.items() if value}
+        guard = guard or subresource == "status" or needs_guard(body)
+        body = with_preconditions(body, preconditions(kind, metadata, guard))
         request = self._request("PATCH", "patch", kind, metadata.namespace, metadata.name, subresource)
-        if isinstance(body, list):
-            steps = [{"op": "replace", "path": f"/metadata/{n}", "value": v} for n, v in conditions.items()]
-            request.body, request.content_type = (
-                msgspec.json.encode(steps + body),
-                "application/json-patch+json",
-            )
-            return cast(T, await self._write(kind, request, metadata))
-        body["metadata"] = {**body.get("metadata", {}), **conditions}
-        request.body, request.content_type = msgspec.json.encode(body), _MERGE_PATCH
-        detour = (request.path.removesuffix(metadata.name), "update")
-        forbidden = None
-        if subresource or detour not in self._detours:
-            try:
-                return cast(T, await self._write(kind, request, metadata))
-            except ForbiddenError as error:
-                if subresource or "; grant patch" not in str(error):
-                    raise
-                forbidden = error
-        try:
-            patched = await self._patch_by_update(kind, metadata, body)
-        except ForbiddenError as error:
-            self._detours.pop(detour, None)
-            raise forbidden or error from None
-        self._detours[detour] = True
-        return cast(T, patched)
+        request.body = msgspec.json.encode(body)
+        request.content_type = JSON_PATCH if isinstance(body, list) else MERGE_PATCH
+        if subresource == "scale":  # it answers with a Scale, not with the object
+            scale = decode(kind, await self._send_write(kind, request, metadata))
+            self._record(Write(kind, LastKnown(replace(metadata, resource_version=scale.metadata.resource_version))))
+            return cast(T, await self.get(kind, metadata.name, metadata.namespace))
+        if subresource or isinstance(body, list):
+            return cast(T, await self._write(kind, request, metadata, guarded=guard))
+        return cast(T, await self._patch_or_update(kind, request, metadata, body, guard))
 
     async def set_status(self, obj: T, status: Any) -> T:
         """Make the status equal `status`, leaving alone the fields that the object's type does not know.
 
         It is guarded, and skipped if it would change nothing.
         """
-        changes = difference(field_of(obj, "status") or {}, to_json(status))
-        return await self._patch_status(obj, changes) if changes else obj
+        changes = difference(field_of(obj, "status") or {}, to_json(status) or {})
+        return await self._patch_status(obj, {"status": changes}) if changes else obj
 
     async def change_finalizers(self, obj: T, *, add: Iterable[str] = (), remove: Iterable[str] = ()) -> T:
         """Add and remove finalizers in one guarded write, skipped if it would change nothing."""
@@ -210,21 +200,18 @@ class Client:
         kind, metadata = await self._kind_of(obj), metadata_of(obj)
         if not metadata.uid:
             raise ValueError(f"{kind} {metadata.name} has no UID; get it first, and delete what you got")
-        conditions = {
-            "uid": metadata.uid,
-            **({"resourceVersion": metadata.resource_version} if guard else {}),
-        }
+        conditions = preconditions(kind, metadata, guard)
         request = self._request("DELETE", "delete", kind, metadata.namespace, metadata.name)
         request.body = msgspec.json.encode({"preconditions": conditions, "propagationPolicy": propagation})
         try:
-            answer = decode(kind, await self._transport.send(request))
+            answer = decode(kind, await self._send_write(kind, request, metadata))
         except (NotFoundError, ConflictError) as error:
             if isinstance(error, ConflictError) and (guard or "UID in" not in str(error)):
                 raise
         else:
             if metadata_of(answer).deletion_timestamp is not None:
-                return self._record(Write(kind, answer))
-        return self._record(Write(kind, _Deleted(metadata), gone=True))
+                return self._record(Write(kind, answer, guarded=guard))
+        return self._record(Write(kind, LastKnown(self._target(kind, metadata)), gone=True))
 
     async def request(
         self,
@@ -254,7 +241,7 @@ class Client:
         of = Kind.of(kind)
         return ApiSource(self._transport, of, (namespace or None) if of.namespaced else None, labels, fields)
 
-    def _scoped(self, namespace: str, field_manager: str, on_write: Callable[[Write], None] | None) -> Self:
+    def _scoped(self, namespace: str, field_manager: str, on_write: OnWrite | None) -> Self:
         scoped = copy.copy(self)
         scoped._namespace = namespace or self._namespace
         scoped._field_manager = field_manager
@@ -270,68 +257,75 @@ class Client:
         namespace = (namespace or self._namespace) if kind.namespaced else ""
         action = f"{verb} {f'the {subresource} of ' if subresource else ''}{kind} {Key(namespace, name)}"
         params = {"fieldManager": self._field_manager} if method in ("PATCH", "PUT") else None
-        return Request(method, object_path(kind, namespace, name, subresource), action, params)
+        accept = _METADATA_ONLY if is_metadata_only(kind) and subresource in ("", "status") else JSON
+        return Request(method, object_path(kind, namespace, name, subresource), action, params, accept=accept)
 
-    async def _write(self, kind: Kind[Any], request: Request, before: ObjectMeta | None = None) -> Any:
-        stored = decode(kind, await self._transport.send(request))
-        after = metadata_of(stored)
-        # Removing the last finalizer deletes the object, and the answer keeps the old version.
-        gone = (
-            before is not None
-            and after.deletion_timestamp is not None
-            and bool(before.finalizers and not after.finalizers)
-            and after.resource_version == before.resource_version
-        )
-        self._record(Write(kind, stored, gone))
+    def _target(self, kind: Kind[Any], metadata: ObjectMeta) -> ObjectMeta:
+        return replace(metadata, namespace=(metadata.namespace or self._namespace) if kind.namespaced else "")
+
+    async def _send_write(self, kind: Kind[Any], request: Request, metadata: ObjectMeta) -> bytes:
+        try:
+            return await self._transport.send(request)
+        except (ApiError, UnreachableError, asyncio.CancelledError) as error:
+            if not isinstance(error, ApiError) or error.code >= 500:
+                self._record(UnansweredWrite(kind, self._target(kind, metadata)))
+            raise
+
+    async def _write(self, kind: Kind[Any], request: Request, before: ObjectMeta, *, guarded: bool) -> Any:
+        stored = decode(kind, await self._send_write(kind, request, before))
+        self._record(Write(kind, stored, removed_last_finalizer(before, metadata_of(stored)), guarded))
         return _unpack(kind, stored)
 
-    def _record(self, write: Write) -> None:
+    def _record(self, write: Write | UnansweredWrite) -> None:
         if self._on_write is not None:
             self._on_write(write)
 
     async def _apply(self, kind: Kind[Any], body: dict[str, Any], field_manager: str | None, force: bool) -> Any:
-        metadata = body["metadata"]
-        request = self._request("PATCH", "apply", kind, metadata.get("namespace", ""), metadata["name"])
+        metadata = metadata_of(body)
+        request = self._request("PATCH", "apply", kind, metadata.namespace, metadata.name)
         request.params = {"fieldManager": field_manager or self._field_manager, "force": str(force).lower()}
-        request.body, request.content_type = msgspec.json.encode(body), "application/apply-patch+yaml"
-        return await self._write(kind, request)
+        request.body, request.content_type = msgspec.json.encode(body), APPLY_PATCH
+        return await self._write(kind, request, metadata, guarded=bool(metadata.resource_version))
 
-    async def _patch_by_update(self, kind: Kind[Any], metadata: ObjectMeta, patch: dict[str, Any]) -> Any:
-        """For roles that may update but not patch. The live JSON is changed, so no field is lost."""
+    async def _patch_or_update(
+        self, kind: Kind[Any], request: Request, metadata: ObjectMeta, patch: dict[str, Any], guarded: bool
+    ) -> Any:
+        """Under a role that may update but not patch, the live JSON is changed, so no field is lost."""
+        detour, forbidden = (request.path.rpartition("/")[0], "update"), None
+        if detour not in self._detours:
+            try:
+                return await self._write(kind, request, metadata, guarded=guarded)
+            except ForbiddenError as error:
+                if "; grant patch" not in str(error):
+                    raise
+                forbidden = error
         read = self._request("GET", "get", kind, metadata.namespace, metadata.name)
-        live = msgspec.json.decode(await self._transport.send(read))
+        read.accept = JSON  # all of it, even for a metadata-only view
         update = self._request("PUT", "update", kind, metadata.namespace, metadata.name)
-        update.body = msgspec.json.encode(merged(live, patch))
-        return await self._write(kind, update, metadata)
+        try:
+            update.body = msgspec.json.encode(merged(msgspec.json.decode(await self._transport.send(read)), patch))
+            patched = await self._write(kind, update, metadata, guarded=guarded)
+        except ForbiddenError as error:
+            self._detours.pop(detour, None)
+            raise forbidden or error from None
+        if forbidden is not None:  # not renewed by use, so that a later grant of patch is noticed
+            self._detours[detour] = True
+        return patched
 
-    async def _patch_status(self, obj: T, changes: dict[str, Any]) -> T:
+    async def _patch_status(self, obj: T, patch: dict[str, Any] | builtins.list[dict[str, Any]]) -> T:
         kind = await self._kind_of(obj)
         if (kind.resource, "status") in self._detours:
-            patched = await self.patch(obj, {"status": changes}, guard=True)
+            patched = await self.patch(obj, patch, guard=True)
             if metadata_of(patched).resource_version != metadata_of(obj).resource_version:
                 return patched
             self._detours.pop((kind.resource, "status"), None)  # it was ignored: the CRD may have changed
         try:
-            return await self.patch(obj, {"status": changes}, subresource="status")
+            return await self.patch(obj, patch, subresource="status")
         except (NotFoundError, MissingKindError):
             if await self._discovery.has_status(kind):
                 raise
         self._detours[kind.resource, "status"] = True
-        return await self.patch(obj, {"status": changes}, guard=True)
-
-
-def applicable(obj: Any) -> dict[str, Any]:
-    """The manifest of an object that is safe to apply."""
-    body = manifest_of(obj)
-    metadata = body["metadata"]
-    what = f"cannot apply {body['kind']} {metadata.get('name', '')}".rstrip()
-    if not metadata.get("name"):
-        raise ValueError(f"{what}: it has no name; give it one, or use create with generate_name")
-    if metadata.get("resourceVersion"):
-        raise ValueError(f"{what}: it was read from the server; build a new object with only your fields")
-    if metadata.get("finalizers"):
-        raise ValueError(f"{what}: a later apply would drop its finalizers; use change_finalizers")
-    return body
+        return await self.patch(obj, patch, guard=True)
 
 
 def _unpack(kind: Kind[T], stored: Stored) -> T:
@@ -342,18 +336,6 @@ def _unpack(kind: Kind[T], stored: Stored) -> T:
     except ValueError as error:
         reason = str(error)
     raise UnreadableError(f"{kind} {Key.of(stored)} cannot be read: {reason}; correct the object or its type")
-
-
-def _version_of(kind: Kind[Any], metadata: ObjectMeta) -> str:
-    if not metadata.resource_version:
-        raise ValueError(f"{kind} {metadata.name} has no resourceVersion to guard the write; get it first")
-    return metadata.resource_version
-
-
-def _touches_guarded_fields(patch: Any) -> bool:
-    if isinstance(patch, list):
-        return any(str(step.get("path")).startswith(("/status", "/metadata/finalizers")) for step in patch)
-    return "status" in patch or "finalizers" in patch.get("metadata", ())
 
 
 @asynccontextmanager

@@ -29,7 +29,7 @@ def to_json(value: Any) -> Any:
         data = {}
         for name, json_name, empty_default in _fields(type(value)):
             item = getattr(value, name)
-            if item is not None and (item or not empty_default):
+            if item is not None and not (empty_default and is_empty(item)):
                 data[json_name] = to_json(item)
         if isinstance(value, ObjectMeta) and not value.generation:
             del data["generation"]

@@ -7,6 +7,7 @@ from functools import cache, cached_property
 from typing import Any, Generic, TypeVar, cast
 
 import msgspec
+from msgspec import inspect as types
 
 from informers import Stored, Unreadable
 from snapctl.model.builtin_kinds import BUILT_IN
@@ -77,7 +78,10 @@ def untyped(api_version: str, kind: str, *, plural: str | None = None, namespace
 
 
 def metadata_only(kind: type[Any] | Kind[Any]) -> type[Resource]:
-    """A view with nothing but `metadata`. The server sends no more than that, so Secret data stays there."""
+    """A view with nothing but `metadata`. The server sends no more than that, so Secret data stays there.
+
+    Annotations do come, and a client-side `kubectl apply` keeps a copy of the whole object in one.
+    """
     of = Kind.of(kind)
     return _metadata_view(of.api_version, of.name, of.plural, of.namespaced)
 
@@ -114,6 +118,23 @@ def is_typed(kind: Kind[Any]) -> bool:
 
 def is_metadata_only(kind: Kind[Any]) -> bool:
     return is_typed(kind) and kind.form.__struct_fields__ == ("metadata",)
+
+
+@cache
+def shows_conditions(kind: Kind[Any]) -> bool:
+    """Whether its objects, in this form, keep `status.conditions`."""
+    return not is_typed(kind) or _has_path(types.type_info(kind.form), ("status", "conditions"))
+
+
+def _has_path(of: types.Type, path: tuple[str, ...]) -> bool:
+    match of:
+        case types.Metadata():
+            return _has_path(of.type, path)
+        case types.UnionType():
+            return any(_has_path(option, path) for option in of.types)
+        case types.StructType() if path:
+            return any(field.encode_name == path[0] and _has_path(field.type, path[1:]) for field in of.fields)
+    return not isinstance(of, types.NoneType)
 
 
 def decode(kind: Kind[Any], raw: bytes | msgspec.Raw) -> Stored:

@@ -1,6 +1,6 @@
-"""JSON merge patches: making one, and applying one."""
+"""Making patches, and applying a merge patch."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 
@@ -15,6 +15,23 @@ def difference(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]
         elif value is not None and (value != was or isinstance(value, bool) != isinstance(was, bool)):
             patch[key] = value
     return patch
+
+
+def conditions_patch(
+    present: Sequence[Mapping[str, Any]], wanted: Sequence[Mapping[str, Any]]
+) -> dict[str, Any] | list[dict[str, Any]]:
+    """A patch, empty if nothing changes, that sends no other condition back: `present` may lack fields."""
+    by_type = {condition["type"]: condition for condition in wanted}
+    if by_type and not present:
+        return {"status": {"conditions": list(by_type.values())}}
+    places = {condition.get("type"): place for place, condition in enumerate(present)}
+    steps = []
+    for name, condition in by_type.items():
+        if name not in places:
+            steps.append({"op": "add", "path": "/status/conditions/-", "value": condition})
+        elif {key: value for key, value in present[places[name]].items() if value} != condition:
+            steps.append({"op": "replace", "path": f"/status/conditions/{places[name]}", "value": condition})
+    return steps
 
 
 def merged(target: Any, patch: Any) -> Any:

@@ -2,17 +2,19 @@
 
 import hashlib
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 from cachetools import LRUCache
 
 from informers import Key, UnreadableError
-from snapctl.client.client import Client, applicable
+from snapctl.client.client import Client
+from snapctl.client.writes import applicable
 from snapctl.errors import ConflictError, OwnershipError
 from snapctl.model.kind import Kind, metadata_of, metadata_only, type_of
+from snapctl.model.resource import ObjectMeta
 from snapctl.runtime.cache import Cache
-from snapctl.runtime.ownership import mark_owned, owner_uids
+from snapctl.runtime.ownership import mark_owned, owner_uids, owners
 
 # No stored object has this version, so an apply that names it can create but never take over.
 _NO_SUCH_VERSION = "1"
@@ -22,6 +24,10 @@ class Children:
     def __init__(self) -> None:
         # By UID: what was last applied, and the version that came of it.
         self._applied = LRUCache[str, tuple[bytes, str]](maxsize=65536)
+
+    def forget(self, uid: str) -> None:
+        """The object was written, which the cache may not show yet: the next apply must be sent."""
+        self._applied.pop(uid, None)
 
     async def apply(self, child: Any, owner: Any, client: Client, cache: Cache) -> Any:
         kind, body = await client._kind_of(child), applicable(child)
@@ -40,14 +46,16 @@ class Children:
             self._applied[result.uid] = (digest, result.resource_version)
             return applied
 
-        existing = _cached(kind, key, cache)
-        if existing is not None and metadata_of(owner).uid in owner_uids(existing):
-            known = metadata_of(existing)
-            if self._applied.get(known.uid) == (digest, known.resource_version):
-                return existing
-            return await apply(uid=known.uid)
+        view, known = _cached(kind, key, cache)
         with suppress(ConflictError):
-            return await apply(resourceVersion=_NO_SUCH_VERSION)
+            if known is None:
+                return await apply(resourceVersion=_NO_SUCH_VERSION)
+            if any(uid == metadata_of(owner).uid for uid, _ in owners(known)):
+                if view == kind and self._applied.get(known.uid) == (digest, known.resource_version):
+                    with suppress(UnreadableError):
+                        return cache[kind].get(key.name, key.namespace)
+                # By version too: it may have changed hands since the cache saw it.
+                return await apply(uid=known.uid, resourceVersion=known.resource_version)
         live = await client.find(metadata_only(kind), key.name, key.namespace)
         if live is None:
             return await apply(resourceVersion=_NO_SUCH_VERSION)
@@ -59,8 +67,9 @@ class Children:
         return await apply(uid=live.metadata.uid)
 
 
-def _cached(kind: Kind[Any], key: Key, cache: Cache) -> Any:
-    with suppress(UnreadableError):
-        if kind in cache._informers:
-            return cache[kind].get(key.name, key.namespace)
-    return None
+def _cached(kind: Kind[Any], key: Key, cache: Cache) -> tuple[Kind[Any], ObjectMeta | None]:
+    """Any view of the kind shows who owns an object."""
+    for view in sorted(cache._informers, key=lambda view: view != kind):
+        if view.resource == kind.resource and (found := cache[view]._newest(key)):
+            return view, cast(ObjectMeta, found[1].metadata)
+    return kind, None

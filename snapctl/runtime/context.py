@@ -12,10 +12,12 @@ from prometheus_client import CollectorRegistry
 from structlog.typing import FilteringBoundLogger
 
 from informers import Key, Unreadable
-from snapctl.client.client import Client, Write
+from snapctl.client.client import Client
+from snapctl.client.writes import UnansweredWrite, Write
 from snapctl.errors import ConfigError
 from snapctl.model.codec import from_json, to_json
-from snapctl.model.kind import Kind, field_of, metadata_of, type_of
+from snapctl.model.kind import Kind, field_of, metadata_of, shows_conditions, type_of
+from snapctl.model.patches import conditions_patch
 from snapctl.model.resource import Condition, ObjectMeta
 from snapctl.runtime.cache import Cache, Index
 from snapctl.runtime.children import Children
@@ -83,6 +85,7 @@ class Context(Runtime):
         self._latest = obj
         self._metadata = metadata
         self._writes: list[Write] = []
+        self._unanswered: list[UnansweredWrite] = []
         self._requeue_at: float | None = None
 
     @cached_property
@@ -139,16 +142,20 @@ class Context(Runtime):
 
     async def set_conditions(self, *conditions: Condition) -> None:
         """Put conditions into the status, and leave the rest of it as it is."""
-        status = field_of(self._latest, "status") or {}
-        by_type = {c.get("type"): c for c in self._conditions()} | {c.type: to_json(c) for c in conditions}
-        await self.set_status({**status, "conditions": list(by_type.values())})
+        if not shows_conditions(self._kind):  # those of others would be overwritten unseen
+            raise ConfigError(
+                f"{self._kind.form.__name__} has no status.conditions; "
+                "add conditions: Sequence[Condition] = () to its status"
+            )
+        if patch := conditions_patch(self._conditions(), to_json(conditions)):
+            await self.client._patch_status(self._latest, patch)
 
     async def change_finalizers(self, *, add: Iterable[str] = (), remove: Iterable[str] = ()) -> None:
         """Add and remove finalizers of the object in one write. Nothing is sent if nothing changes."""
         await self.client.change_finalizers(self._latest, add=add, remove=remove)
 
     def requeue_after(self, delay: float | timedelta) -> None:
-        """Ask for another pass in `delay` seconds. Of several calls, the earliest counts."""
+        """Ask for another pass in `delay` seconds. The earliest time counts, a retry's included."""
         seconds = delay.total_seconds() if isinstance(delay, timedelta) else delay
         due = self._services.clock.monotonic() + seconds
         self._requeue_at = due if self._requeue_at is None else min(self._requeue_at, due)
@@ -170,8 +177,12 @@ class Context(Runtime):
     def _conditions(self) -> Sequence[dict[str, Any]]:
         return (field_of(self._latest, "status") or {}).get("conditions") or ()
 
-    def _note(self, write: Write) -> None:
+    def _note(self, write: Write | UnansweredWrite) -> None:
+        if isinstance(write, UnansweredWrite):
+            self._unanswered.append(write)
+            return
         self._writes.append(write)
+        self._services.children.forget(write.stored.metadata.uid)
         mine = write.kind == self._kind and write.stored.metadata.uid == self._metadata.uid
         if mine and not write.gone and not isinstance(write.stored, Unreadable):
             self._latest = self._kind.unpack(write.stored)

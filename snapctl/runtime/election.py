@@ -74,7 +74,8 @@ class Elector:
         self._source = watching.source(LEASE, namespace=election.namespace, fields=f"metadata.name={election.name}")
         self._informer: Informer[dict[str, Any]] | None = None
         self._lease: dict[str, Any] | None = None
-        self._seen: object = None
+        self._seen: dict[str, Any] | None = None
+        self._record: dict[str, Any] = {}
         self._seen_at = 0.0
         self._error: Exception | None = None
         self._valid_until: float | None = None
@@ -110,16 +111,19 @@ class Elector:
         watch = asyncio.create_task(informer.run())
         try:
             wait = await self._campaign()
-            while not self.is_leader:
+            while self._valid_until is None:
                 if self._error or informer.error or informer.watch_age is None:
                     wait = min(wait, self._election.retry_period)
                 try:
-                    await asyncio.wait_for(changed.wait(), wait)
+                    async with asyncio.timeout(wait):  # before Python 3.12, wait_for can swallow a cancellation
+                        await changed.wait()
                 except TimeoutError:
                     wait = await self._campaign()
                 else:
                     changed.clear()
-                    wait = self._observe(informer.lister.get(self.key)) or await self._campaign()
+                    wait = self._observe(informer.lister.get(self.key))
+                    if not wait or self._error:
+                        wait = await self._campaign()
         finally:
             self._informer = None
             watch.cancel()
@@ -153,7 +157,7 @@ class Elector:
                         )
                         return
         except (SnapctlError, TimeoutError) as error:
-            _log.warning(f"Lease {self.key} was not released and will expire: {error or 'no answer'}")
+            _log.warning(f"Lease {self.key} was not released and will expire: {str(error) or 'no answer'}")
 
     async def _campaign(self) -> float:
         """Take the Lease if it is free; else return how long it will be another's."""
@@ -187,13 +191,12 @@ class Elector:
             self._error = None
 
     def _observe(self, lease: dict[str, Any] | None) -> float:
-        if lease is None:
-            # A holder may still be at work under a Lease that was deleted.
-            if self._seen is None:
-                return 0
-        elif lease.get("spec") != self._seen:
-            self._seen, self._seen_at = lease.get("spec") or {}, _elapsed()
-        record: Any = self._seen
+        spec = None if lease is None else lease.get("spec", {})
+        if spec != self._seen:
+            self._seen, self._seen_at = spec, _elapsed()
+        if spec is not None:  # a holder may still be at work under a Lease that was deleted
+            self._record = spec
+        record = self._record
         if record.get("holderIdentity") in (None, "", self.identity):
             return 0
         return max(0.0, self._seen_at + float(record.get("leaseDurationSeconds") or 0) - _elapsed())

@@ -14,6 +14,7 @@ from cachetools import LRUCache
 from prometheus_client import Counter
 
 from snapctl.client.client import Client
+from snapctl.client.writes import MERGE_PATCH
 from snapctl.errors import AlreadyExistsError, ApiError, NotFoundError, SnapctlError, UnreachableError
 from snapctl.model.codec import to_json
 
@@ -129,7 +130,8 @@ class Recorder:
 
     async def flush(self, timeout: float) -> None:
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._queue.join(), timeout)
+            async with asyncio.timeout(timeout):
+                await self._queue.join()
 
     async def _deliver(self, occurrence: Occurrence, series: Series, message: str, at: str) -> None:
         for attempt in range(1, ATTEMPTS):
@@ -146,9 +148,7 @@ class Recorder:
         latest = {"count": series.count, "lastTimestamp": at, "message": message}
         if series.exists:
             with suppress(NotFoundError):
-                await self._client.request(
-                    "PATCH", f"{path}/{series.name}", body=latest, content_type="application/merge-patch+json"
-                )
+                await self._client.request("PATCH", f"{path}/{series.name}", body=latest, content_type=MERGE_PATCH)
                 return
         event: dict[str, Any] = {
             "metadata": {"name": series.name},

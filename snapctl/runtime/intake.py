@@ -86,6 +86,8 @@ class Intake:
         metadata = cast(ObjectMeta, new.metadata)
         finalizer = self._controller._finalizer
         cleanup_due = finalizer and metadata.deletion_timestamp and finalizer.name in metadata.finalizers
+        if old is not None and not self.selects(cast(ObjectMeta, old.metadata)):
+            old = None  # to a filter, gaining the label is an add, as it is when the server selects
         if cleanup_due or (self.selects(metadata) and _passes(self._controller._primary, scope, old, new)):
             cause = (metadata.uid, metadata.resource_version)
             wake(Key(metadata.namespace, metadata.name), cause, initial or old is new)
@@ -112,9 +114,10 @@ class Intake:
         if watch.to is None:
             return self._owner_keys(cast(ObjectMeta, stored.metadata))
         try:
-            keys = watch.to(scope.informer.lister.unpack(stored), self.cache)
+            obj = scope.informer.lister.unpack(stored)
         except UnreadableError:
             return ()
+        keys = watch.to(obj, self.cache)
         return [require_key(key) for key in ([keys] if isinstance(keys, Key | str) else keys or ())]
 
     def _owner_keys(self, child: ObjectMeta) -> Iterable[Key]:

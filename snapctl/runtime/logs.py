@@ -3,6 +3,8 @@
 import logging
 import re
 import sys
+import textwrap
+from traceback import format_exception
 from typing import Literal
 
 import structlog
@@ -10,6 +12,7 @@ from structlog.typing import EventDict, Processor, WrappedLogger
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _CONTROL_BUT_NEWLINE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+_INPUT = re.compile(r"input_value=.*(?=, input_type=)")
 # Go's components take -v=5 for "detailed", and upstream's Deployment passes it.
 _DEBUG_FROM = 6
 
@@ -48,12 +51,24 @@ def printable(text: str) -> str:
     return _CONTROL.sub(_escaped, text)
 
 
+def traceback_of(error: BaseException) -> str:
+    """As text, because structlog's default renderer would print local variables."""
+    return without_inputs("".join(format_exception(error)))
+
+
+def without_inputs(text: str) -> str:
+    """An official model that rejects a value quotes it, even a Secret's."""
+    return _INPUT.sub("input_value=(hidden)", text)
+
+
 def _escaped(match: re.Match[str]) -> str:
     return repr(match[0])[1:-1]
 
 
 def _escape_control_characters(logger: WrappedLogger, method: str, event: EventDict) -> EventDict:
     for name, value in event.items():
-        if isinstance(value, str):
-            event[name] = _CONTROL_BUT_NEWLINE.sub(_escaped, value) if name == "exception" else printable(value)
+        if isinstance(value, str) and name == "exception":  # indented, so that no line of it passes for a log line
+            event[name] = textwrap.indent(_CONTROL_BUT_NEWLINE.sub(_escaped, value), "  ")
+        elif isinstance(value, str):
+            event[name] = printable(value)
     return event

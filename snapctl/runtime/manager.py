@@ -15,7 +15,7 @@ from prometheus_client import CollectorRegistry
 from informers import InformerCollector, SharedInformerFactory, SyncError
 from snapctl.client.client import Client
 from snapctl.client.transport import Transport
-from snapctl.errors import ApiError, ConfigError, SnapctlError
+from snapctl.errors import ApiError, ConfigError, LeadershipLostError, SnapctlError
 from snapctl.runtime import probes
 from snapctl.runtime.context import Services
 from snapctl.runtime.controller import Controller
@@ -177,20 +177,30 @@ class Manager:
         self._started.set()
         elected = [runner for runner in self._runners if runner.controller._leader_only]
         if self._elector is not None and elected:
-            leading.push_async_callback(self._elector.release)
+            leading.push_async_callback(self._release, self._elector)
             await self._elector.acquire()
-            self._own(self._elector.hold(), leading)
+            self._own(self._hold(self._elector), leading)
             for runner in elected:
                 await runner.start(self._stop_if_failed)
+
+    async def _hold(self, elector: Elector) -> None:
+        try:
+            await elector.hold()
+        except LeadershipLostError:
+            for runner in self._runners:  # at once, even if a clean stop is giving them time
+                runner.cancel_passes()
+            raise
+
+    async def _release(self, elector: Elector) -> None:
+        if any(runner.is_working for runner in self._runners):
+            _log.warning(f"Lease {elector.key} is left to expire, because a pass ignores its cancellation")
+        else:
+            await elector.release()
 
     async def _stop_work(self) -> None:
         self._stopping.set()
         lost = self._elector is not None and self._elector.has_lapsed
-        results = await asyncio.gather(
-            *(runner.stop(0 if lost else self._stop_timeout) for runner in self._runners),
-            return_exceptions=True,
-        )
-        self._failure = self._failure or next(filter(None, results), None)
+        await asyncio.gather(*(runner.stop(0 if lost else self._stop_timeout) for runner in self._runners))
         await self._recorder.flush(_EVENT_FLUSH)
 
     async def _serve(self, endpoint: str, stack: AsyncExitStack) -> None:

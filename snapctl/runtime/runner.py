@@ -3,9 +3,8 @@
 import asyncio
 import time
 from collections.abc import Callable
-from contextlib import AsyncExitStack
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
-from traceback import format_exc, format_exception
 from typing import Any, cast
 
 from cachetools import LRUCache
@@ -17,6 +16,7 @@ from snapctl.runtime.context import Context, Runtime, Services
 from snapctl.runtime.controller import Controller, Trigger
 from snapctl.runtime.events import Subject
 from snapctl.runtime.intake import Cause, Intake, require_key
+from snapctl.runtime.logs import traceback_of, without_inputs
 from snapctl.runtime.metrics import RESULTS, Metrics
 from snapctl.runtime.own_writes import OwnWrites
 from workqueue import LOW_PRIORITY, ExponentialRateLimiter, ShutDownError, WorkQueue
@@ -64,13 +64,14 @@ class Runner:
         limiter = ExponentialRateLimiter(tuning.retry_start, tuning.retry_max)
         self._queue = WorkQueue[Key](controller.name, rate_limiter=limiter, clock=services.clock)
         self._conflicts = ExponentialRateLimiter(0.02, 1)
-        self._own_writes = OwnWrites(intake.scopes)
+        self._own_writes = OwnWrites(intake.scopes, services.client)
         self._running: dict[Key, _Pass] = {}
-        self._waiting_for_cache: dict[Key, int] = {}
+        self._waiting_for_cache: set[Key] = set()
         self._failed_writes: dict[Key, set[Cause]] = {}
         self._helpers: set[asyncio.Task[None]] = set()
         self._worker_tasks: list[asyncio.Task[None]] = []
-        self._lifespan = AsyncExitStack()
+        self._lifespan: asyncio.Task[None] | None = None
+        self._opened, self._closing = asyncio.Event(), asyncio.Event()
 
         name = controller.name
         metrics.queues.append(self._queue)
@@ -83,7 +84,9 @@ class Runner:
 
     async def start(self, on_crash: Callable[[asyncio.Task[None]], None]) -> None:
         if self.controller._lifespan is not None:
-            await self._lifespan.enter_async_context(self.controller._lifespan(self._runtime))
+            self._lifespan = asyncio.create_task(self._live(self.controller._lifespan(self._runtime)))
+            self._lifespan.add_done_callback(on_crash)
+            await self._opened.wait()
         self._intake.start(self._wake, self._forget, self._resync)
         for trigger in self.controller._triggers:
             self._spawn(self._follow(trigger))
@@ -98,13 +101,18 @@ class Runner:
         self._queue.shut_down()
         for task in self._helpers:
             task.cancel()
-        if tasks := {*self._helpers, *self._worker_tasks}:
-            _, unfinished = await asyncio.wait(tasks, timeout=grace)
-            for task in unfinished:
-                task.cancel()
-            if unfinished:
-                await asyncio.wait(unfinished, timeout=HUNG_AFTER)
-        await self._lifespan.aclose()
+        await _finish({*self._helpers, *self._worker_tasks}, grace)
+        if self._lifespan is not None:
+            self._closing.set()
+            await _finish({self._lifespan}, max(grace, HUNG_AFTER) if self._opened.is_set() else 0)
+
+    def cancel_passes(self) -> None:
+        for worker in self._worker_tasks:
+            _cancel_once(worker)
+
+    @property
+    def is_working(self) -> bool:
+        return bool(self._running)
 
     def hung(self) -> list[str]:
         limit = self.controller._timeout
@@ -114,6 +122,12 @@ class Runner:
             for key, running in self._running.items()
             if (age := time.monotonic() - running.started) > limit + HUNG_AFTER
         ]
+
+    async def _live(self, lifespan: AbstractAsyncContextManager[object]) -> None:
+        # One task enters and leaves it, as task groups, time-outs and context variables require.
+        async with lifespan:
+            self._opened.set()
+            await self._closing.wait()
 
     def _spawn(self, work: Any) -> None:
         self._helpers.add(task := asyncio.create_task(work))
@@ -142,8 +156,10 @@ class Runner:
                     retries.forget(None)
                     await asyncio.sleep(0)
                 return
-            except Exception:
-                self._runtime.log.error("a trigger failed", exception=format_exc())
+            except (Exception, asyncio.CancelledError) as error:
+                if _is_being_cancelled():
+                    raise
+                self._runtime.log.error("a trigger failed", exception=traceback_of(error))
                 if not callable(trigger):
                     return
             await asyncio.sleep(retries.when(None))
@@ -155,7 +171,8 @@ class Runner:
 
     async def _add_when_cached(self, key: Key) -> None:
         await self._own_writes.wait(key)
-        self._queue.add(key, priority=self._waiting_for_cache.pop(key))
+        self._waiting_for_cache.remove(key)
+        self._queue.add(key)
 
     async def _work(self) -> None:
         while not self._queue.shutting_down:
@@ -169,7 +186,7 @@ class Runner:
                 if self._own_writes.caught_up(key):
                     await self._process(key)
                 else:
-                    self._waiting_for_cache[key] = 0
+                    self._waiting_for_cache.add(key)
                     self._spawn(self._add_when_cached(key))
             finally:
                 self._queue.done(key)
@@ -198,10 +215,10 @@ class Runner:
             error_of_pass = cancelled
         finally:
             del self._running[key]
-        if cast(asyncio.Task[None], asyncio.current_task()).cancelling():
+        if _is_being_cancelled():
             raise asyncio.CancelledError
         self._seconds.observe(time.monotonic() - running.started)
-        self._own_writes.expect(key, ctx._writes)
+        self._own_writes.expect(key, ctx._writes, ctx._unanswered)
         self._results[self._settle(key, ctx, error_of_pass)].inc()
         if ctx._requeue_at is not None:
             self._queue.add_after(key, ctx._requeue_at - self._services.clock.monotonic(), priority=0)
@@ -216,7 +233,7 @@ class Runner:
                 await self._dispatch(obj, metadata, ctx)
         except Exception as error:
             if not deadline.expired():
-                return error
+                return _sole(error)
             self._timeouts.inc()
             return SnapctlError(f"the pass took over {self.controller._timeout:g} s; raise timeout= if it must")
         return None
@@ -241,7 +258,7 @@ class Runner:
             self._forget(key)
             self.last_errors.pop(key, None)
             return "success" if ctx._requeue_at is None else "requeue_after"
-        self.last_errors[key] = str(error) if isinstance(error, SnapctlError) else repr(error)
+        self.last_errors[key] = str(error) if isinstance(error, SnapctlError) else without_inputs(repr(error))
         if isinstance(error, LeadershipLostError):
             return "requeue"
         if isinstance(error, ConflictError | NotFoundError) and self._conflicts.num_requeues(key) < QUIET_CONFLICTS:
@@ -253,6 +270,8 @@ class Runner:
         self._failed_writes[key] = {
             (write.stored.metadata.uid, "" if write.gone else write.stored.metadata.resource_version)
             for write in ctx._writes
+            # With no retry to come, a change that may be someone else's must not be ignored.
+            if write.guarded or write.gone or not isinstance(error, PermanentError)
         }
         if isinstance(error, PermanentError):
             self._terminal.inc()
@@ -265,5 +284,30 @@ class Runner:
             ctx.log.error(str(error), failures=failures)
         else:
             self._panics.inc()
-            ctx.log.error("the pass raised", failures=failures, exception="".join(format_exception(error)))
+            ctx.log.error("the pass raised", failures=failures, exception=traceback_of(error))
         return "error"
+
+
+def _sole(error: Exception) -> Exception:
+    """A task group wraps even one error, which would hide a conflict or a `PermanentError`."""
+    while isinstance(error, ExceptionGroup) and len(error.exceptions) == 1:
+        error = error.exceptions[0]
+    return error
+
+
+def _is_being_cancelled() -> bool:
+    return bool(cast(asyncio.Task[None], asyncio.current_task()).cancelling())
+
+
+def _cancel_once(task: asyncio.Task[None]) -> None:
+    if not task.cancelling():  # a second cancellation would interrupt its clean-up
+        task.cancel()
+
+
+async def _finish(tasks: set[asyncio.Task[None]], grace: float) -> None:
+    if tasks:
+        _, unfinished = await asyncio.wait(tasks, timeout=grace)
+        for task in unfinished:
+            _cancel_once(task)
+        if unfinished:
+            await asyncio.wait(unfinished, timeout=HUNG_AFTER)

@@ -73,6 +73,9 @@ class Cluster:
                 manifests.extend(filter(None, yaml.safe_load_all(text)))
             elif not isinstance(thing, Controller):
                 manifests.append(dict(thing) if isinstance(thing, Mapping) else crd(thing))
+        for each in manifests:
+            if not isinstance(each, dict) or "kind" not in each:
+                raise ValueError("install takes manifests that have a kind; to name a file, pass a Path, not a str")
         definitions = [each for each in manifests if each["kind"] == "CustomResourceDefinition"]
         new = [await self._install_crd(definition) for definition in definitions]
         if any(new):

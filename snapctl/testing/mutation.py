@@ -1,25 +1,34 @@
 """Noticing that a reconciler changed an object of the shared cache."""
 
+from collections import deque
 from collections.abc import Iterable
 from functools import partial
+from itertools import chain
 from typing import Any
 
+import msgspec
+
 from informers import Informer, Key, Stored
-from snapctl.model.codec import to_json
 from snapctl.model.resource import Resource
+
+# A pass may still hold a version that the cache has replaced, so recent ones stay under watch.
+_REPLACED_KEPT = 10_000
+
+_fingerprint = msgspec.json.Encoder(enc_hook=repr).encode
 
 
 class MutationDetector:
     """Attach it before any other listener, so that it sees each object untouched."""
 
     def __init__(self, informers: Iterable[Informer[Any]]) -> None:
-        self._originals: dict[tuple[int, Key], tuple[Resource, object]] = {}
+        self._originals: dict[tuple[int, Key], tuple[Resource, bytes]] = {}
+        self._replaced = deque[tuple[Resource, bytes]]()
         self._changed: set[str] = set()
         for number, informer in enumerate(informers):
             informer.add_listener(partial(self._on_change, number), resync=0)
 
     def check(self) -> None:
-        for obj, original in self._originals.values():
+        for obj, original in chain(self._originals.values(), self._replaced):
             self._compare(obj, original)
         if self._changed:
             raise AssertionError(
@@ -30,10 +39,12 @@ class MutationDetector:
     def _on_change(self, number: int, old: Stored | None, new: Stored | None, initial: bool) -> None:
         slot = number, Key.of(new or old)
         if slot in self._originals:
-            self._compare(*self._originals.pop(slot))
+            self._replaced.append(self._originals.pop(slot))
+        if len(self._replaced) > _REPLACED_KEPT:
+            self._compare(*self._replaced.popleft())
         if isinstance(new, Resource):  # other forms are decoded afresh for each reader
-            self._originals[slot] = new, to_json(new)
+            self._originals[slot] = new, _fingerprint(new)
 
-    def _compare(self, obj: Resource, original: object) -> None:
-        if to_json(obj) != original:
+    def _compare(self, obj: Resource, original: bytes) -> None:
+        if _fingerprint(obj) != original:
             self._changed.add(f"{type(obj).__name__} {Key.of(obj)}")
