@@ -10,7 +10,7 @@ class BuiltIn(NamedTuple):
 
 # A star marks a kind that has no namespace.
 _KINDS = {
-    "": """ConfigMap Endpoints Event LimitRange PersistentVolumeClaim Pod PodTemplate ReplicationController
+    "": """Binding ConfigMap Endpoints Event LimitRange PersistentVolumeClaim Pod PodTemplate ReplicationController
         ResourceQuota Secret Service ServiceAccount *ComponentStatus *Namespace *Node *PersistentVolume""",
     "admissionregistration.k8s.io": """*MutatingAdmissionPolicy *MutatingAdmissionPolicyBinding
         *MutatingWebhookConfiguration *ValidatingAdmissionPolicy *ValidatingAdmissionPolicyBinding

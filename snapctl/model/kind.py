@@ -101,8 +101,8 @@ def _from_declaration(declared: Declaration, form: type[T]) -> Kind[T]:
 def _kind_of_class(cls: type[Any]) -> Kind[Any]:
     if issubclass(cls, Resource) and hasattr(cls, "__declaration__"):
         return _from_declaration(cls.__declaration__, cls)
-    parts = re.fullmatch(r"(Core|Events)?(V\d+(?:(?:alpha|beta)\d+)?)(\w+)", cls.__name__)
-    if parts and is_official(cls):
+    parts = re.fullmatch(r"(Core|Events|Resource)?(V\d+(?:(?:alpha|beta)\d+)?)(\w+)", cls.__name__)
+    if parts and is_official(cls) and "metadata" in cls.attribute_map:
         for group, kind in BUILT_IN:
             if kind == parts[3] and (parts[1] == "Events") == (group == "events.k8s.io"):
                 return _from_declaration(declare(f"{group}/{parts[2].lower()}".lstrip("/"), kind), cls)

@@ -17,6 +17,7 @@ from snapctl.client.client import Client
 from snapctl.client.writes import MERGE_PATCH
 from snapctl.errors import AlreadyExistsError, ApiError, NotFoundError, SnapctlError, UnreachableError
 from snapctl.model.codec import to_json
+from snapctl.runtime.logs import without_inputs
 
 QUEUE_SIZE = 1000
 MEMORY = 4096
@@ -107,7 +108,7 @@ class Recorder:
 
     def record(self, occurrence: Occurrence) -> None:
         """Never blocks: when the queue is full, the event is dropped."""
-        occurrence = occurrence._replace(message=occurrence.message[:MAX_MESSAGE])
+        occurrence = occurrence._replace(message=without_inputs(occurrence.message)[:MAX_MESSAGE])
         try:
             self._queue.put_nowait((occurrence, datetime.now(UTC).replace(microsecond=0)))
         except asyncio.QueueFull:

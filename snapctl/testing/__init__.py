@@ -1,6 +1,8 @@
 """Test controllers on a real etcd and kube-apiserver.
 
 Opt in to the fixtures with `pytest_plugins = ["snapctl.testing"]` in your top `conftest.py`.
+
+PYTEST_DONT_REWRITE: without this word, pytest warns when a conftest also imports from here.
 """
 
 from snapctl.testing.clock import AdvanceableClock
