@@ -1,0 +1,1 @@
+from tests.snapctl.runtime.support import cluster  # noqa: F401
