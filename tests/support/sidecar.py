@@ -1,0 +1,36 @@
+"""A scripted stand-in for csi-snapshotter and its driver. It keeps to the sidecar's rules, however harsh."""
+
+import time
+
+from snapctl import Controller
+from snapctl_controllers.api import VolumeSnapshotContent
+from snapctl_controllers.api.marks import BEING_CREATED, BEING_DELETED, CONTENT_FINALIZER
+
+
+class Sidecar:
+    def __init__(self, driver):
+        self.stored = set()
+        self.created = []
+        self.deleted = []
+        self.controller = Controller(
+            VolumeSnapshotContent,
+            self._reconcile,
+            name="sidecar",
+            when=lambda _, new: new is not None and new.spec.driver == driver,
+        )
+
+    async def _reconcile(self, content, ctx):
+        annotations = content.metadata.annotations
+        if content.metadata.deletion_timestamp and BEING_DELETED in annotations and BEING_CREATED not in annotations:
+            handle = content.status and content.status.snapshot_handle
+            if content.spec.deletion_policy == "Delete" and handle in self.stored:
+                self.stored.remove(handle)
+                self.deleted.append(handle)
+            await ctx.change_finalizers(remove=[CONTENT_FINALIZER])
+        elif not content.ready:
+            handle = content.spec.source.snapshot_handle or f"snapshot-{content.spec.volume_snapshot_ref.uid}"
+            if handle not in self.stored:
+                self.stored.add(handle)
+                self.created.append(handle)
+            status = {"snapshotHandle": handle, "creationTime": time.time_ns(), "restoreSize": 2**30}
+            await ctx.set_status({**status, "readyToUse": True})

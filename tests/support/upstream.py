@@ -1,0 +1,18 @@
+"""The official CRDs and RBAC of kubernetes-csi/external-snapshotter, where a copy is at hand."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+FOLDER = Path(os.environ.get("SNAPCTL_UPSTREAM") or ROOT.parent / "shared" / "upstream")
+AVAILABLE = (FOLDER / "rbac.yaml").exists()
+SNAPSHOT_CRDS = sorted(FOLDER.glob("crds/snapshot.*.yaml"))
+ACCOUNT = "kube-system/snapshot-controller"
+
+# In CI a missing copy fails the tests instead.
+required = pytest.mark.skipif(
+    not AVAILABLE and not os.environ.get("CI"),
+    reason="set SNAPCTL_UPSTREAM to a folder with external-snapshotter's crds/ and its controller's rbac.yaml",
+)
