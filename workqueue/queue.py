@@ -16,7 +16,7 @@ from typing import Generic, TypeVar
 
 import structlog
 
-from workqueue.clock import Clock, Timer
+from workqueue.clock import Clock, ManualClock, Timer
 from workqueue.limiters import RateLimiter, default_controller_rate_limiter
 from workqueue.metrics import BUCKETS, Durations, Reading
 
@@ -28,6 +28,7 @@ LOW_PRIORITY = -100
 # Aged keys get a share of the turns, not all of them: an old backlog must not hold up fresh changes.
 _AGED_TURN = 4
 _YIELD_EVERY = 0.005
+_NOT_ASYNC = "{!r} must be an async def; put blocking code in asyncio.to_thread"
 
 _log = structlog.get_logger()
 
@@ -67,6 +68,8 @@ class WorkQueue(Generic[K]):
         self._queued = 0
         self._turns = 0
         self._yielded_at = self._now()
+        # Virtual time stands still while a worker hogs the loop.
+        self._yield_every = -1.0 if isinstance(clock, ManualClock) else _YIELD_EVERY
         self._adds = 0
         self._retries = 0
         self._waited = Durations()
@@ -137,7 +140,7 @@ class WorkQueue(Generic[K]):
     async def get(self) -> K:
         """Wait for the next key, which must be passed to `done`. Raises `ShutDownError` at the end."""
         now = self._now()
-        if not self._queued or now - self._yielded_at > _YIELD_EVERY:
+        if not self._queued or now - self._yielded_at > self._yield_every:
             await self._wait_for_key()
             now = self._yielded_at = self._now()
         key = self._next_line(now).popitem(False)[0]
@@ -176,7 +179,12 @@ class WorkQueue(Generic[K]):
             await self._drained.wait()
 
     async def run(self, sync: Callable[[K], Awaitable[object]], *, workers: int = 1) -> None:
-        """Call `sync` on each key until the queue shuts down. A key that raises is retried with backoff."""
+        """Await `sync` on each key until the queue shuts down. A key that raises is retried with backoff.
+
+        If `run` is cancelled, the keys that it was working on are queued again.
+        """
+        if _is_plain_def(sync):
+            raise TypeError(_NOT_ASYNC.format(sync))
         if workers < 1:
             raise ValueError(f"queue {self.name!r} needs at least 1 worker, not {workers}")
         async with asyncio.TaskGroup() as tasks:
@@ -187,7 +195,7 @@ class WorkQueue(Generic[K]):
         async def attempt(key: K) -> None:
             work = sync(key)
             if not inspect.isawaitable(work):
-                raise TypeError(f"{sync!r} must be an async def; put blocking code in asyncio.to_thread")
+                raise TypeError(_NOT_ASYNC.format(sync))
             await work
 
         worker = asyncio.current_task()
@@ -201,7 +209,9 @@ class WorkQueue(Generic[K]):
                 # In a task of its own, a stray cancellation fails the key and spares the worker.
                 await asyncio.create_task(attempt(key))
             except (Exception, asyncio.CancelledError):
-                if not worker.cancelling():
+                if worker.cancelling():
+                    self.add(key, priority=self._processing.get(key, (0,))[0])
+                else:
                     # As text: structlog's default renderer would print local variables, secrets included.
                     _log.error("sync failed", queue=self.name, key=str(key), exception=format_exc())
                     self.add_rate_limited(key)
@@ -280,6 +290,15 @@ class WorkQueue(Generic[K]):
                 depths[dirty[0]] = depths.get(dirty[0], 0) + 1
         running = [] if self._shutting_down else [now - started for _, started in processing.values()]
         return Reading(self.name, self._adds, self._retries, depths, running, self._waited, self._worked)
+
+
+def _is_plain_def(function: Callable[..., object]) -> bool:
+    """A lambda or a callable object may still return something to await, which only calling it shows."""
+    while isinstance(function, partial):
+        function = function.func
+    function = inspect.unwrap(function, stop=inspect.iscoroutinefunction)
+    is_def = (inspect.isfunction(function) or inspect.ismethod(function)) and function.__name__ != "<lambda>"
+    return (is_def or inspect.isbuiltin(function)) and not inspect.iscoroutinefunction(function)
 
 
 def _head_joined_at(line: OrderedDict[K, float]) -> float:
