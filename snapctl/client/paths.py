@@ -23,6 +23,11 @@ def object_path(kind: Kind[Any], namespace: str, name: str, subresource: str = "
 
 
 def _segment(name: str) -> str:
-    if name in ("", ".", "..") or "/" in name or "%" in name:
+    if name in ("", ".", "..") or "/" in name or "%" in name or not _is_unicode(name):
         raise NotFoundError(f"nothing can be named {name!r}; check the name", 404, "NotFound")
     return quote(name, safe=":")
+
+
+def _is_unicode(name: str) -> bool:
+    """Bytes of a command line that are not UTF-8 arrive as lone surrogates."""
+    return name.isascii() or not any("\ud800" <= letter <= "\udfff" for letter in name)

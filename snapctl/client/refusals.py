@@ -1,7 +1,6 @@
 """Turns the API server's refusals into errors that name the fix."""
 
 import re
-from typing import Any
 
 import msgspec
 
@@ -14,22 +13,40 @@ from snapctl.errors import (
     NotFoundError,
 )
 
-_DENIED = re.compile(r'User "(?P<user>.*?)" cannot (?P<verb>\w+) resource "(?P<resource>.*?)"')
+_DENIED = re.compile(r'User "(?P<user>.*?)" cannot (?P<verb>\w+) resource "(?P<resource>[^"]*)"')
 _MAX_MESSAGE = 1000
+_MAX_ACTION = 400
+
+
+class _Cause(msgspec.Struct):
+    reason: str = ""
+    field: str = ""
+
+
+class _Details(msgspec.Struct):
+    name: str = ""
+    causes: list[_Cause] | None = None
+
+
+class _Status(msgspec.Struct):
+    kind: str = ""
+    reason: str = ""
+    message: str = ""
+    details: _Details | None = None
 
 
 def refusal(action: str, code: int, body: bytes, *, secret: bool = False) -> ApiError:
     """`action` reads like "list volumesnapshots". With `secret`, text that may quote the object is withheld."""
     status = _status(body)
-    reason = str(status.get("reason") or "")
-    details = status.get("details") or {}
-    causes = [cause for cause in details.get("causes") or () if isinstance(cause, dict)]
-    message = str(status.get("message") or body.decode(errors="replace").strip() or f"HTTP {code}")
+    reason = status.reason
+    details = status.details or _Details()
+    causes = details.causes or ()
+    text = status.message or body[:_MAX_MESSAGE].decode(errors="replace")
+    message = text[:_MAX_MESSAGE].strip() or f"HTTP {code}"
     denied = _DENIED.search(message) if code == 403 else None
     if secret and not denied and code not in (401, 404, 409, 410, 429):
-        fields = ", ".join(str(cause.get("field")) for cause in causes if cause.get("field"))
+        fields = ", ".join(cause.field for cause in causes if cause.field)
         message = f"{reason or code} ({fields or 'no field named'}); the rest is withheld, as it may quote data"
-    message = " ".join(message[:_MAX_MESSAGE].split())
 
     error = ApiError
     if code == 401:
@@ -40,21 +57,29 @@ def refusal(action: str, code: int, body: bytes, *, secret: bool = False) -> Api
             grant = "list and watch" if denied["verb"] in ("list", "watch") else denied["verb"]
             grant += f" on {denied['resource']}" if "/" in denied["resource"] else ""
             message = f'forbidden for {denied["user"]}; grant {grant} (see "snapctl manifests")'
-    elif code == 404 and details.get("name"):
+    elif code == 404 and details.name:
         error = NotFoundError
     elif code == 404:
         error = MissingKindError
         message = 'the server does not serve it; install its CRD (see "snapctl crds")'
     elif code == 409:
         error = AlreadyExistsError if reason == "AlreadyExists" else ConflictError
-    elif code == 422 and any(cause.get("field") == "metadata.uid" for cause in causes):
+    elif code == 422 and any(cause.field == "metadata.uid" for cause in causes):
         error, message = ConflictError, "it was replaced by another object of the same name"
-    return error(f"cannot {action}: {message}", code, reason, [str(cause.get("reason")) for cause in causes])
+    elif 300 <= code < 400:
+        message = f"the answer is a redirect (HTTP {code}); check the server address in the kubeconfig"
+    line = f"cannot {_one_line(action[:_MAX_ACTION])}: {_one_line(message[:_MAX_MESSAGE])}"
+    return error(line, code, reason, [cause.reason for cause in causes])
 
 
-def _status(body: bytes) -> dict[str, Any]:
+def _one_line(text: str) -> str:
+    """A message may quote what a user wrote, which must not steer the terminal."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in " ".join(text.split()))
+
+
+def _status(body: bytes) -> _Status:
     try:
-        status = msgspec.json.decode(body)
-    except msgspec.DecodeError:
-        return {}
-    return status if isinstance(status, dict) and status.get("kind") == "Status" else {}
+        status = msgspec.json.decode(body, type=_Status)
+    except (ValueError, msgspec.DecodeError, RecursionError):
+        return _Status()
+    return status if status.kind == "Status" else _Status()

@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 from informers import Event, ExpiredError, Page, Stored, WatchInterruptedError
 from snapctl.client.paths import collection_path
 from snapctl.client.transport import JSON, Request, Transport
-from snapctl.client.wire import WatchDecoder, decode_page
+from snapctl.client.wire import TOO_DEEP, WatchDecoder, decode_page
 from snapctl.errors import ApiError, ConfigError, UnreachableError
 from snapctl.model.kind import Kind, is_metadata_only, pack
 
@@ -69,7 +69,10 @@ class ApiSource(Generic[T]):
             raise
 
     def unpack(self, stored: Any) -> T:
-        return self.kind.unpack(stored)
+        try:
+            return self.kind.unpack(stored)
+        except RecursionError:
+            raise ValueError(TOO_DEEP) from None
 
     def pack(self, obj: Any) -> Stored:
         return pack(self.kind, obj)

@@ -1,12 +1,14 @@
 """HTTP to the API server: deadlines, retries, and the replacing of connections that went silent."""
 
 import asyncio
+import re
 import socket
 import time
 from collections.abc import AsyncGenerator, Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlencode, urlsplit
+from weakref import WeakSet
 
 import aiohttp
 import structlog
@@ -29,6 +31,7 @@ _READ_ATTEMPTS = 3
 # A server that trickles its answer is not silent, but must end some time too.
 _DEADLINES_PER_REQUEST = 10
 _NETWORK_ERRORS = (aiohttp.ClientError, OSError)
+_SECRETS = re.compile(r"/api/v1(/namespaces/[^/]+)?/secrets\b")
 
 _log = structlog.get_logger()
 
@@ -42,6 +45,23 @@ class Request:
     body: bytes | None = None
     content_type: str = JSON
     accept: str = JSON
+
+
+@dataclass(slots=True, eq=False)
+class _Pool:
+    session: aiohttp.ClientSession
+    tls: object
+    users: int = 0
+
+
+async def _send_once(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
+    """After these two errors aiohttp would send even a PUT or a DELETE again, unasked."""
+    try:
+        return await send(request)
+    except aiohttp.ClientConnectorError:
+        raise
+    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError):
+        raise aiohttp.ClientConnectionResetError from None
 
 
 class _TimedResolver(aiohttp.ThreadedResolver):
@@ -73,7 +93,7 @@ class _FencedConnector(aiohttp.TCPConnector):
 
 
 class Transport:
-    """One pool of connections. If any is silent for `deadline` seconds, all are replaced."""
+    """One pool of connections. If any is silent for `deadline` seconds, none of them is used again."""
 
     def __init__(
         self,
@@ -93,8 +113,9 @@ class Transport:
         self._fence = fence
         self._host = urlsplit(config.server).netloc.rpartition("@")[2]
         self._socks = (config.proxy_url or "").startswith("socks5")
-        self._session: aiohttp.ClientSession | None = None
-        self._session_tls: object = None
+        self._pool: _Pool | None = None
+        self._pools: set[_Pool] = set()  # with the retired ones that are still in use
+        self._responses: WeakSet[aiohttp.ClientResponse] = WeakSet()
         self._closed = False
         self._warned: TTLCache[str, bool] = TTLCache(maxsize=256, ttl=3600)
         self._watch_timeout = aiohttp.ClientTimeout(connect=min(deadline, 10), sock_read=deadline)
@@ -117,59 +138,79 @@ class Transport:
 
     async def stream(self, request: Request) -> AsyncGenerator[bytes, None]:
         """An empty chunk once the server has answered, then the body as it arrives."""
-        session, response, _ = await self._exchange(request, stream=True)
+        pool, response, _ = await self._exchange(request, stream=True)
         try:
             yield b""
             while chunk := await response.content.readany():
                 yield chunk
         except _NETWORK_ERRORS as error:
-            raise await self._unreachable(session, error) from None
+            if isinstance(error, TimeoutError):
+                self._retire(pool)
+            raise self._unreachable(error) from None
         finally:
             response.release()
+            await self._leave(pool)
 
     async def close(self) -> None:
         self._closed = True
-        await self._drop(self._session)
+        self._pool = None
+        # Closing a session also stops its timers, so whoever reads a body would wait for ever.
+        for response in list(self._responses):
+            response.close()
+        while self._pools:
+            await self._pools.pop().session.close()
 
-    async def _exchange(
-        self, request: Request, *, stream: bool
-    ) -> tuple[aiohttp.ClientSession, aiohttp.ClientResponse, bytes]:
+    async def _exchange(self, request: Request, *, stream: bool) -> tuple[_Pool, aiohttp.ClientResponse, bytes]:
+        """The caller of a stream must leave the pool when the stream ends."""
         give_up_at = time.monotonic() + self.deadline
         auth = await self.credentials.current()
         renewed = False
         attempt = 0
         while True:
             attempt += 1
-            session = await self._session_for(auth)
             try:
-                response = await self._open(session, request, auth, stream)
-                body = b"" if stream and response.ok else await response.read()
+                pool, response, body = await self._attempt(request, auth, stream)
             except self._network_errors as error:
                 self._metrics.requests.labels("<error>", request.method, self._host).inc()
-                failure = await self._unreachable(session, error)
                 # Only a read is safe to send again: a write may have happened.
                 cut = not isinstance(error, TimeoutError | aiohttp.ClientConnectorError)
                 if not (cut and request.method == "GET" and attempt < _READ_ATTEMPTS):
-                    raise failure from None
+                    raise self._unreachable(error) from None
                 code, wait = "<error>", 0.0
             else:
                 code = str(response.status)
                 self._metrics.requests.labels(code, request.method, self._host).inc()
-                secret = "/secrets" in request.path
                 if response.status < 300:
-                    if "Warning" in response.headers and not secret:
+                    if "Warning" in response.headers and not _SECRETS.match(request.path):
                         self._pass_on_warnings(response, request)
-                    return session, response, body
-                wait = _retry_after(response)
+                    return pool, response, body
+                wait = _retry_after(request, response)
                 if response.status == 401 and not renewed:
                     self.credentials.reject(auth)
                     if renewed := await self.credentials.current() is not auth:
                         wait = 0.0
                 if attempt >= _MAX_ATTEMPTS or time.monotonic() + wait > give_up_at:
-                    raise refusal(request.action, response.status, body, secret=secret)
+                    raise refusal(request.action, response.status, body, secret=bool(_SECRETS.match(request.path)))
             self._metrics.retries.labels(code, request.method, self._host).inc()
             await asyncio.sleep(wait)
             auth = await self.credentials.current()
+
+    async def _attempt(self, request: Request, auth: Auth, stream: bool) -> tuple[_Pool, aiohttp.ClientResponse, bytes]:
+        pool = await self._enter(auth)
+        streaming = False
+        try:
+            # aiohttp's read timeout begins once the body is sent, which on a dead connection may be never.
+            async with asyncio.timeout(self.deadline if request.body else None):
+                response = await self._open(pool.session, request, auth, stream)
+            self._responses.add(response)
+            streaming = stream and response.status < 300
+            return pool, response, b"" if streaming else await response.read()
+        except TimeoutError:
+            self._retire(pool)
+            raise
+        finally:
+            if not streaming:
+                await self._leave(pool)
 
     async def _open(
         self, session: aiohttp.ClientSession, request: Request, auth: Auth, stream: bool
@@ -198,22 +239,41 @@ class Transport:
 
         return (*_NETWORK_ERRORS, ProxyConnectionError, ProxyError, ProxyTimeoutError)
 
-    async def _session_for(self, auth: Auth) -> aiohttp.ClientSession:
-        if auth.ssl is not self._session_tls:
-            self._session_tls = auth.ssl
-            await self._drop(self._session)  # its connections hold the old certificate
+    async def _enter(self, auth: Auth) -> _Pool:
+        while (old := self._pool) is not None and old.tls is not auth.ssl:
+            self._retire(old)  # its connections hold the old certificate
+            await self._close_if_unused(old)
         if self._closed:
             raise RuntimeError("the client is closed; use it inside its async with")
-        if self._session is None:
-            self._session = aiohttp.ClientSession(
+        if self._pool is None:
+            session = aiohttp.ClientSession(
                 connector=self._connector(),
                 cookie_jar=aiohttp.DummyCookieJar(),
                 headers={
                     "User-Agent": f"snapctl/{version()}",
                     "Accept-Encoding": "identity" if self.config.disable_compression else "gzip",
                 },
+                middlewares=(_send_once,),
             )
-        return self._session
+            self._pool = _Pool(session, auth.ssl)
+            self._pools.add(self._pool)
+        self._pool.users += 1
+        return self._pool
+
+    async def _leave(self, pool: _Pool) -> None:
+        pool.users -= 1
+        if pool is not self._pool:
+            await self._close_if_unused(pool)
+
+    def _retire(self, pool: _Pool) -> None:
+        """Later requests get new connections. Those under way keep their own deadlines: a cut write has no outcome."""
+        if pool is self._pool:
+            self._pool = None
+
+    async def _close_if_unused(self, pool: _Pool) -> None:
+        if not pool.users:
+            self._pools.discard(pool)
+            await pool.session.close()
 
     def _connector(self) -> aiohttp.BaseConnector:
         # No limit on the pool: each watch holds a connection, and a request must never queue behind them.
@@ -227,15 +287,9 @@ class Transport:
         connector.fence = self._fence
         return connector
 
-    async def _drop(self, session: aiohttp.ClientSession | None) -> None:
-        if session is not None and session is self._session:
-            self._session = None
-            await session.close()
-
-    async def _unreachable(self, session: aiohttp.ClientSession, error: Exception) -> UnreachableError:
+    def _unreachable(self, error: Exception) -> UnreachableError:
         fix = "check that it is running, and the server address in the kubeconfig"
         if isinstance(error, TimeoutError):
-            await self._drop(session)  # whatever silenced this connection has silenced the others
             cause = "no answer in time"
         elif isinstance(error, aiohttp.ClientConnectorCertificateError):
             cause = getattr(error.certificate_error, "verify_message", "its certificate is not trusted")
@@ -258,8 +312,8 @@ class Transport:
                 _log.warning(f"the API server warns: {text}", action=request.action)
 
 
-def _retry_after(response: aiohttp.ClientResponse) -> float:
-    """Infinite unless the server asks for a retry."""
+def _retry_after(request: Request, response: aiohttp.ClientResponse) -> float:
+    """Infinite unless the server asks for a retry. Only 429 and 503 say that a write was not carried out."""
     seconds = response.headers.get("Retry-After", "")
-    asked = (response.status == 429 or response.status >= 500) and seconds.isascii() and seconds.isdecimal()
-    return float(seconds) if asked else float("inf")
+    safe = response.status in (429, 503) or (response.status >= 500 and request.method == "GET")
+    return float(seconds) if safe and seconds.isascii() and seconds.isdecimal() else float("inf")

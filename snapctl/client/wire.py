@@ -1,21 +1,33 @@
 """Decoding lists and watch lines: all at once where that works, else item by item."""
 
+import re
+import secrets
 from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any, Generic, Literal, TypeVar, cast
 
 import msgspec
 
-from informers import Event, Page
+from informers import Event, Page, Stored, Unreadable
 from snapctl.client.refusals import refusal
 from snapctl.errors import SnapctlError
 from snapctl.model.codec import decode_official
 from snapctl.model.kind import Kind, decode, is_typed
 
 T = TypeVar("T")
+_Bytes = bytes | bytearray | memoryview
+_Decode = Callable[[Kind[Any], msgspec.Raw], Stored]
 
 # The server takes bodies of 3 MiB, and JSON escaping can make six bytes of one.
 MAX_LINE = 64 * 2**20
+TOO_DEEP = "its fields are nested too deeply"
+
+# The server stores JSON 10,000 levels deep, which is more than Python's stack can even skip.
+_SERVER_DEPTH = 10_010
+_SAFE_DEPTH = 128
+_STRING_OR_BRACKET = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|(?P<open>[\[{])|(?P<close>[\]}])', re.DOTALL)
+_UNDECODABLE = (ValueError, msgspec.DecodeError, RecursionError)
+_CUT = f'"{secrets.token_hex(16)}"'.encode()
 
 
 class _ListMeta(msgspec.Struct, rename="camel"):
@@ -25,7 +37,7 @@ class _ListMeta(msgspec.Struct, rename="camel"):
 
 class _List(msgspec.Struct, Generic[T]):
     metadata: _ListMeta
-    items: list[T] | None = None
+    items: list[T] | None  # required: taking some other answer for an empty list would empty a store
 
 
 class _Change(msgspec.Struct, Generic[T], gc=False):
@@ -42,6 +54,9 @@ class _Code(msgspec.Struct):
     code: int = 500
 
 
+_decode_line = msgspec.json.Decoder(_Line).decode
+
+
 @cache
 def _decoder(envelope: Any, form: Any) -> Callable[[Any], Any]:
     return msgspec.json.Decoder(envelope[form], dec_hook=decode_official).decode
@@ -52,14 +67,12 @@ def decode_page(kind: Kind[Any], body: bytes) -> Page:
         try:
             page = _decoder(_List, cast(Any, kind.form))(body)
             return Page(page.items or (), page.metadata.resource_version, page.metadata.token)
-        except msgspec.ValidationError:
+        except _UNDECODABLE:
             pass
     try:
-        page = _decoder(_List, msgspec.Raw)(body)
-        items = [decode(kind, raw) for raw in page.items or ()]
-    except (ValueError, msgspec.DecodeError, RecursionError):
+        return _at_any_depth(_read_page, kind, body)
+    except _UNDECODABLE:
         raise SnapctlError(f"the answer to a list of {kind.plural} is no list; check for a proxy") from None
-    return Page(items, page.metadata.resource_version, page.metadata.token)
 
 
 class WatchDecoder:
@@ -67,7 +80,9 @@ class WatchDecoder:
 
     def __init__(self, kind: Kind[Any]) -> None:
         self._kind = kind
-        self._decode_typed = _decoder(_Change, cast(Any, kind.form)) if is_typed(kind) else None
+        self._decode_typed: Callable[[_Bytes], Event] | None = (
+            _decoder(_Change, cast(Any, kind.form)) if is_typed(kind) else None
+        )
         self._unfinished = bytearray()
 
     def feed(self, chunk: bytes) -> Iterator[Event]:
@@ -91,18 +106,57 @@ class WatchDecoder:
                 )
 
     def _decode(self, line: memoryview | bytearray) -> Event:
+        if self._decode_typed is not None:
+            try:
+                return self._decode_typed(line)
+            except _UNDECODABLE:
+                pass
         try:
-            if self._decode_typed is not None:
-                try:
-                    return cast(Event, self._decode_typed(line))
-                except msgspec.ValidationError:
-                    pass
-            event = msgspec.json.decode(line, type=_Line)
-            if event.type != "ERROR":
-                return Event(event.type, decode(self._kind, event.object))
-            code = msgspec.json.decode(event.object, type=_Code).code
-        except (ValueError, msgspec.DecodeError, RecursionError):
+            return _at_any_depth(_read_line, self._kind, line)
+        except _UNDECODABLE:
             raise SnapctlError(
                 f"a watch of {self._kind.plural} sent a line that is no event; check for a proxy"
             ) from None
-        raise refusal(f"watch {self._kind.plural}", code, bytes(event.object))
+
+
+def _read_page(kind: Kind[Any], body: _Bytes, decode_item: _Decode) -> Page:
+    page = _decoder(_List, msgspec.Raw)(body)
+    items = [decode_item(kind, raw) for raw in page.items or ()]
+    return Page(items, page.metadata.resource_version, page.metadata.token)
+
+
+def _read_line(kind: Kind[Any], line: _Bytes, decode_item: _Decode) -> Event:
+    event = _decode_line(line)
+    if event.type == "ERROR":
+        raise refusal(f"watch {kind.plural}", msgspec.json.decode(event.object, type=_Code).code, bytes(event.object))
+    return Event(event.type, decode_item(kind, event.object))
+
+
+def _at_any_depth(read: Callable[[Kind[Any], _Bytes, _Decode], T], kind: Kind[Any], data: _Bytes) -> T:
+    try:
+        return read(kind, data, decode)
+    except RecursionError:
+        return read(kind, _pruned(bytes(data)), _decode_pruned)
+
+
+def _decode_pruned(kind: Kind[Any], raw: msgspec.Raw) -> Stored:
+    stored = decode(kind, raw)
+    return Unreadable(stored.metadata, TOO_DEEP) if _CUT in bytes(raw) else stored
+
+
+def _pruned(data: bytes) -> bytes:
+    """The same JSON with a marker in place of each part that lies too deep."""
+    kept = []
+    depth = start = 0
+    for token in _STRING_OR_BRACKET.finditer(data):
+        if token.lastgroup == "open":
+            depth += 1
+            if depth == _SAFE_DEPTH:
+                kept += [data[start : token.start()], _CUT]
+            elif depth > _SERVER_DEPTH:
+                raise ValueError(TOO_DEEP)
+        elif token.lastgroup == "close":
+            if depth == _SAFE_DEPTH:
+                start = token.end()
+            depth -= 1
+    return b"".join([*kept, data[start:]])

@@ -40,9 +40,10 @@ Match = Callable[[RelayedRequest], bool]
 @dataclass
 class _Fault:
     action: str
-    value: float
     when: Match | None
     times: float
+    seconds: float
+    answer: bytes
 
 
 class Relay:
@@ -71,15 +72,17 @@ class Relay:
 
     def delay(self, seconds: float, *, when: Match | None = None, times: int | None = None) -> None:
         """Hold requests back. A watch is not held; what it delivers is, also if it is open already."""
-        self._add("delay", seconds, when, times)
+        self._add("delay", when, times, seconds=seconds)
 
-    def fail(self, code: int, *, when: Match | None = None, times: int | None = None) -> None:
-        """Answer with this HTTP status instead of asking the server."""
-        self._add("fail", code, when, times)
+    def fail(
+        self, code: int, *, when: Match | None = None, times: int | None = None, retry_after: int | None = None
+    ) -> None:
+        """Answer with this HTTP status instead of asking the server. A 429 asks for a retry in 1 s by default."""
+        self._add("fail", when, times, answer=_refusal(code, 1 if code == 429 and retry_after is None else retry_after))
 
     def drop_reply(self, *, when: Match | None = None, times: int | None = None) -> None:
         """Let the server carry requests out, then cut the connection before the answer."""
-        self._add("drop", 0, when, times)
+        self._add("drop", when, times)
 
     def cut(self, *, stay_down: bool = False) -> None:
         """Reset the open connections; with `stay_down`, new ones too, until `heal`."""
@@ -111,14 +114,14 @@ class Relay:
         self.cut(stay_down=True)
         await asyncio.gather(*self._connections, return_exceptions=True)
 
-    def _add(self, action: str, value: float, when: Match | None, times: int | None) -> None:
-        self._faults.append(_Fault(action, value, when, float("inf") if times is None else times))
+    def _add(self, action: str, when: Match | None, times: int | None, seconds: float = 0, answer: bytes = b"") -> None:
+        self._faults.append(_Fault(action, when, float("inf") if times is None else times, seconds, answer))
 
-    def _hit(self, action: str, request: RelayedRequest) -> float | None:
+    def _hit(self, action: str, request: RelayedRequest) -> _Fault | None:
         for fault in self._faults:
             if fault.action == action and fault.times > 0 and (fault.when is None or fault.when(request)):
                 fault.times -= 1
-                return fault.value
+                return fault
         return None
 
     def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -144,14 +147,14 @@ class Relay:
             nonlocal request, dropping
             while True:
                 head = await reader.readuntil(b"\r\n\r\n")
-                body = await reader.readexactly(_content_length(head))
                 if connection in self._silenced:
-                    continue
+                    await asyncio.Future()  # nor is anything more read, so a large request gets stuck
+                body = await reader.readexactly(_content_length(head))
                 self.requests.append(request := _parse(head, body))
-                if request.verb != "watch":
-                    await asyncio.sleep(self._hit("delay", request) or 0)
-                if code := self._hit("fail", request):
-                    writer.write(_refusal(int(code)))
+                if request.verb != "watch" and (delay := self._hit("delay", request)):
+                    await asyncio.sleep(delay.seconds)
+                if failure := self._hit("fail", request):
+                    writer.write(failure.answer)
                 else:
                     dropping = self._hit("drop", request) is not None
                     upstream.write(head + body)
@@ -159,8 +162,8 @@ class Relay:
         async def receive_answers() -> None:
             with suppress(OSError):
                 while (data := await from_upstream.read(2**16)) and not dropping:
-                    lag = self._hit("delay", request) if request and request.verb == "watch" else 0
-                    answers.put_nowait((time.monotonic() + (lag or 0), data))
+                    lag = self._hit("delay", request) if request and request.verb == "watch" else None
+                    answers.put_nowait((time.monotonic() + (lag.seconds if lag else 0), data))
             answers.put_nowait((0, b""))
             await asyncio.Future()
 
@@ -206,9 +209,9 @@ def _parse(head: bytes, body: bytes) -> RelayedRequest:
     return RelayedRequest(verb, resource, name, target, body, time.monotonic())
 
 
-def _refusal(code: int) -> bytes:
+def _refusal(code: int, retry_after: int | None) -> bytes:
     status = {"kind": "Status", "apiVersion": "v1", "code": code, "message": f"the relay answered {code}"}
     body = json.dumps(status).encode()
-    retry = "Retry-After: 1\r\n" if code == 429 else ""
+    retry = "" if retry_after is None else f"Retry-After: {retry_after}\r\n"
     head = f"HTTP/1.1 {code} Relayed\r\nContent-Type: application/json\r\n{retry}Content-Length: {len(body)}"
     return head.encode() + b"\r\n\r\n" + body
