@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, Self, TypeVar
 
 from informers.errors import SyncError
@@ -33,7 +34,7 @@ class SharedInformerFactory:
         self._sync_timeout = sync_timeout
         self._informers: dict[tuple[object, object], Informer[Any]] = {}
         self._tasks: dict[Informer[Any], asyncio.Task[None]] = {}
-        self._running = False
+        self._running = self._stopped = False
 
     @property
     def informers(self) -> list[Informer[Any]]:
@@ -61,6 +62,8 @@ class SharedInformerFactory:
 
     def start(self) -> None:
         """Start the informers without waiting for them."""
+        if self._stopped:
+            raise RuntimeError("the factory has been shut down, and its informers with it; make a new one")
         self._running = True
         for informer in self.informers:
             if informer not in self._tasks:
@@ -72,11 +75,11 @@ class SharedInformerFactory:
             raise RuntimeError("the factory is not running; call start() first, or use async with")
         deadline = time.monotonic() + self._sync_timeout
         for informer in self.informers:
-            await _wait_for_watch(informer, deadline)
+            await self._wait_for_watch(informer, deadline)
 
     async def shut_down(self) -> None:
         """Stop the informers. Their stores can still be read."""
-        self._running = False
+        self._running, self._stopped = False, True
         for task in self._tasks.values():
             task.cancel()
         await asyncio.gather(*self._tasks.values(), return_exceptions=True)
@@ -93,14 +96,13 @@ class SharedInformerFactory:
     async def __aexit__(self, *exception: object) -> None:
         await self.shut_down()
 
-
-async def _wait_for_watch(informer: Informer[Any], deadline: float) -> None:
-    # A list that is merely long is waited for: each of its requests has a deadline of its own.
-    while informer.watch_age is None:
-        if informer.error is not None and time.monotonic() >= deadline:
-            raise SyncError(str(informer.error)) from informer.error
-        try:
-            async with asyncio.timeout(max(deadline - time.monotonic(), 0.1)):
-                await informer.wait_until(lambda: informer.watch_age is not None)
-        except TimeoutError:
-            continue
+    async def _wait_for_watch(self, informer: Informer[Any], deadline: float) -> None:
+        # A list that is merely long is waited for: each of its requests has a deadline of its own.
+        while informer.watch_age is None:
+            if self._stopped:
+                raise SyncError(f"the factory was shut down before {informer.source} had synced")
+            if informer.error is not None and time.monotonic() >= deadline:
+                raise SyncError(str(informer.error)) from informer.error
+            with suppress(TimeoutError):
+                async with asyncio.timeout(0.1):
+                    await informer.wait_until(lambda: informer.watch_age is not None)

@@ -4,8 +4,8 @@ import asyncio
 import inspect
 import time
 from collections.abc import AsyncIterator, Callable, Hashable, Iterable, Sequence
-from contextlib import suppress
 from itertools import chain
+from operator import attrgetter
 from traceback import format_exc
 from typing import Generic, TypeVar
 
@@ -13,7 +13,7 @@ import structlog
 
 from informers.errors import UnreadableError
 from informers.key import Key
-from informers.lister import Lister
+from informers.lister import Lister, warn_unreadable
 from informers.metrics import Latency
 from informers.reflector import Reflector
 from informers.source import Event, Page, Source, Stored, Unreadable
@@ -22,6 +22,7 @@ from informers.subscription import TIME_SLICE, Change, Listener, Subscription
 
 T = TypeVar("T")
 
+_identity = attrgetter("namespace", "name", "uid", "resource_version")
 _log = structlog.get_logger()
 
 
@@ -92,28 +93,42 @@ class Informer(Generic[T]):
 
         Objects that were there before the handler, or in the first list, go to `on_initial` if it is
         given, else to `on_add`. A resync is `on_update(x, x)`. `on_delete` gets the last known object.
-        Handlers do not hear of unreadable objects: one that is corrected arrives as an add.
+        Handlers hear nothing of an object while it is unreadable, but do when it is corrected or deleted.
         """
         for handler in (on_add, on_update, on_delete, on_initial):
             if inspect.iscoroutinefunction(handler):
                 raise TypeError(f"{handler!r} must be a plain def; add a key to a WorkQueue and await there")
 
-        def read(stored: Stored | None) -> T | None:
-            with suppress(UnreadableError):
-                return None if stored is None else self.lister.unpack(stored)
-            return None
+        unpack = self.lister.unpack
+        last_readable: dict[Key, T] = {}  # of the objects that have turned unreadable
+
+        def read(stored: Stored) -> T | None:
+            try:
+                return unpack(stored)
+            except UnreadableError:
+                return None
+
+        def last_told(old: Stored) -> T | None:
+            kept = last_readable.pop(Key.of(old), None) if last_readable else None
+            return read(old) if kept is None else kept
 
         def listener(old: Stored | None, new: Stored | None, initial: bool) -> None:
             if new is None:
-                if on_delete is not None and (last := read(old)) is not None:
-                    on_delete(last)
-            elif (current := read(new)) is not None:
-                previous = current if old is new else read(old)
+                if old is not None and (on_delete is not None or last_readable):
+                    last = last_told(old)
+                    if on_delete is not None and last is not None:
+                        on_delete(last)
+                return
+            current = read(new)
+            previous = None if old is None else current if old is new else last_told(old)
+            if current is None:
                 if previous is not None:
-                    if on_update is not None:
-                        on_update(previous, current)
-                elif (add := (on_initial if initial else None) or on_add) is not None:
-                    add(current)
+                    last_readable[Key.of(new)] = previous
+            elif previous is not None:
+                if on_update is not None:
+                    on_update(previous, current)
+            elif (add := (on_initial if initial else None) or on_add) is not None:
+                add(current)
 
         return self.add_listener(listener, resync=resync)
 
@@ -157,14 +172,24 @@ class Informer(Generic[T]):
 
     def _admit(self, stored: Stored) -> Stored:
         if self._transform is not None and type(stored) is not Unreadable:
-            try:
-                stored = self.source.pack(self._transform(self.source.unpack(stored)))
-            except Exception as error:
-                stored = Unreadable(stored.metadata, f"the transform raised {type(error).__name__}")
-                _log.error("a transform failed", key=str(Key.of(stored)), exception=format_exc())
+            stored = self._transformed(stored, self._transform)
         if type(stored) is Unreadable:
-            _log.warning(f"{self.source}: {Key.of(stored)} cannot be read and is set aside: {stored.reason}")
+            warn_unreadable(self.source, stored)
         return stored
+
+    def _transformed(self, stored: Stored, transform: Callable[[T], T]) -> Stored:
+        try:
+            obj = self.source.unpack(stored)
+        except ValueError as error:
+            return Unreadable(stored.metadata, str(error))
+        try:
+            result = self.source.pack(transform(obj))
+        except Exception as error:
+            _log.error("a transform failed", key=str(Key.of(stored)), exception=format_exc())
+            return Unreadable(stored.metadata, f"the transform raised {type(error).__name__}")
+        if _identity(result.metadata) != _identity(stored.metadata):
+            return Unreadable(stored.metadata, "the transform changed its name, namespace, UID or resourceVersion")
+        return result
 
     async def _replace(self, pages: AsyncIterator[Page]) -> str:
         """Fill a second store beside the live one, then swap. Unchanged objects are shared by both."""

@@ -4,6 +4,8 @@ import builtins
 from collections.abc import Callable, Hashable, Iterable
 from typing import Generic, TypeVar
 
+import structlog
+
 from informers.errors import UnreadableError
 from informers.key import Key
 from informers.selectors import Labels, Selector
@@ -11,6 +13,12 @@ from informers.source import Source, Stored, Unreadable
 from informers.store import Index, Store
 
 T = TypeVar("T")
+
+_log = structlog.get_logger()
+
+
+def warn_unreadable(source: Source[object], stored: Unreadable) -> None:
+    _log.warning(f"{source}: {Key.of(stored)} cannot be read and is set aside: {stored.reason}")
 
 
 class Lister(Generic[T]):
@@ -59,14 +67,16 @@ class Lister(Generic[T]):
 
     def unpack(self, stored: Stored) -> T:
         """The object for a stored form."""
-        if isinstance(stored, Unreadable):
+        if type(stored) is Unreadable:
             reason = stored.reason
         else:
             try:
                 return self._source.unpack(stored)
             except ValueError as error:
                 reason = str(error)
-                self._store().set_aside(stored, reason)
+                unreadable = Unreadable(stored.metadata, reason)
+                if self._store().set_aside(stored, unreadable):
+                    warn_unreadable(self._source, unreadable)
         raise UnreadableError(
             f"{self._source}: {Key.of(stored)} cannot be read: {reason}; correct the object or its type"
         )

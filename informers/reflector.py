@@ -51,6 +51,7 @@ class Reflector:
     async def run(self) -> None:
         backoff = Backoff()
         while True:
+            listing = self._version is None
             try:
                 if self._version is None:
                     self._version = await self._list()
@@ -58,8 +59,10 @@ class Reflector:
                 continue
             except WatchInterruptedError as error:
                 self._sink._report(error)
-            except ExpiredError:
+            except ExpiredError as error:
                 self._version = None
+                if listing:  # routine for an old version, but a new one that expires may do so for ever
+                    self._sink._report(error)
             except Exception as error:
                 self._version = None
                 self._sink._report(error)

@@ -5,18 +5,21 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
+import msgspec
+
 MAX_LENGTH = 65536
 
 _NAME = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
 _PREFIX = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
-_INTEGER = re.compile(r"[0-9]{1,18}")
-_WORD = r"[^\s=!<>(),]"
+_SPACE = " \t\r\n"
+_GAP = f"[{_SPACE}]*+"
+_WORD = f"[^{_SPACE}=!<>(),]"
 _TERM = re.compile(
-    rf"""\s*+(?: !\s*+(?P<absent>{_WORD}++)
-               | (?P<key>{_WORD}++) (?: \s*+(?P<sign>==|=|!=|<|>)\s*+(?P<value>{_WORD}*+)
-                                      | \s++(?P<word>in|notin)\s*+\((?P<values>[^()]*+)\) )?
-         )\s*+(?:,(?=\s*+\S)|\Z)""",
-    re.VERBOSE | re.ASCII,
+    rf"""{_GAP}(?: !{_GAP}(?P<absent>{_WORD}++)
+                 | (?P<key>{_WORD}++){_GAP} (?: (?P<sign>==|=|!=|<|>){_GAP}(?P<value>{_WORD}*+)
+                                              | (?P<word>in|notin){_GAP}\((?P<values>[^()]*+)\) )?
+         ){_GAP}(?:,(?!\Z)|\Z)""",
+    re.VERBOSE,
 )
 _SIGNS = {"=": "in", "==": "in", "!=": "notin", "<": "<", ">": ">"}
 _OPERATORS = {
@@ -29,6 +32,18 @@ _OPERATORS = {
 }
 
 
+class _Expression(msgspec.Struct, forbid_unknown_fields=True):
+    key: str
+    operator: str
+    values: list[str] | None = None
+
+
+# A misspelt field must not be skipped: what is left would select everything.
+class _Spec(msgspec.Struct, rename="camel", forbid_unknown_fields=True):
+    match_labels: dict[str, str] | None = None
+    match_expressions: list[_Expression] | None = None
+
+
 @dataclass(frozen=True, order=True)
 class _Requirement:
     key: str
@@ -36,19 +51,21 @@ class _Requirement:
     values: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        prefix, slash, name = self.key.rpartition("/")
+        prefix, slash, name = self.key.rpartition("/") if isinstance(self.key, str) else ("", "", "")
         if not _NAME.fullmatch(name) or (slash and not (len(prefix) <= 253 and _PREFIX.fullmatch(prefix))):
-            raise ValueError(f"{self.key[:80]!r} is not a label key; write one like app or example.com/tier")
+            raise ValueError(f"{self.key!r:.80} is not a label key; write one like app or example.com/tier")
         for value in self.values:
             if not isinstance(value, str) or (value and not _NAME.fullmatch(value)):
                 raise ValueError(
                     f"label {self.key} cannot have the value {value!r:.80}; "
                     "write a string of at most 63 letters, digits, '-', '_' or '.'"
                 )
-        if self.operator in "<>" and not (len(self.values) == 1 and _INTEGER.fullmatch(self.values[0])):
+        if self.operator in "<>" and (len(self.values) != 1 or _integer(self.values[0]) is None):
             raise ValueError(f"label {self.key} must be compared with one whole number")
         if self.operator in ("in", "notin") and not self.values:
             raise ValueError(f"label {self.key} needs at least one value to be compared with")
+        if self.operator in ("exists", "absent") and self.values:
+            raise ValueError(f"label {self.key} is only tested for being there; remove its values, or use In")
 
     def matches(self, labels: Mapping[str, str]) -> bool:
         value = labels.get(self.key)
@@ -61,9 +78,9 @@ class _Requirement:
                 return value is not None
             case "absent":
                 return value is None
-        if value is None or not _INTEGER.fullmatch(value):
+        if value is None or (number := _integer(value)) is None:
             return False
-        return int(value) < int(self.values[0]) if self.operator == "<" else int(value) > int(self.values[0])
+        return number < int(self.values[0]) if self.operator == "<" else number > int(self.values[0])
 
     def __str__(self) -> str:
         match self.operator, self.values:
@@ -90,19 +107,25 @@ class Selector:
             requirements = list(labels._requirements)
         elif isinstance(labels, str):
             requirements = _parse(labels)
-        else:
+        elif labels is None or isinstance(labels, Mapping):
             requirements = [_Requirement(key, "in", (value,)) for key, value in (labels or {}).items()]
+        else:
+            raise TypeError(f'a {type(labels).__name__} is no label selector; write "app=web" or a dict of labels')
         object.__setattr__(self, "_requirements", tuple(sorted(set(requirements))))
 
     @classmethod
     def from_spec(cls, spec: Mapping[str, Any]) -> Self:
         """Read the `matchLabels` and `matchExpressions` of a selector as manifests write it."""
-        terms = [str(cls(spec.get("matchLabels")))]
-        for term in spec.get("matchExpressions") or ():
-            if term.get("operator") not in _OPERATORS:
-                raise ValueError(f"{term.get('operator')!r} is no operator; use {', '.join(_OPERATORS)}")
-            values = tuple(term.get("values") or ())
-            terms.append(str(_Requirement(term.get("key", ""), _OPERATORS[term["operator"]], values)))
+        try:
+            parsed = msgspec.convert(spec, _Spec)
+        except msgspec.ValidationError as error:
+            problem = repr(str(error))[1:-1][:200]
+            raise ValueError(f"cannot read the selector: {problem}; write matchLabels or matchExpressions") from None
+        terms = [str(cls(parsed.match_labels))]
+        for term in parsed.match_expressions or ():
+            if term.operator not in _OPERATORS:
+                raise ValueError(f"{term.operator!r:.80} is no operator; use {', '.join(_OPERATORS)}")
+            terms.append(str(_Requirement(term.key, _OPERATORS[term.operator], tuple(sorted(set(term.values or ()))))))
         return cls(",".join(filter(None, terms)))
 
     def matches(self, labels: Mapping[str, str] | None) -> bool:
@@ -122,10 +145,15 @@ class Selector:
 Labels = str | Mapping[str, str] | Selector | None
 
 
+def _integer(value: str) -> int | None:
+    """The server compares 64-bit numbers."""
+    return int(value) if value.isascii() and value.isdecimal() and int(value) < 2**63 else None
+
+
 def _parse(text: str) -> list[_Requirement]:
     if len(text) > MAX_LENGTH:
         raise ValueError(f"a label selector may have {MAX_LENGTH} characters, and this one has {len(text)}")
-    text = text.strip()
+    text = text.strip(_SPACE)
     requirements = []
     position = 0
     while position < len(text):
@@ -141,7 +169,7 @@ def _parse(text: str) -> list[_Requirement]:
         elif term["sign"]:
             requirements.append(_Requirement(term["key"], _SIGNS[term["sign"]], (term["value"],)))
         elif term["word"]:
-            values = sorted({value.strip() for value in term["values"].split(",")})
+            values = sorted({value.strip(_SPACE) for value in term["values"].split(",")})
             requirements.append(_Requirement(term["key"], term["word"], tuple(values)))
         else:
             requirements.append(_Requirement(term["key"], "exists"))

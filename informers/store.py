@@ -105,12 +105,14 @@ class Store:
             index.remove(key)
         return old
 
-    def set_aside(self, stored: Stored, reason: str) -> None:
-        """A compact form shows that it is unreadable only when it is first unpacked."""
+    def set_aside(self, stored: Stored, unreadable: Unreadable) -> bool:
+        """A compact form shows that it is unreadable only when it is first unpacked. False if it is outdated."""
         metadata = stored.metadata
-        if self.get(metadata.namespace, metadata.name) is stored:
-            self._namespaces[metadata.namespace][metadata.name] = Unreadable(metadata, reason)
-            self.unreadable.add(Key(metadata.namespace, metadata.name))
+        if self.get(metadata.namespace, metadata.name) is not stored:
+            return False
+        self._namespaces[metadata.namespace][metadata.name] = unreadable
+        self.unreadable.add(Key(metadata.namespace, metadata.name))
+        return True
 
     def add_index(self, name: Hashable, function: IndexFunction) -> None:
         index = self.indexes[name] = Index(function)
