@@ -111,7 +111,7 @@ class Heard:
         start, self._read = self._read, self._read + len(expected)
         with suppress(TimeoutError):
             async with asyncio.timeout(20):
-                while len(self.calls) < self._read:  # noqa: ASYNC110
+                while len(self.calls) < self._read:
                     await asyncio.sleep(0.005)
         assert self.calls[start : self._read] == list(expected), self.calls
         return self.objects[self._read - 1]
