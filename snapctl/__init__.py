@@ -23,6 +23,7 @@ if TYPE_CHECKING:
         UnreachableError,
     )
     from snapctl.model.crd import crd
+    from snapctl.model.durations import parse_duration
     from snapctl.model.kind import Kind, metadata_only, owner_reference, untyped
     from snapctl.model.resource import Column, Condition, Model, ObjectMeta, OwnerReference, Resource, cel
     from snapctl.runtime.cache import Cache, CachedKind, Index
@@ -79,12 +80,14 @@ __all__ = [
     "installed_plugins",
     "metadata_only",
     "owner_reference",
+    "parse_duration",
     "untyped",
 ]
 
 # Names load on first use, cheapest module first, so that the command line starts without the API clients.
 _HOMES = (
     "snapctl.errors",
+    "snapctl.model.durations",
     "msgspec",
     "snapctl.model.resource",
     "informers",

@@ -95,8 +95,6 @@ class _Session:
             # Its repr lists the request's headers, the token among them.
             info = error.request_info
             public = CIMultiDictProxy(CIMultiDict(headers))
-            error.request_info = aiohttp.RequestInfo(
-                info.url, info.method, public, info.real_url.with_user(None)
-            )
+            error.request_info = aiohttp.RequestInfo(info.url, info.method, public, info.real_url.with_user(None))
             error.args = (error.request_info, error.history)
             raise

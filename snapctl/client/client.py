@@ -30,6 +30,7 @@ from snapctl.client.writes import (
     Write,
     applicable,
     needs_guard,
+    observing_next,
     preconditions,
     removed_last_finalizer,
     with_preconditions,
@@ -173,8 +174,12 @@ class Client:
 
         It is guarded, and skipped if it would change nothing.
         """
-        changes = difference(field_of(obj, "status") or {}, to_json(status) or {})
-        return await self._patch_status(obj, {"status": changes}) if changes else obj
+
+        def patch_to(wanted: Any) -> dict[str, Any]:
+            changes = difference(field_of(obj, "status") or {}, wanted)
+            return {"status": changes} if changes else {}
+
+        return await self._patch_status(obj, to_json(status) or {}, patch_to)
 
     async def change_finalizers(self, obj: T, *, add: Iterable[str] = (), remove: Iterable[str] = ()) -> T:
         """Add and remove finalizers in one guarded write, skipped if it would change nothing."""
@@ -312,11 +317,18 @@ class Client:
             self._detours[detour] = True
         return patched
 
-    async def _patch_status(self, obj: T, patch: dict[str, Any] | builtins.list[dict[str, Any]]) -> T:
-        kind = await self._kind_of(obj)
+    async def _patch_status(self, obj: T, wanted: Any, patch_to: Callable[[Any], Any]) -> T:
+        """A CRD with no status subresource takes its status through the object itself."""
+        if not (patch := patch_to(wanted)):
+            return obj
+        kind, metadata = await self._kind_of(obj), metadata_of(obj)
+
+        async def through_the_object() -> T:
+            return await self.patch(obj, patch_to(observing_next(wanted, metadata.generation)), guard=True)
+
         if (kind.resource, "status") in self._detours:
-            patched = await self.patch(obj, patch, guard=True)
-            if metadata_of(patched).resource_version != metadata_of(obj).resource_version:
+            patched = await through_the_object()
+            if metadata_of(patched).resource_version != metadata.resource_version:
                 return patched
             self._detours.pop((kind.resource, "status"), None)  # it was ignored: the CRD may have changed
         try:
@@ -325,7 +337,7 @@ class Client:
             if await self._discovery.has_status(kind):
                 raise
         self._detours[kind.resource, "status"] = True
-        return await self.patch(obj, patch, guard=True)
+        return await through_the_object()
 
 
 def _unpack(kind: Kind[T], stored: Stored) -> T:

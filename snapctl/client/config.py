@@ -105,9 +105,7 @@ def split_url(url: str, schemes: tuple[str, ...]) -> SplitResult | None:
         return None
     try:
         parts = urlsplit(url)
-        usable = (
-            parts.scheme in schemes and parts.hostname and parts.hostname.encode("idna") and parts.port != 0
-        )
+        usable = parts.scheme in schemes and parts.hostname and parts.hostname.encode("idna") and parts.port != 0
     except ValueError:
         return None
     return parts if usable else None

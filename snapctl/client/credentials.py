@@ -87,9 +87,7 @@ class Credentials:
         user = self._config.user
         match user.provider:
             case ExecPlugin() as plugin:
-                return lambda: run_plugin(
-                    plugin, self._read_ca() if plugin.cluster_info else None, user.origin
-                )
+                return lambda: run_plugin(plugin, self._read_ca() if plugin.cluster_info else None, user.origin)
             case OidcProvider() as provider:
                 return OidcSession(provider, user.origin).issue
         return None
@@ -149,9 +147,7 @@ class Credentials:
             return (("Authorization", "Basic " + base64.b64encode(":".join(user.basic).encode()).decode()),)
         token = issued.token or self._static_token()
         if not (token.isascii() and token.isprintable()):
-            raise ConfigError(
-                f"{user.origin}: the token has a line break or a stray character; copy it again"
-            )
+            raise ConfigError(f"{user.origin}: the token has a line break or a stray character; copy it again")
         return (("Authorization", f"Bearer {token}"),) if token else ()
 
     def _static_token(self) -> str:
@@ -174,15 +170,11 @@ class Credentials:
     def _tls_context(self, issued: Issued) -> ssl_module.SSLContext | None:
         config, user = self._config, self._config.user
         ca = self._read_ca()
-        certificate = issued.certificate or read_pem(
-            user.certificate, f"the client-certificate of {user.origin} at"
-        )
+        certificate = issued.certificate or read_pem(user.certificate, f"the client-certificate of {user.origin} at")
         key = issued.key or read_pem(user.key, f"the client-key of {user.origin} at")
         if self._auth is not None and (ca, certificate, key) == self._tls_inputs:
             return self._auth.ssl
-        context = client_context(
-            ca, config.origin, insecure=config.insecure, server_name=config.tls_server_name
-        )
+        context = client_context(ca, config.origin, insecure=config.insecure, server_name=config.tls_server_name)
         if certificate is not None:
             present_certificate(context, certificate, key or b"", user.origin)
         self._tls_inputs = (ca, certificate, key)

@@ -69,9 +69,7 @@ def _exec_info(plugin: ExecPlugin, ca: bytes | None, interactive: bool) -> str:
     if plugin.cluster_info is not None:
         authority = {"certificate-authority-data": base64.b64encode(ca).decode()} if ca else {}
         spec["cluster"] = {**plugin.cluster_info, **authority}
-    return msgspec.json.encode(
-        {"kind": "ExecCredential", "apiVersion": plugin.api_version, "spec": spec}
-    ).decode()
+    return msgspec.json.encode({"kind": "ExecCredential", "apiVersion": plugin.api_version, "spec": spec}).decode()
 
 
 async def _run(plugin: ExecPlugin, ca: bytes | None) -> bytes:
@@ -95,15 +93,11 @@ async def _run(plugin: ExecPlugin, ca: bytes | None) -> bytes:
             start_new_session=not attended,  # so that its children can be stopped with it
         )
     except FileNotFoundError:
-        raise _PluginError(
-            f"was not found; {plugin.install_hint or 'install it or correct the command'}"
-        ) from None
+        raise _PluginError(f"was not found; {plugin.install_hint or 'install it or correct the command'}") from None
     except OSError as error:
         raise _PluginError(f"cannot be started: {error.strerror}; check that it is an executable") from None
     except ValueError:
-        raise _PluginError(
-            "cannot be started; remove NUL from its args and env, and = from env names"
-        ) from None
+        raise _PluginError("cannot be started; remove NUL from its args and env, and = from env names") from None
     deadline = TERMINAL_DEADLINE if attended else DEADLINE
     try:
         async with asyncio.timeout(deadline):

@@ -81,3 +81,15 @@ def removed_last_finalizer(before: ObjectMeta, after: ObjectMeta) -> bool:
         and bool(before.finalizers and not after.finalizers)
         and after.resource_version == before.resource_version
     )
+
+
+def observing_next(status: Any, generation: int) -> Any:
+    """Without a status subresource a status write raises the generation, and would never catch up with it."""
+    if isinstance(status, list):
+        return [observing_next(item, generation) for item in status]
+    if not isinstance(status, dict):
+        return status
+    return {
+        key: generation + 1 if (key, value) == ("observedGeneration", generation) else observing_next(value, generation)
+        for key, value in status.items()
+    }

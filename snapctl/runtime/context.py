@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar, cast
 
 import structlog
@@ -147,8 +147,9 @@ class Context(Runtime):
                 f"{self._kind.form.__name__} has no status.conditions; "
                 "add conditions: Sequence[Condition] = () to its status"
             )
-        if patch := conditions_patch(self._conditions(), to_json(conditions)):
-            await self.client._patch_status(self._latest, patch)
+        await self.client._patch_status(
+            self._latest, to_json(conditions), partial(conditions_patch, self._conditions())
+        )
 
     async def change_finalizers(self, *, add: Iterable[str] = (), remove: Iterable[str] = ()) -> None:
         """Add and remove finalizers of the object in one write. Nothing is sent if nothing changes."""

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.schedules import Schedules
 from tests.support.storage import Storage
 
 
@@ -9,3 +10,10 @@ async def storage(cluster):
     await storage.install()
     yield storage
     await storage.clean_up()
+
+
+@pytest.fixture
+async def schedules(storage):
+    schedules = Schedules(storage)
+    await schedules.install()
+    return schedules

@@ -15,7 +15,7 @@ from snapctl_controllers.api import (
     VolumeSnapshotContent,
 )
 from snapctl_controllers.api.marks import CLAIM_FINALIZER, CONTENT_FINALIZER, IS_DEFAULT_CLASS
-from snapctl_controllers.api.storage import Claim
+from snapctl_controllers.api.storage import Claim, StorageClass
 from tests.support import upstream
 from tests.support.sidecar import Sidecar
 
@@ -70,6 +70,18 @@ class Storage:
             VolumeSnapshotClass(
                 metadata=metadata, driver=driver or self.driver, deletion_policy=policy, parameters=parameters or {}
             )
+        )
+
+    async def add_storage_class(self, name, *, provisioner=None, annotations=None, **fields):
+        metadata = ObjectMeta(name=self.unique(name), annotations=annotations or {})
+        return await self.client.create(
+            StorageClass(metadata=metadata, provisioner=provisioner or self.driver, **fields)
+        )
+
+    async def add_csi_driver(self):
+        metadata = {"name": self.driver}
+        await self.client.create(
+            {"apiVersion": "storage.k8s.io/v1", "kind": "CSIDriver", "metadata": metadata, "spec": {}}
         )
 
     async def add_volume(self, claim, **spec):
@@ -184,6 +196,5 @@ class Storage:
             await self.force_delete(content)
         for snapshot_class in await self.client.list(VolumeSnapshotClass):
             await self.client.delete(snapshot_class)
-        storage_classes = untyped("storage.k8s.io/v1", "StorageClass")
-        for storage_class in await self.client.list(storage_classes):
+        for storage_class in await self.client.list(StorageClass):
             await self.client.delete(storage_class)

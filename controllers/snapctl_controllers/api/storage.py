@@ -130,3 +130,7 @@ class StorageClass(Resource, api_version="storage.k8s.io/v1"):
 
 class Node(Resource, api_version="v1"):
     pass
+
+
+class CSIDriver(Resource, api_version="storage.k8s.io/v1"):
+    pass

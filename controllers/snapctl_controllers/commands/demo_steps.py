@@ -13,14 +13,33 @@ import click
 import structlog
 from prometheus_client.parser import text_string_to_metric_families
 
-from snapctl import ObjectMeta, SnapctlError, configure_logging, installed_plugins
+from snapctl import SnapctlError, configure_logging, installed_plugins
 from snapctl.testing import Cluster, ControlPlane
-from snapctl_controllers.api import SnapshotSource, SnapshotSpec, VolumeSnapshot, VolumeSnapshotClass
+from snapctl_controllers.api import VolumeSnapshotClass
+from snapctl_controllers.api.schedules import VolumeSnapshotSchedule
 from snapctl_controllers.api.snapshots import GROUP
 from snapctl_controllers.api.storage import Claim, Volume
 from snapctl_controllers.drivers.local.driver import LocalDriver
 
 _CLASS = "protected"
+_SCHEDULE = "data-hourly"
+_ANNOTATION = "snapshotschedule.stork.libopenstorage.org/hourly: every-hour"
+_MANIFESTS = f"""
+apiVersion: stork.libopenstorage.org/v1alpha1
+kind: SchedulePolicy
+metadata:
+  name: every-hour
+policy:
+  interval: {{intervalMinutes: 60, retain: 24}}
+---
+apiVersion: storage.k8s.io/v1
+kind: StorageClass
+metadata:
+  name: {_CLASS}
+  annotations:
+    {_ANNOTATION}
+provisioner: {LocalDriver.name}
+"""
 _steps = itertools.count(1)
 
 
@@ -47,22 +66,22 @@ async def _demonstrate(plane: ControlPlane, root: str) -> None:
         async with cluster.running(*controllers, namespaces=[], http_endpoint="127.0.0.1:0") as manager:
             _say(", ".join(plugins))
 
+            _step("Annotate a StorageClass, so that each of its claims is snapshotted every hour")
+            await cluster.install(_MANIFESTS)
+            _say(_ANNOTATION)
+            await cluster.wait_for(VolumeSnapshotClass, _CLASS)
+            _say(f"class-sync made VolumeSnapshotClass {_CLASS}")
+
             _step("Provision a claim and write files to it")
-            await cluster.install(
-                {
-                    "apiVersion": "storage.k8s.io/v1",
-                    "kind": "StorageClass",
-                    "metadata": {"name": _CLASS},
-                    "provisioner": LocalDriver.name,
-                }
-            )
             volume = await _provision(cluster, "data")
+            await cluster.wait_for(VolumeSnapshotSchedule, _SCHEDULE, _has_succeeded)
+            _say(f"pvc-watcher made schedule {_SCHEDULE}, which took its first snapshot at once")
             _write_files(volume)
             original = _checksums(volume)
             _show(original, original)
 
-            _step("Snapshot it")
-            snapshot = await _snapshot(cluster)
+            _step("Move the controllers' clock an hour on, to the next snapshot")
+            snapshot = await _next_snapshot(cluster)
 
             _step("Damage the files")
             _damage(volume)
@@ -93,16 +112,19 @@ async def _provision(cluster: Cluster, name: str, **spec: Any) -> Path:
     return Path(LocalDriver.volume_handle(await cluster.client.get(Volume, claim.spec.volume_name)) or "")
 
 
-async def _snapshot(cluster: Cluster) -> str:
-    metadata = ObjectMeta(name=_CLASS)
-    await cluster.client.create(
-        VolumeSnapshotClass(metadata=metadata, driver=LocalDriver.name, deletion_policy="Delete")
-    )
-    spec = SnapshotSpec(source=SnapshotSource(persistent_volume_claim_name="data"), volume_snapshot_class_name=_CLASS)
-    await cluster.client.create(VolumeSnapshot(metadata=ObjectMeta(name="before-the-damage"), spec=spec))
-    snapshot = await cluster.wait_for(VolumeSnapshot, "before-the-damage", lambda each: each.ready, timeout=60)
-    _say(f"snapshot {snapshot.metadata.name} is ready")
-    return snapshot.metadata.name
+def _has_succeeded(schedule: VolumeSnapshotSchedule) -> bool:
+    return bool(schedule.status and schedule.status.last_success_time)
+
+
+async def _next_snapshot(cluster: Cluster) -> str:
+    def ready(schedule: VolumeSnapshotSchedule) -> list[str]:
+        items = schedule.status.items.get("Interval", ()) if schedule.status else ()
+        return [item.name for item in items if item.status == "Ready"]
+
+    cluster.clock.advance(3600)
+    schedule = await cluster.wait_for(VolumeSnapshotSchedule, _SCHEDULE, lambda each: len(ready(each)) == 2)
+    _say(f"snapshot {ready(schedule)[-1]} is ready")
+    return ready(schedule)[-1]
 
 
 def _write_files(volume: Path) -> None:

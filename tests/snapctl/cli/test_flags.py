@@ -6,8 +6,8 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from snapctl import parse_duration
 from snapctl.cli import main
-from snapctl.cli.go_flags import parse_duration
 from snapctl.cli.run import run as run_command
 from snapctl.cli.selection import select
 from tests.support.processes import run

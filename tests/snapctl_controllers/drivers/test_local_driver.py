@@ -6,7 +6,7 @@ import pytest
 
 from snapctl import ObjectMeta
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent, marks
-from snapctl_controllers.api.storage import Claim, Node, StorageClass, Volume
+from snapctl_controllers.api.storage import Claim, Node, Volume
 from tests.support.storage import built_in, claim_manifest, from_snapshot
 
 DRIVER = "local.snapctl.io"
@@ -29,8 +29,7 @@ class Nodes:
             yield
 
     async def add_storage_class(self, name="local", provisioner=DRIVER, **fields):
-        metadata = ObjectMeta(name=self.storage.unique(name))
-        await self.cluster.client.create(StorageClass(metadata=metadata, provisioner=provisioner, **fields))
+        await self.storage.add_storage_class(name, provisioner=provisioner, **fields)
 
     async def add_claim(self, name="data", storage_class="local", **spec):
         await self.cluster.client.create(

@@ -1,0 +1,111 @@
+"""Stork's backup kinds."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+
+from snapctl import Column, Model, Resource, field
+
+STORK = "stork.libopenstorage.org"
+STORK_VERSION = f"{STORK}/v1alpha1"
+
+
+class ResourceEntry(Model):
+    """One object."""
+
+    name: str = ""
+    namespace: str = ""
+    group: str = ""
+    version: str = ""
+    kind: str = ""
+    status: str = ""
+    reason: str = ""
+
+
+class BackupSpec(Model):
+    """What to back up, and where to."""
+
+    namespaces: Sequence[str] = ()
+    """The namespaces to back up; * means all."""
+    namespace_selector: str = ""
+    """A label selector for further namespaces."""
+    backup_location: str = ""
+    """A BackupLocation in this namespace."""
+    selectors: Mapping[str, str] = {}
+    """Only objects with these labels."""
+    include_resources: Sequence[ResourceEntry] = ()
+    """Only these objects, in the namespaces that the list mentions."""
+    resource_types: Sequence[str] = ()
+    """Only these kinds, in the other namespaces."""
+    reclaim_policy: str = ""
+    """Delete (the default) or Retain: whether the data goes when this object does."""
+    csi_snapshot_class_map: Mapping[str, str] = {}
+    """The VolumeSnapshotClass for each driver."""
+    options: Mapping[str, str] = {}
+    skip_service_update: bool | None = None
+    """Keep the addresses of Services."""
+    pre_exec_rule: str = ""
+    """A Rule to run before the snapshots."""
+    post_exec_rule: str = ""
+    """A Rule to run once they are cut."""
+    backup_type: str = ""
+    direct_kdmp: bool | None = field(default=None, name="directKDMP")
+    backup_object_type: str = ""
+    skip_auto_exec_rules: bool | None = None
+    platform_credential: str = ""
+    rancher_projects: Mapping[str, str] = {}
+
+
+class JobSecurityContext(Model):
+    run_as_user: int | None = None
+    run_as_group: int | None = None
+
+
+class BackupVolume(Model):
+    """The snapshot of one claim."""
+
+    persistent_volume_claim: str = ""
+    persistent_volume_claim_uid: str = field(default="", name="persistentVolumeClaimUID")
+    namespace: str = ""
+    volume: str = ""
+    backup_id: str = field(default="", name="backupID")
+    driver_name: str = ""
+    zones: Sequence[str] = ()
+    status: str = ""
+    reason: str = ""
+    total_size: int | None = None
+    actual_size: int | None = None
+    storage_class: str = ""
+    provisioner: str = ""
+    volume_snapshot: str = ""
+    options: Mapping[str, str] = field(default={}, name="Options")
+    job_security_context: JobSecurityContext | None = field(default=None, name="JobSecurityContext")
+
+
+class BackupStatus(Model):
+    """How far the backup has come."""
+
+    stage: str = ""
+    status: str = ""
+    reason: str = ""
+    backup_path: str = ""
+    trigger_timestamp: datetime | None = None
+    last_update_timestamp: datetime | None = None
+    finish_timestamp: datetime | None = None
+    total_size: int | None = None
+    resource_count: int | None = None
+    failed_vol_count: int | None = None
+    large_resource_enabled: bool | None = None
+    resources: Sequence[ResourceEntry] = ()
+    volumes: Sequence[BackupVolume] = ()
+
+
+class ApplicationBackup(
+    Resource,
+    api_version=STORK_VERSION,
+    plural="applicationbackups",
+    columns=[Column("Stage", ".status.stage"), Column("Status", ".status.status")],
+):
+    """A backup of some namespaces: their objects, and a snapshot of each claim."""
+
+    spec: BackupSpec
+    status: BackupStatus | None = None

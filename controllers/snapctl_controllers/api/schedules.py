@@ -1,0 +1,203 @@
+"""Stork's schedule kinds. They are lenient, since Stork's own CRDs let anything through."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+
+from snapctl import Column, Condition, Model, Resource
+from snapctl_controllers.api.backups import STORK_VERSION, BackupSpec
+
+
+class Section(Model):
+    retain: int | None = None
+    """How many successful runs of this section to keep. Left out or 0, the section's default."""
+    options: Mapping[str, str] = {}
+    """Annotations for each snapshot, or options for each backup."""
+
+
+class IntervalSection(Section):
+    """A run at once, and then at a fixed interval counted from the schedule's creation. It keeps 10."""
+
+    interval_minutes: int | None = None
+    """At least 1."""
+
+
+class DailySection(Section):
+    """A run each day. It keeps 30."""
+
+    time: str = ""
+    """The time of day, such as 10:30PM or 22:30."""
+    force_full_snapshot_day: str = ""
+    """A weekday on which Portworx is asked for a full snapshot."""
+
+
+class WeeklySection(Section):
+    """A run each week. It keeps 7."""
+
+    day: str = ""
+    """The weekday, such as Sunday or sun."""
+    time: str = ""
+    """The time of day, such as 10:30PM or 22:30."""
+
+
+class MonthlySection(Section):
+    """A run each month. It keeps 12."""
+
+    date: int | None = None
+    """The day of the month, from 1 to 31. In a shorter month it means the last day."""
+    time: str = ""
+    """The time of day, such as 10:30PM or 22:30."""
+
+
+class CronSection(Section):
+    """A run whenever a cron expression matches. It keeps 10."""
+
+    expression: str = ""
+    """Five fields: minute, hour, day of the month, month, weekday."""
+
+
+class Policy(Model):
+    """When to run, and what to keep. Each section keeps its own runs."""
+
+    interval: IntervalSection | None = None
+    daily: DailySection | None = None
+    weekly: WeeklySection | None = None
+    monthly: MonthlySection | None = None
+    cron: CronSection | None = None
+    time_zone: str = ""
+    """An IANA zone, such as Europe/Berlin. Left out, the controller's own."""
+
+
+class SchedulePolicy(Resource, api_version=STORK_VERSION, plural="schedulepolicies", namespaced=False):
+    """A timetable that schedules in any namespace can name."""
+
+    policy: Policy | None = None
+
+
+class NamespacedSchedulePolicy(Resource, api_version=STORK_VERSION, plural="namespacedschedulepolicies"):
+    """A timetable for the schedules of one namespace. It hides a SchedulePolicy of the same name."""
+
+    policy: Policy | None = None
+
+
+class RunItem(Model):
+    """One run."""
+
+    name: str = ""
+    creation_timestamp: datetime | None = None
+    finish_timestamp: datetime | None = None
+    status: str = ""
+    """Pending, Ready or Error for a snapshot; for a backup, its own status."""
+    message: str = ""
+    """Why it failed."""
+    deleted: bool | None = None
+    """Whether it was deleted before it finished."""
+
+
+class ServedSlot(Model):
+    """The latest slot that got a run."""
+
+    slot: datetime
+    attempts: int
+    succeeded: bool
+
+
+class ScheduleStatus(Model):
+    """What has run, and what will."""
+
+    items: Mapping[str, Sequence[RunItem]] = {}
+    """The runs of each section, oldest first."""
+    last_slots: Mapping[str, ServedSlot] = {}
+    """For each section, the last slot served, so that none is lost or repeated."""
+    resumed_time: datetime | None = None
+    """When the schedule was last resumed. Earlier slots do not run."""
+    last_success_time: datetime | None = None
+    """When the newest successful run began."""
+    next_run_time: datetime | None = None
+    overdue_time: datetime | None = None
+    """From when the schedule counts as overdue, unless a run succeeds."""
+    conditions: Sequence[Condition] = ()
+    """Ready, Suspended and Pruning."""
+
+
+class ScheduleSpec(Model):
+    schedule_policy_name: str = ""
+    """A NamespacedSchedulePolicy of this namespace, else a SchedulePolicy."""
+    suspend: bool | None = None
+    """Start no runs. Old ones are still pruned."""
+    reclaim_policy: str = ""
+    """Delete or Retain: whether the runs go when the schedule does. Snapshots go by default; backups stay."""
+    timeout: str = ""
+    """How long a run may take before it counts as failed, such as 30m. By default 1h."""
+
+
+class SnapshotTemplateSpec(Model):
+    persistent_volume_claim_name: str = ""
+    """The claim to snapshot."""
+    volume_snapshot_class_name: str = ""
+    """By default the class named like the claim's StorageClass, else the driver's default."""
+    snapshot_data_name: str = ""
+    """Not supported."""
+
+
+class SnapshotTemplate(Model):
+    spec: SnapshotTemplateSpec | None = None
+
+
+class SnapshotScheduleSpec(ScheduleSpec):
+    """What to snapshot, and by which policy."""
+
+    template: SnapshotTemplate | None = None
+    pre_exec_rule: str = ""
+    """A Rule to run before each snapshot."""
+    post_exec_rule: str = ""
+    """A Rule to run once each snapshot is cut."""
+
+
+class BackupTemplate(Model):
+    spec: BackupSpec | None = None
+
+
+class BackupScheduleSpec(ScheduleSpec):
+    """What to back up, and by which policy."""
+
+    template: BackupTemplate | None = None
+    backup_type: str = ""
+    """Unused."""
+
+
+_COLUMNS = [
+    Column("Policy", ".spec.schedulePolicyName"),
+    Column("Ready", '.status.conditions[?(@.type=="Ready")].status'),
+    Column("Reason", '.status.conditions[?(@.type=="Ready")].reason'),
+    Column("Last Success", ".status.lastSuccessTime", "date"),
+    Column("Next Run", ".status.nextRunTime"),  # kubectl cannot show a future date as an age
+    Column("Message", '.status.conditions[?(@.type=="Ready")].message', wide=True),
+]
+
+
+class VolumeSnapshotSchedule(
+    Resource,
+    api_version=STORK_VERSION,
+    plural="volumesnapshotschedules",
+    columns=[Column("Claim", ".spec.template.spec.persistentVolumeClaimName"), *_COLUMNS],
+):
+    """Snapshots a claim by a policy, and prunes the old snapshots."""
+
+    spec: SnapshotScheduleSpec
+    status: ScheduleStatus | None = None
+
+    @property
+    def template(self) -> SnapshotTemplateSpec:
+        return (self.spec.template.spec if self.spec.template else None) or SnapshotTemplateSpec()
+
+
+class ApplicationBackupSchedule(
+    Resource, api_version=STORK_VERSION, plural="applicationbackupschedules", columns=_COLUMNS
+):
+    """Creates ApplicationBackups by a policy, and prunes the old ones."""
+
+    spec: BackupScheduleSpec
+    status: ScheduleStatus | None = None
+
+
+Schedule = VolumeSnapshotSchedule | ApplicationBackupSchedule

@@ -1,0 +1,50 @@
+"""The runs of an ApplicationBackupSchedule."""
+
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from snapctl import Context, ObjectMeta
+from snapctl_controllers.api.backups import STORK, ApplicationBackup, BackupSpec, BackupStatus
+from snapctl_controllers.api.schedules import ApplicationBackupSchedule
+from snapctl_controllers.schedule.history import Outcome
+from snapctl_controllers.schedule.job import Job, Obstacle
+
+
+class BackupJob(Job[ApplicationBackupSchedule, ApplicationBackup]):
+    default_reclaim_policy = "Retain"
+    statuses = {
+        Outcome.PENDING: "Pending",
+        Outcome.SUCCEEDED: "Successful",
+        Outcome.FAILED: "Failed",
+        Outcome.PARTIAL: "PartialSuccess",
+    }
+    name_annotation = f"{STORK}/applicationBackupScheduleName"
+    type_annotation = f"{STORK}/applicationBackupSchedulePolicyType"
+
+    def __init__(self) -> None:
+        super().__init__(ApplicationBackup)
+
+    def check(self, schedule: ApplicationBackupSchedule, ctx: Context) -> None:
+        if not _template(schedule).backup_location:
+            raise Obstacle("InvalidSpec", "spec.template.spec.backupLocation is missing; name a BackupLocation")
+
+    async def start(
+        self, schedule: ApplicationBackupSchedule, metadata: ObjectMeta, options: Mapping[str, str], ctx: Context
+    ) -> None:
+        spec = _template(schedule)
+        await ctx.client.create(
+            ApplicationBackup(metadata=metadata, spec=replace(spec, options={**spec.options, **options}))
+        )
+
+    def observe(self, run: ApplicationBackup) -> tuple[Outcome, str]:
+        status = run.status or BackupStatus()
+        outcome = next((outcome for outcome, word in self.statuses.items() if word == status.status), Outcome.PENDING)
+        return outcome, status.reason if outcome in (Outcome.FAILED, Outcome.PARTIAL) else ""
+
+    def pending_status(self, run: ApplicationBackup) -> str:
+        return (run.status.status if run.status else "") or "Pending"
+
+
+def _template(schedule: ApplicationBackupSchedule) -> BackupSpec:
+    return (schedule.spec.template.spec if schedule.spec.template else None) or BackupSpec()

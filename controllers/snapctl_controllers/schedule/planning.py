@@ -1,0 +1,64 @@
+"""Pure rules: which run is due, and when to look again."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from snapctl_controllers.api.schedules import ServedSlot
+from snapctl_controllers.schedule.history import Outcome, Run
+from snapctl_controllers.schedule.policy import Track
+
+MAX_ATTEMPTS = 3
+# A driver goes on trying a failed snapshot, so it gets this long to recover before the next attempt.
+RETRY_DELAY = timedelta(seconds=90)
+
+
+@dataclass(frozen=True)
+class Attempt:
+    type: str
+    slot: datetime
+    number: int
+    at: datetime
+
+
+def next_attempts(
+    tracks: Mapping[str, Track], served: Mapping[str, ServedSlot], runs: Sequence[Run], since: datetime, now: datetime
+) -> list[Attempt]:
+    """What each section wants next. Of the slots from `since` on that were missed, only the latest counts."""
+    attempts = []
+    for type, track in tracks.items():
+        last, slot = served.get(type), track.timetable.latest(now)
+        upcoming = track.timetable.following(max(now, last.slot) if last else now)
+        attempt = Attempt(type, upcoming, 1, upcoming) if upcoming else None
+        if slot is not None and slot >= since:
+            if last is None or slot > last.slot:
+                attempt = Attempt(type, slot, 1, slot)
+            elif slot == last.slot and not last.succeeded and last.attempts < MAX_ATTEMPTS:
+                mine = [run for run in runs if run.type == type]
+                retry_at = max((run.finished or now for run in mine), default=slot) + RETRY_DELAY
+                failed = not any(run.outcome is Outcome.PENDING for run in mine)
+                if failed and (upcoming is None or retry_at < upcoming):
+                    attempt = Attempt(type, slot, last.attempts + 1, retry_at)
+        attempts += [attempt] if attempt else []
+    return attempts
+
+
+def due(attempts: Sequence[Attempt], runs: Sequence[Run], now: datetime) -> Attempt | None:
+    """The oldest slot goes first, so that a busy interval cannot starve a daily run."""
+    if any(run.outcome is Outcome.PENDING for run in runs):
+        return None
+    return min((attempt for attempt in attempts if attempt.at <= now), key=lambda each: each.slot, default=None)
+
+
+def wake_at(attempts: Sequence[Attempt], runs: Sequence[Run], timeout: timedelta, now: datetime) -> datetime | None:
+    deadlines = [run.started + timeout for run in runs if run.outcome is Outcome.PENDING]
+    return min((at for at in [*deadlines, *(attempt.at for attempt in attempts)] if at > now), default=None)
+
+
+def overdue_at(
+    tracks: Mapping[str, Track], last_success: datetime | None, since: datetime, timeout: timedelta
+) -> datetime | None:
+    """One time-out after the first slot that no success has followed."""
+    after = max(filter(None, (last_success, since - timedelta(microseconds=1))))
+    slots = filter(None, (track.timetable.following(after) for track in tracks.values()))
+    return min((slot + timeout for slot in slots), default=None)

@@ -1,0 +1,28 @@
+"""Pure rules: which runs are no longer needed."""
+
+from collections.abc import Mapping, Sequence
+
+from snapctl_controllers.schedule.history import Outcome, Run
+
+MAX_FAILURES = 3
+
+
+def surplus(runs: Sequence[Run], retain: Mapping[str, int]) -> list[Run]:
+    """`retain` is by type. Runs of any other type, and unfinished ones, are never surplus."""
+    doomed = []
+    for type, count in retain.items():
+        newest_first = sorted((run for run in runs if run.type == type), key=lambda run: run.started, reverse=True)
+        successes = failures = 0
+        has_data = False
+        for run in newest_first:
+            if run.outcome is Outcome.SUCCEEDED:
+                successes += 1
+                if successes > count:
+                    doomed.append(run)
+            elif run.outcome is not Outcome.PENDING:
+                failures += 1
+                best_so_far = run.outcome is Outcome.PARTIAL and not has_data
+                if not best_so_far and (failures > min(count, MAX_FAILURES) or successes >= count):
+                    doomed.append(run)
+            has_data = has_data or run.outcome in (Outcome.SUCCEEDED, Outcome.PARTIAL)
+    return doomed

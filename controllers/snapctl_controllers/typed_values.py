@@ -1,0 +1,70 @@
+"""Values as people type them into annotations and parameters. Each error names the fix."""
+
+import hashlib
+import re
+from typing import Any
+
+import yaml
+
+from snapctl_controllers.api.snapshots import DeletionPolicy
+
+MAX_YAML_BYTES = 16 * 1024
+_MAX_DEPTH = 8
+
+
+def delete_or_retain(text: str, field: str, default: DeletionPolicy) -> DeletionPolicy:
+    match text.strip().lower():
+        case "":
+            return default
+        case "delete":
+            return "Delete"
+        case "retain":
+            return "Retain"
+    raise ValueError(f"{field} is {text[:60]!r}; write Delete or Retain")
+
+
+def is_off(text: str) -> bool:
+    return text.strip().lower() in ("false", "no", "off", "none", "disabled")
+
+
+def load_yaml(text: str) -> Any:
+    """Maps, lists and strings only: `010` and `no` stay as they were typed, and no tag builds anything."""
+    if len(text) > MAX_YAML_BYTES or len(text.encode(errors="replace")) > MAX_YAML_BYTES:
+        raise ValueError(f"it is longer than {MAX_YAML_BYTES // 1024} KiB; shorten it")
+    try:
+        depth = 0
+        for event in yaml.parse(text, yaml.BaseLoader):
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if depth > _MAX_DEPTH or isinstance(event, yaml.AliasEvent):
+                raise ValueError("it uses YAML aliases or deep nesting; write plain name: value lines")
+        return _plain(yaml.compose(text, yaml.BaseLoader))
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f" at line {mark.line + 1}" if mark else ""
+        raise ValueError(f"it is not valid YAML{where}; write name: value lines, indented with spaces") from None
+
+
+def _plain(node: yaml.Node | None) -> Any:
+    if isinstance(node, yaml.SequenceNode):
+        return [_plain(item) for item in node.value]
+    if isinstance(node, yaml.MappingNode):
+        mapping = {str(_plain(key)): _plain(value) for key, value in node.value}
+        if len(mapping) < len(node.value):
+            raise ValueError("it gives a name twice; keep one")
+        return mapping
+    return "" if node is None or (node.value in ("null", "~") and not getattr(node, "style", None)) else node.value
+
+
+def string_map(value: Any, what: str) -> dict[str, str]:
+    if value != "" and not (isinstance(value, dict) and all(isinstance(item, str) for item in value.values())):
+        raise ValueError(f"{what} must be name: value lines")
+    return dict(value)
+
+
+def fitted_name(name: str, limit: int, *, salt: str = "") -> str:
+    """`name` if it can name an object and no `salt` is given; else a valid name that stays distinct."""
+    label = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+    if not salt and len(name) <= limit and re.fullmatch(rf"{label}(\.{label})*", name):
+        return name
+    digest = hashlib.sha256(f"{name}/{salt}".encode()).hexdigest()[:8]
+    return f"{re.sub(r'[^a-z0-9]+', '-', name.lower())[: limit - 9].strip('-')}-{digest}".lstrip("-")
