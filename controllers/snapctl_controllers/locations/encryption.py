@@ -1,0 +1,52 @@
+"""Stork's format: a 12-byte nonce, AES-256-GCM under the passphrase's SHA-256, and the 16-byte tag."""
+
+import hashlib
+import os
+from typing import BinaryIO
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+
+_NONCE, _TAG = 12, 16
+_BLOCK = 2**20
+
+
+def _cipher(passphrase: bytes, mode: modes.GCM) -> Cipher[modes.GCM]:
+    return Cipher(algorithms.AES(hashlib.sha256(passphrase).digest()), mode)
+
+
+def encrypt_in_place(file: BinaryIO, passphrase: bytes) -> None:
+    """The plaintext must follow `header(passphrase)`."""
+    file.seek(0)
+    encryptor = _cipher(passphrase, modes.GCM(file.read(_NONCE))).encryptor()
+    while block := file.read(_BLOCK):
+        file.seek(-len(block), os.SEEK_CUR)
+        file.write(encryptor.update(block))
+    file.write(encryptor.finalize() + encryptor.tag)
+
+
+def header(passphrase: bytes) -> bytes:
+    """How a new file begins."""
+    return os.urandom(_NONCE) if passphrase else b""
+
+
+def decrypt_in_place(file: BinaryIO, passphrase: bytes) -> bool:
+    """Whether the file is authentic. If not, what it now holds must not be used."""
+    size = file.seek(0, os.SEEK_END) - _NONCE - _TAG
+    if size < 0:
+        return False
+    file.seek(-_TAG, os.SEEK_END)
+    tag = file.read()
+    file.seek(0)
+    decryptor = _cipher(passphrase, modes.GCM(file.read(_NONCE), tag)).decryptor()
+    for offset in range(0, size, _BLOCK):
+        file.seek(_NONCE + offset)
+        block = file.read(min(_BLOCK, size - offset))
+        file.seek(offset)
+        file.write(decryptor.update(block))
+    file.truncate(size)
+    try:
+        decryptor.finalize()
+    except InvalidTag:
+        return False
+    return True

@@ -1,0 +1,96 @@
+"""Commands that hold something, such as a database's lock, until the snapshots are cut."""
+
+import asyncio
+import secrets
+from contextlib import suppress
+
+import aiohttp
+
+from snapctl import Client, SnapctlError
+from snapctl_controllers.rules import execution
+from snapctl_controllers.rules.execution import Execution, RuleError, Target
+
+WAIT_CMD = "${WAIT_CMD}"
+_LONGEST_HOLD_SECONDS = 3600
+_END_SECONDS = 30
+
+# Its arguments are a new folder and the command. The wait ends with a line on stdin or with the end of stdin, so a
+# controller that dies leaves nothing locked; and by itself, in case the connection only falls silent.
+_WRAPPER = f"""
+mkdir "$1" && : > "$1/hold" || exit
+nap='sleep 0.2 2>/dev/null || sleep 1'
+echo "#!/bin/sh
+: > $1/waiting
+end=\\$((\\$(date +%s) + {_LONGEST_HOLD_SECONDS}))
+while [ -e $1/hold ] && [ \\$(date +%s) -lt \\$end ]; do $nap; done" > "$1/wait" && chmod +x "$1/wait" || exit
+exec 3<&0
+{{ read -r line <&3; rm -f "$1/hold"; }} >/dev/null 2>&1 &
+reader=$!
+{{ while [ -d "$1" ]; do [ -e "$1/waiting" ] && echo waiting && break; eval "$nap"; done; }} &
+sh -c "$2" </dev/null >/dev/null 3<&-
+code=$?
+kill $reader 2>/dev/null
+rm -rf "$1"
+exit $code
+"""
+
+
+class _Hold:
+    def __init__(self, client: Client, target: Target, command: str) -> None:
+        self._waiting = asyncio.get_running_loop().create_future()
+        self._execution: Execution | None = None
+        self.task = asyncio.create_task(self._run(client, target, command))
+
+    async def until_waiting(self) -> None:
+        seconds = execution.COMMAND_SECONDS
+        await asyncio.wait([self._waiting, self.task], timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+        if self.task.done():
+            failure = "it was stopped" if self.task.cancelled() else self.task.result()
+            raise RuleError(failure or f"it ended without waiting in {WAIT_CMD}")
+        if not self._waiting.done():
+            raise RuleError(f"it did not reach {WAIT_CMD} within {seconds:g} s")
+
+    async def end(self) -> None:
+        try:
+            if self._execution is not None and not self.task.done():
+                with suppress(aiohttp.ClientError, OSError):  # TimeoutError is one
+                    async with asyncio.timeout(_END_SECONDS):
+                        await self._execution.send(b"\n")
+                        await asyncio.wait([self.task])
+        finally:
+            self.task.cancel()
+        await asyncio.wait([self.task])
+
+    async def _run(self, client: Client, target: Target, command: str) -> str:
+        """Why it failed, if it did."""
+        folder = f"/tmp/snapctl-rule-{secrets.token_hex(8)}"
+        arguments = ["sh", "-c", _WRAPPER, "sh", folder, command.replace(WAIT_CMD, f"{folder}/wait")]
+        try:
+            async with execution.execution(client, target, arguments, stdin=True) as self._execution:
+                await self._execution.finish(self._on_output)
+        except SnapctlError as error:
+            return str(error)
+        return ""
+
+    def _on_output(self, data: bytes) -> None:
+        if data and not self._waiting.done():
+            self._waiting.set_result(None)
+
+
+_holds: dict[str, list[_Hold]] = {}
+
+
+async def start_background(client: Client, target: Target, command: str, owner_uid: str) -> None:
+    hold = _Hold(client, target, command)
+    _holds.setdefault(owner_uid, []).append(hold)
+    await hold.until_waiting()
+
+
+def waiting_in_background(owner_uid: str) -> int:
+    """How many of the owner's background commands still run. Fewer than after `run_rule`, and a lock was lost."""
+    return sum(not hold.task.done() for hold in _holds.get(owner_uid, ()))
+
+
+async def end_background(owner_uid: str) -> None:
+    """Let the owner's background commands go on from their wait, and give them time to end. It never fails."""
+    await asyncio.gather(*(hold.end() for hold in _holds.pop(owner_uid, ())))

@@ -1,0 +1,106 @@
+"""One command in one container, through the API server."""
+
+import asyncio
+import importlib
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import aiohttp
+import msgspec
+
+from snapctl import Client, SnapctlError
+
+COMMAND_SECONDS = 300.0
+
+_STDIN, _STDOUT, _STDERR, _STATUS = (bytes([channel]) for channel in range(4))
+_KEPT_BYTES = 200
+
+
+class RuleError(SnapctlError):
+    """A Rule is missing or invalid, or one of its commands failed."""
+
+
+@dataclass(frozen=True)
+class Target:
+    namespace: str
+    pod: str
+    container: str
+
+
+class _Status(msgspec.Struct):
+    status: str = ""
+    message: str = ""
+
+
+class Execution:
+    def __init__(self, socket: aiohttp.ClientWebSocketResponse) -> None:
+        self._socket = socket
+
+    async def send(self, data: bytes) -> None:
+        await self._socket.send_bytes(_STDIN + data)
+
+    async def finish(self, on_output: Callable[[bytes], None] = lambda _: None) -> None:
+        """Wait for the end. Only a status that says so is a success."""
+        complaint = report = b""
+        async for message in self._socket:
+            if message.type is not aiohttp.WSMsgType.BINARY:
+                continue
+            channel, data = message.data[:1], message.data[1:]
+            if channel == _STDOUT:
+                on_output(data)
+            elif channel == _STDERR:
+                complaint = (complaint + data)[-_KEPT_BYTES:]
+            elif channel == _STATUS:
+                report = (report + data)[: 2**16]
+        try:
+            status = msgspec.json.decode(report, type=_Status)
+        except msgspec.DecodeError:
+            raise RuleError("the connection was lost before the command ended") from None
+        if status.status != "Success":
+            # A runtime may quote the command before the code, and a command may hold a password.
+            _, found, code = status.message.rpartition("exit code")
+            reason = f"exit code {code.strip(': ')}" if found else status.message[:_KEPT_BYTES]
+            raise RuleError(_one_line(": ".join(filter(None, [reason, complaint.decode(errors="replace")]))))
+
+
+@asynccontextmanager
+async def execution(
+    client: Client, target: Target, command: Sequence[str], *, stdin: bool = False
+) -> AsyncIterator[Execution]:
+    # The first import takes a second or so.
+    models = await asyncio.to_thread(importlib.import_module, "kubernetes_asyncio.client")
+    try:
+        async with client.api_client(websocket=True) as api:
+            sockets: Any = api
+            sockets.heartbeat = 30
+            connection = await models.CoreV1Api(api).connect_get_namespaced_pod_exec(
+                target.pod,
+                target.namespace,
+                container=target.container,
+                command=list(command),
+                stdin=stdin,
+                stdout=True,
+                stderr=True,
+                _preload_content=False,
+            )
+            async with connection as socket:
+                yield Execution(socket)
+    except aiohttp.ClientResponseError as error:
+        fix = "grant get and create on pods/exec" if error.status == 403 else "check the pod and its node"
+        raise RuleError(f"exec was refused (HTTP {error.status}); {fix}") from None
+    except (aiohttp.ClientError, OSError):
+        raise RuleError("the connection to the API server failed") from None
+
+
+async def run_command(client: Client, target: Target, command: str) -> None:
+    try:
+        async with asyncio.timeout(COMMAND_SECONDS), execution(client, target, ["sh", "-c", command]) as running:
+            await running.finish()
+    except TimeoutError:
+        raise RuleError(f"it did not end within {COMMAND_SECONDS:g} s, and may still be running") from None
+
+
+def _one_line(text: str) -> str:
+    return " ".join("".join(letter if letter.isprintable() else " " for letter in text).split())

@@ -1,0 +1,156 @@
+"""A Rule's commands, in the pods that it selects."""
+
+import asyncio
+import re
+from collections.abc import AsyncGenerator, Mapping, Sequence
+from contextlib import aclosing
+from typing import Any
+
+from informers import Selector, UnreadableError
+from snapctl import Context, Key, MissingKindError, Model, Permission, Resource
+from snapctl_controllers.api.rules import Rule, RuleAction, RuleItem
+from snapctl_controllers.rules.background import WAIT_CMD, end_background, start_background
+from snapctl_controllers.rules.execution import RuleError, Target, run_command
+from workqueue import parallelize
+
+RULE_SECONDS = 600.0
+_PODS_AT_ONCE = 16
+_DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
+
+
+class _Container(Model):
+    name: str
+    state: Mapping[str, Any] = {}
+
+
+class _PodSpec(Model):
+    containers: Sequence[_Container] = ()
+    init_containers: Sequence[_Container] = ()
+
+
+class _PodStatus(Model):
+    phase: str = ""
+    container_statuses: Sequence[_Container] = ()
+
+
+class _Pod(Resource, api_version="v1", kind="Pod"):
+    spec: _PodSpec
+    status: _PodStatus
+
+
+PERMISSIONS = [
+    Permission(Rule, ["get"]),
+    Permission(_Pod, ["get", "list"]),
+    # A WebSocket is opened with GET; newer servers want create as well.
+    Permission(_Pod, ["get", "create"], subresource="exec"),
+]
+
+
+def check_rule(rule: Rule, *, post: bool = False) -> None:
+    """Raise `RuleError` if it cannot be run as it is."""
+    for i, item in enumerate(rule.rules):
+        try:
+            Selector(item.pod_selector)
+        except ValueError as error:
+            raise RuleError(f"Rule {Key.of(rule)}: rules[{i}].podSelector: {error}") from None
+        for j, action in enumerate(item.actions):
+            if action.type.strip().lower() != "command":
+                problem = f"has the type {action.type[:40]!r}; write command"
+            elif not action.value.strip():
+                problem = "has no value; give a command"
+            elif action.background and post:
+                problem = "is a background action, which only a pre rule can have; remove background"
+            elif action.background and WAIT_CMD not in action.value:
+                problem = f"is a background action; have it call {WAIT_CMD} when it is ready for the snapshot"
+            else:
+                continue
+            raise RuleError(f"Rule {Key.of(rule)}: rules[{i}].actions[{j}] {problem}")
+
+
+async def run_rule(
+    name: str, rule_namespace: str, pod_namespaces: Sequence[str], ctx: Context, *, owner_uid: str, post: bool = False
+) -> None:
+    """Run a Rule, for up to `RULE_SECONDS`. If it succeeds, its background commands wait for `end_background`.
+
+    A `post` rule may have none of those, and goes on after a failure, so as to release all that it can.
+    """
+    rule = await _read(name, rule_namespace, ctx)
+    check_rule(rule, post=post)
+    failures: list[str] = []
+    try:
+        try:
+            async with asyncio.timeout(RULE_SECONDS), aclosing(_run(rule, pod_namespaces, ctx, owner_uid)) as found:
+                async for failure in found:
+                    failures.append(failure)
+                    if not post:
+                        break
+        except TimeoutError:
+            failures.append(f"it did not end within {RULE_SECONDS:g} s")
+        if failures:
+            raise RuleError(f"Rule {Key.of(rule)}: {failures[0]}")
+    except BaseException:
+        await end_background(owner_uid)
+        raise
+
+
+async def _read(name: str, namespace: str, ctx: Context) -> Rule:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9.-]{0,252}", name):
+        raise RuleError(f"{name[:60]!r} is not a Rule's name; name one in the namespace {namespace}")
+    try:
+        rule = await ctx.client.find(Rule, name, namespace)
+    except (MissingKindError, UnreadableError) as error:
+        raise RuleError(str(error)) from None
+    if rule is None:
+        raise RuleError(f"Rule {namespace}/{name} does not exist; create it")
+    return rule
+
+
+async def _run(rule: Rule, namespaces: Sequence[str], ctx: Context, owner_uid: str) -> AsyncGenerator[str, None]:
+    """Yields each failure, once its action has ended in every pod."""
+    for i, item in enumerate(rule.rules):
+        groups = [pods for namespace in namespaces if namespace and (pods := await _running(item, namespace, ctx))]
+        if not groups:
+            ctx.warn("NoPods", f"Rule {Key.of(rule)}: rules[{i}] selects no running pod, so it was skipped")
+        for j, action in enumerate(item.actions):
+            chosen = [pod for pods in groups for pod in (pods[:1] if action.run_in_single_pod else pods)]
+            for failure in await _act(action, item, chosen, ctx, owner_uid):
+                yield f"rules[{i}].actions[{j}] {failure}"
+
+
+async def _running(item: RuleItem, namespace: str, ctx: Context) -> list[_Pod]:
+    """By name, so that a pre rule and a post rule agree on the single pod."""
+    pods = await ctx.client.list(_Pod, namespace, labels=item.pod_selector, fields="status.phase=Running")
+    return sorted(
+        (pod for pod in pods if not _is_stopped(pod, _container(item, pod))), key=lambda pod: pod.metadata.name
+    )
+
+
+def _container(item: RuleItem, pod: _Pod) -> str:
+    only = pod.spec.containers[0].name if len(pod.spec.containers) == 1 else ""
+    return item.container or only or pod.metadata.annotations.get(_DEFAULT_CONTAINER, "")
+
+
+def _is_stopped(pod: _Pod, container: str) -> bool:
+    return any(each.name == container and "running" not in each.state for each in pod.status.container_statuses)
+
+
+async def _act(action: RuleAction, item: RuleItem, pods: Sequence[_Pod], ctx: Context, owner_uid: str) -> list[str]:
+    failures = []
+
+    async def run_in(pod: _Pod) -> None:
+        target = Target(pod.metadata.namespace, pod.metadata.name, _container(item, pod))
+        names = [each.name for each in (*pod.spec.containers, *pod.spec.init_containers)]
+        try:
+            if target.container not in names:
+                raise RuleError(f"set container to one of {', '.join(names)}")
+            if action.background:
+                await start_background(ctx.client, target, action.value, owner_uid)
+            else:
+                await run_command(ctx.client, target, action.value)
+        except RuleError as error:
+            # A pod that has gone writes nothing more.
+            if action.background or await ctx.client.find(_Pod, target.pod, target.namespace) is not None:
+                failures.append(f"failed in pod {Key.of(pod)}: {error}")
+
+    await parallelize(run_in, pods, workers=_PODS_AT_ONCE)
+    return sorted(failures)
