@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: demo test bench lint
 
 demo: $(VENV)/.installed
 	$(BIN)/snapctl demo
@@ -11,10 +11,15 @@ demo: $(VENV)/.installed
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest -n 4 --dist worksteal $(ARGS)
 
+# UPSTREAM=path/to/snapshot-controller runs that beside ours.
+bench: $(VENV)/.installed-dev
+	$(BIN)/python -m benchmarks $(if $(UPSTREAM),--upstream=$(UPSTREAM)) $(ARGS)
+
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy benchmarks examples
 	$(BIN)/lint-imports
 
 $(BIN)/pip:

@@ -6,8 +6,8 @@ from informers.informer import Informer
 from informers.key import Key
 from informers.lister import Lister
 from informers.metrics import InformerCollector
-from informers.selectors import Selector
-from informers.source import Event, Page, Source, SourceProvider, Stored, Unreadable
+from informers.selectors import Labels, Selector
+from informers.source import Event, Metadata, Page, Source, SourceProvider, Stored, Unreadable
 from informers.subscription import Subscription
 
 __all__ = [
@@ -16,7 +16,9 @@ __all__ = [
     "Informer",
     "InformerCollector",
     "Key",
+    "Labels",
     "Lister",
+    "Metadata",
     "Page",
     "Selector",
     "SharedInformerFactory",

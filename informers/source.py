@@ -10,6 +10,8 @@ T_co = TypeVar("T_co", covariant=True)
 
 
 class Metadata(Protocol):
+    """As much of an object's metadata as an informer reads."""
+
     @property
     def name(self) -> str: ...
     @property

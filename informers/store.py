@@ -11,7 +11,13 @@ from informers.source import Stored, Unreadable
 
 IndexFunction = Callable[[Any], Iterable[Hashable] | Key | None]
 
+_LONE = (str, Key)
+
 _log = structlog.get_logger()
+
+
+def _each(values: str | Key | tuple[Hashable, ...]) -> tuple[Hashable, ...]:
+    return values if isinstance(values, tuple) else (values,)
 
 
 class Index:
@@ -19,15 +25,16 @@ class Index:
 
     def __init__(self, function: IndexFunction) -> None:
         self.function = function
-        self.keys: dict[Hashable, set[Key]] = {}
+        # Dicts, not sets, and no tuple around a lone string: the garbage collector skips those.
+        self.keys: dict[Hashable, dict[Key, None]] = {}
         # Objects that the function failed on: they could belong under any value.
         self.unknown: dict[Key, str] = {}
-        self._values: dict[Key, tuple[Hashable, ...]] = {}
+        self._values: dict[Key, str | Key | tuple[Hashable, ...]] = {}
 
     def put(self, key: Key, obj: Any) -> None:
         try:
             result = self.function(obj)
-            values = (result,) if isinstance(result, str | Key) else tuple(set(result or ()))
+            values = result if isinstance(result, _LONE) else tuple(set(result or ()))
         except Exception as error:
             self.remove(key)
             if isinstance(obj, Unreadable):
@@ -36,19 +43,19 @@ class Index:
                 self.unknown[key] = f"the index function raised {type(error).__name__}"
                 _log.error("an index function failed", key=str(key), exception=format_exc())
             return
-        if values and values == self._values.get(key):
+        if values == self._values.get(key):
             return
         self.remove(key)
-        if values:
+        if values != ():
             self._values[key] = values
-            for value in values:
-                self.keys.setdefault(value, set()).add(key)
+            for value in _each(values):
+                self.keys.setdefault(value, {})[key] = None
 
     def remove(self, key: Key) -> None:
         self.unknown.pop(key, None)
-        for value in self._values.pop(key, ()):
+        for value in _each(self._values.pop(key, ())):
             keys = self.keys[value]
-            keys.remove(key)
+            del keys[key]
             if not keys:
                 del self.keys[value]
 

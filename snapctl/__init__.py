@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from msgspec import Meta, field
 
-    from informers import Key, UnreadableError
+    from informers import Key
     from snapctl.client.client import Client, connect
     from snapctl.errors import (
         AlreadyExistsError,
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     )
     from snapctl.model.crd import crd
     from snapctl.model.durations import parse_duration
-    from snapctl.model.kind import Kind, metadata_only, owner_reference, untyped
+    from snapctl.model.kind import Kind, UnreadableError, metadata_only, owner_reference, untyped
     from snapctl.model.resource import Column, Condition, Model, ObjectMeta, OwnerReference, Resource, cel
     from snapctl.runtime.cache import Cache, CachedKind, Index
     from snapctl.runtime.context import Context, Runtime
@@ -90,8 +90,8 @@ _HOMES = (
     "snapctl.model.durations",
     "msgspec",
     "snapctl.model.resource",
-    "informers",
     "snapctl.model.kind",
+    "informers",
     "snapctl.model.crd",
     "snapctl.runtime.plugins",
     "snapctl.runtime.logs",

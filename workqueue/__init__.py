@@ -1,6 +1,6 @@
 """client-go's workqueue for asyncio: it decides what is worked on next, and knows nothing of Kubernetes."""
 
-from workqueue.clock import Clock, ManualClock
+from workqueue.clock import Clock, ManualClock, Timer
 from workqueue.limiters import (
     BucketRateLimiter,
     ExponentialRateLimiter,
@@ -26,6 +26,7 @@ __all__ = [
     "QueueCollector",
     "RateLimiter",
     "ShutDownError",
+    "Timer",
     "WorkQueue",
     "default_controller_rate_limiter",
     "parallelize",

@@ -11,6 +11,8 @@ from typing import Protocol
 
 
 class Timer(Protocol):
+    """What `Clock.call_later` returns."""
+
     def cancel(self) -> None: ...
 
 

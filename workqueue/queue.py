@@ -59,6 +59,7 @@ class WorkQueue(Generic[K]):
         self._ageing = ageing
         # By priority, highest first. A line maps its keys to when they joined it.
         self._lines: dict[int, OrderedDict[K, float]] = {0: OrderedDict()}
+        self._usual_line = self._lines[0]
         self._dirty: dict[K, tuple[int, float]] = {}  # priority, and when it was added
         self._processing: dict[K, tuple[int, float]] = {}  # priority, and when it was handed out
         self._delayed: dict[K, tuple[float, int, Timer]] = {}  # when it is due, and its priority
@@ -143,13 +144,14 @@ class WorkQueue(Generic[K]):
         if not self._queued or now - self._yielded_at > self._yield_every:
             await self._wait_for_key()
             now = self._yielded_at = self._now()
-        key = self._next_line(now).popitem(False)[0]
+        line = self._usual_line
+        key = (line if len(line) == self._queued else self._next_line(now)).popitem(False)[0]
         self._queued -= 1
         priority, added_at = self._dirty.pop(key)
         self._processing[key] = (priority, now)
-        waited = self._waited
-        waited.counts[bisect_left(BUCKETS, now - added_at)] += 1
-        waited.total += now - added_at
+        waited, seconds = self._waited, now - added_at
+        waited.counts[bisect_left(BUCKETS, seconds)] += 1
+        waited.total += seconds
         return key
 
     def done(self, key: K) -> None:
@@ -158,9 +160,9 @@ class WorkQueue(Generic[K]):
         if started is None:
             return
         now = self._now()
-        worked = self._worked
-        worked.counts[bisect_left(BUCKETS, now - started[1])] += 1
-        worked.total += now - started[1]
+        worked, seconds = self._worked, now - started[1]
+        worked.counts[bisect_left(BUCKETS, seconds)] += 1
+        worked.total += seconds
         if key in self._dirty:
             self._join(key, self._dirty[key][0], now)
         if self._shutting_down and not self._processing:

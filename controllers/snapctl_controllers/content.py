@@ -42,11 +42,23 @@ class ContentReconciler:
             await ctx.client.patch(content, {"metadata": {"annotations": {BEING_DELETED: "yes"}}}, guard=True)
 
 
+def _is_settled(content: VolumeSnapshotContent) -> bool:
+    source, metadata = content.spec.source, content.metadata
+    if (source.volume_handle is None) == (source.snapshot_handle is None):
+        return False
+    return (
+        BEING_DELETED in metadata.annotations
+        if metadata.deletion_timestamp
+        else CONTENT_FINALIZER in metadata.finalizers
+    )
+
+
 def _controller() -> Controller[VolumeSnapshotContent]:
     return Controller(
         VolumeSnapshotContent,
         ContentReconciler().reconcile,
         name="content",
+        when=lambda _, new: new is not None and not _is_settled(new),
         watches=[
             Watch(
                 VolumeSnapshot,

@@ -1,6 +1,7 @@
 """`snapctl run`."""
 
 import asyncio
+import gc
 import signal
 from collections.abc import Callable
 from typing import Any
@@ -65,6 +66,7 @@ def run(**options: Any) -> None:
         from uvloop import new_event_loop
     except ImportError:
         new_event_loop = asyncio.new_event_loop  # type: ignore[assignment]
+    gc.freeze()  # what the imports made stays, so collections need not visit it
     with asyncio.Runner(loop_factory=new_event_loop) as runner:
         runner.run(_serve(selection, options))
 

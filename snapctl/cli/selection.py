@@ -125,4 +125,6 @@ def _load(target: str) -> Sequence[object]:
         hint = f"try {name}:{next(iter(known))}" if known else "give it a snapctl.Controller"
         raise ConfigError(f"module {name} has no {attribute or 'controller'}; {hint}")
     found = getattr(module, attribute) if attribute else list(known.values())
+    if isinstance(found, snapctl.Plugin):
+        return found.controllers()
     return found if isinstance(found, list | tuple) else [found]

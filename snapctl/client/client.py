@@ -12,7 +12,7 @@ import msgspec
 from cachetools import TTLCache
 from msgspec.structs import replace
 
-from informers import Key, Selector, Source, Stored, Unreadable, UnreadableError
+from informers import Key, Selector, Source, Stored, Unreadable
 from informers.selectors import Labels
 from snapctl.client.api_client import open_api_client
 from snapctl.client.credentials import Credentials
@@ -45,7 +45,16 @@ from snapctl.errors import (
     UnreachableError,
 )
 from snapctl.model.codec import to_json
-from snapctl.model.kind import Kind, decode, field_of, is_metadata_only, manifest_of, metadata_of, type_of
+from snapctl.model.kind import (
+    Kind,
+    UnreadableError,
+    decode,
+    field_of,
+    is_metadata_only,
+    manifest_of,
+    metadata_of,
+    type_of,
+)
 from snapctl.model.patches import difference, merged
 from snapctl.model.resource import ObjectMeta
 from workqueue import BucketRateLimiter

@@ -5,6 +5,7 @@ import re
 import socket
 import time
 from collections.abc import AsyncGenerator, Callable, Mapping
+from contextlib import aclosing
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlencode, urlsplit
@@ -21,6 +22,7 @@ from snapctl.client.config import Config
 from snapctl.client.credentials import Auth, Credentials
 from snapctl.client.metrics import RestMetrics
 from snapctl.client.refusals import refusal
+from snapctl.client.streaming import BodyReader
 from snapctl.errors import UnreachableError
 from snapctl.version import version
 from workqueue import RateLimiter
@@ -118,10 +120,8 @@ class Transport:
         self._responses: WeakSet[aiohttp.ClientResponse] = WeakSet()
         self._closed = False
         self._warned: TTLCache[str, bool] = TTLCache(maxsize=256, ttl=3600)
-        self._watch_timeout = aiohttp.ClientTimeout(connect=min(deadline, 10), sock_read=deadline)
-        self._timeout = aiohttp.ClientTimeout(
-            total=deadline * _DEADLINES_PER_REQUEST, connect=min(deadline, 10), sock_read=deadline
-        )
+        self._connect_timeout = aiohttp.ClientTimeout(connect=min(deadline, 10))
+        self._read_timeout = aiohttp.ClientTimeout(connect=min(deadline, 10), sock_read=deadline)
 
     async def send(self, request: Request) -> bytes:
         """The body of a successful answer."""
@@ -131,18 +131,19 @@ class Transport:
             await asyncio.sleep(delay)
         started = time.monotonic()
         _, _, body = await self._exchange(request, stream=False)
-        self._metrics.duration.labels(request.method, self._host).observe(time.monotonic() - started)
-        self._metrics.sent.labels(request.method, self._host).observe(len(request.body or b""))
-        self._metrics.received.labels(request.method, self._host).observe(len(body))
+        duration, sent, received = self._metrics.histograms(request.method, self._host)
+        duration.observe(time.monotonic() - started)
+        sent.observe(len(request.body or b""))
+        received.observe(len(body))
         return body
 
     async def stream(self, request: Request) -> AsyncGenerator[bytes, None]:
         """An empty chunk once the server has answered, then the body as it arrives."""
         pool, response, _ = await self._exchange(request, stream=True)
         try:
-            yield b""
-            while chunk := await response.content.readany():
-                yield chunk
+            async with aclosing(BodyReader(response, self.deadline).chunks()) as chunks:
+                async for chunk in chunks:
+                    yield chunk
         except _NETWORK_ERRORS as error:
             if isinstance(error, TimeoutError):
                 self._retire(pool)
@@ -171,7 +172,7 @@ class Transport:
             try:
                 pool, response, body = await self._attempt(request, auth, stream)
             except self._network_errors as error:
-                self._metrics.requests.labels("<error>", request.method, self._host).inc()
+                self._metrics.requests("<error>", request.method, self._host).inc()
                 # Only a read is safe to send again: a write may have happened.
                 cut = not isinstance(error, TimeoutError | aiohttp.ClientConnectorError)
                 if not (cut and request.method == "GET" and attempt < _READ_ATTEMPTS):
@@ -179,7 +180,7 @@ class Transport:
                 code, wait = "<error>", 0.0
             else:
                 code = str(response.status)
-                self._metrics.requests.labels(code, request.method, self._host).inc()
+                self._metrics.requests(code, request.method, self._host).inc()
                 if response.status < 300:
                     if "Warning" in response.headers and not _SECRETS.match(request.path):
                         self._pass_on_warnings(response, request)
@@ -200,11 +201,11 @@ class Transport:
         streaming = False
         try:
             # aiohttp's read timeout begins once the body is sent, which on a dead connection may be never.
-            async with asyncio.timeout(self.deadline if request.body else None):
+            async with asyncio.timeout(self.deadline * (1 if request.body or stream else _DEADLINES_PER_REQUEST)):
                 response = await self._open(pool.session, request, auth, stream)
-            self._responses.add(response)
-            streaming = stream and response.status < 300
-            return pool, response, b"" if streaming else await response.read()
+                self._responses.add(response)
+                streaming = stream and response.status < 300
+                return pool, response, b"" if streaming else await response.read()
         except TimeoutError:
             self._retire(pool)
             raise
@@ -227,7 +228,7 @@ class Transport:
             ssl=auth.ssl or True,
             server_hostname=self.config.tls_server_name,
             proxy=None if self._socks else self.config.proxy_url,
-            timeout=self._watch_timeout if stream else self._timeout,
+            timeout=self._connect_timeout if request.body or stream else self._read_timeout,
             allow_redirects=False,
         )
 

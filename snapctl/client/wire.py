@@ -13,6 +13,7 @@ from snapctl.client.refusals import refusal
 from snapctl.errors import SnapctlError
 from snapctl.model.codec import decode_official
 from snapctl.model.kind import Kind, decode, is_typed
+from snapctl.model.sharing import sharer
 
 T = TypeVar("T")
 _Bytes = bytes | bytearray | memoryview
@@ -66,6 +67,9 @@ def decode_page(kind: Kind[Any], body: bytes) -> Page:
     if is_typed(kind):
         try:
             page = _decoder(_List, cast(Any, kind.form))(body)
+            share = sharer(cast(Any, kind.form))
+            for item in page.items or ():
+                share(item)
             return Page(page.items or (), page.metadata.resource_version, page.metadata.token)
         except _UNDECODABLE:
             pass
@@ -83,6 +87,7 @@ class WatchDecoder:
         self._decode_typed: Callable[[_Bytes], Event] | None = (
             _decoder(_Change, cast(Any, kind.form)) if is_typed(kind) else None
         )
+        self._share = sharer(cast(Any, kind.form if is_typed(kind) else object))
         self._unfinished = bytearray()
 
     def feed(self, chunk: bytes) -> Iterator[Event]:
@@ -108,9 +113,12 @@ class WatchDecoder:
     def _decode(self, line: memoryview | bytearray) -> Event:
         if self._decode_typed is not None:
             try:
-                return self._decode_typed(line)
+                event = self._decode_typed(line)
             except _UNDECODABLE:
                 pass
+            else:
+                self._share(event.object)
+                return event
         try:
             return _at_any_depth(_read_line, self._kind, line)
         except _UNDECODABLE:

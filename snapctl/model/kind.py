@@ -9,13 +9,19 @@ from typing import Any, Generic, TypeVar, cast
 import msgspec
 from msgspec import inspect as types
 
+import informers
 from informers import Stored, Unreadable
+from snapctl.errors import SnapctlError
 from snapctl.model.builtin_kinds import BUILT_IN
 from snapctl.model.codec import decode_official, from_json, is_official, to_json
 from snapctl.model.resource import Declaration, ObjectMeta, OwnerReference, Resource, declare
 
 T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)
+
+
+class UnreadableError(SnapctlError, informers.UnreadableError):
+    """An object exists but does not fit its type, so a read cannot give a true answer."""
 
 
 class Packed(msgspec.Struct, frozen=True, gc=False):

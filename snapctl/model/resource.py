@@ -54,13 +54,20 @@ def declare(
     return Declaration(api_version, kind, plural, namespaced is not False, **rest)
 
 
+def _secret_repr(secret: "Resource") -> str:
+    """Not even its annotations: kubectl keeps a copy of the data there."""
+    return f"{type(secret).__name__}({secret.metadata.namespace}/{secret.metadata.name}, the rest hidden)"
+
+
 class _ModelType(msgspec.StructMeta):
     def __new__(cls, name: str, bases: tuple[type, ...], namespace: dict[str, Any], /, **options: Any) -> "_ModelType":
         if "rules" in options:
             namespace["__rules__"] = tuple(options.pop("rules"))
         if "api_version" in options:
             options = {"kind": name, **options}
-            namespace["__declaration__"] = declare(**options)
+            declared = namespace["__declaration__"] = declare(**options)
+            if (declared.api_version, declared.kind) == ("v1", "Secret"):
+                namespace.setdefault("__repr__", _secret_repr)
             options = {}
         # msgspec passes on every option to subclasses but this one.
         return super().__new__(cls, name, bases, namespace, **options, kw_only=True)

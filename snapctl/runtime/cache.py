@@ -5,10 +5,11 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+import informers
 from informers import Informer, Key, Stored
 from informers.selectors import Labels
 from snapctl.errors import ConfigError
-from snapctl.model.kind import Kind
+from snapctl.model.kind import Kind, UnreadableError
 
 T = TypeVar("T")
 
@@ -45,7 +46,7 @@ class CachedKind(Generic[T]):
         if self._kind.namespaced and not namespace:
             raise TypeError(f"{self._kind} {name} needs a namespace: call get(name, namespace)")
         found = self._newest(Key(namespace, name))
-        return None if found is None else found[0].lister.unpack(found[1])
+        return None if found is None else _read(found[0].lister.unpack, found[1])
 
     def list(
         self, namespace: str | None = None, *, labels: Labels = None, skip_unreadable: bool = False
@@ -84,10 +85,10 @@ class CachedKind(Generic[T]):
 
     def _union(self, read: Callable[[Informer[T]], builtins.list[T]]) -> builtins.list[T]:
         if len(self._informers) == 1:
-            return read(self._informers[0])
+            return _read(read, self._informers[0])
         found = {}
         for informer in self._informers:
-            for obj in read(informer):
+            for obj in _read(read, informer):
                 newest = self._newest(key := Key.of(obj))
                 if key not in found or (newest is not None and newest[0] is informer):
                     found[key] = obj
@@ -125,6 +126,13 @@ class Cache:
     def _require(self, index: Index[Any]) -> None:
         if index not in self._indexes:
             raise ConfigError(f"controller {self._controller} has no {index!r}; add it to its indexes=[...]")
+
+
+def _read(read: Callable[[Any], T], source: object) -> T:
+    try:
+        return read(source)
+    except informers.UnreadableError as error:
+        raise UnreadableError(str(error)) from None
 
 
 def reached(version: str, wanted: str) -> bool:

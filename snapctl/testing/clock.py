@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
-from workqueue import Clock
+from workqueue import Clock, Timer
 
 
 class AdvanceableClock(Clock):
@@ -21,7 +21,7 @@ class AdvanceableClock(Clock):
     def now(self) -> datetime:
         return datetime.now(UTC) + timedelta(seconds=self._ahead)
 
-    def call_later(self, delay: float, callback: Callable[[], object]) -> "_Timer":
+    def call_later(self, delay: float, callback: Callable[[], object]) -> Timer:
         return _Timer(self, self.monotonic() + delay, callback)
 
     def advance(self, by: float | timedelta) -> None:

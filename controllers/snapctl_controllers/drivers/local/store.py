@@ -22,8 +22,6 @@ from .manifest import DATA, StoredSnapshot, read_manifest, write_manifest
 from .shelf import SCRATCH, Shelf, open_shelf
 from .tree import copy_tree
 
-__all__ = ["Store", "StoreError", "StoredSnapshot"]
-
 _HOME = "snapctl"
 _VOLUMES = "volumes"
 _SNAPSHOTS = "snapshots"

@@ -1,0 +1,1 @@
+"""Benchmarks beside peers, in one run: `make bench`. They need Linux."""
