@@ -10,6 +10,7 @@ from snapctl_controllers.api.storage import Claim, StorageClass, Volume
 from snapctl_controllers.binding import bound_name
 from snapctl_controllers.drivers.host import Host
 from snapctl_controllers.drivers.restore_checks import Refused, check_claim, requested_bytes, restorable_handle
+from snapctl_controllers.freshness import confirm_unchanged
 from snapctl_controllers.notices import Notices
 
 _WANTED_FROM = "volume.kubernetes.io/storage-provisioner"
@@ -73,9 +74,11 @@ class Provisioner:
         check_claim(claim)
         if claim.restores_from is not None:
             # Only the snapshot's node can serve it, so there is no waiting for the scheduler's choice.
-            handle = restorable_handle(claim, *_source(claim, ctx), self._driver.name)
-            if not self._driver.is_here(handle):
+            snapshot, content = _source(claim, ctx)
+            handle = restorable_handle(claim, snapshot, content, self._driver.name)
+            if snapshot is None or not self._driver.is_here(handle):
                 return
+            await confirm_unchanged(snapshot, ctx)  # by now its name may stand for other data
         elif self._node and metadata.annotations.get(_SELECTED_NODE, self._node) != self._node:
             return
         if self._claim_finalizer not in metadata.finalizers:

@@ -19,6 +19,7 @@ from snapctl_controllers.api.marks import (
 from snapctl_controllers.binding import GROUP_SNAPSHOTS
 from snapctl_controllers.drivers.host import Host
 from snapctl_controllers.drivers.protocol import DriverError, Snapshot
+from snapctl_controllers.freshness import confirm_unchanged
 
 _GROUP_HANDLE = f"{GROUP_SNAPSHOTS}/volumeGroupSnapshotHandle"
 _POLL_SECONDS = 0.2, 30.0
@@ -64,6 +65,8 @@ class Snapshotter:
                 snapshot = found
             else:
                 parameters = await self._parameters(content, ctx)
+                if BEING_CREATED in content.metadata.annotations:
+                    await confirm_unchanged(content, ctx)  # nothing would ever delete the data of one that is gone
                 # From here on a snapshot may exist, and the claim must stay.
                 content = await _mark_creation(content, True, ctx)
                 volume = content.spec.source.volume_handle or ""
@@ -90,9 +93,7 @@ class Snapshotter:
             return
         if content.spec.deletion_policy == "Delete" and not _is_group_member(content):
             # A policy that was changed to Retain a moment ago must still save the data.
-            live = await ctx.client.get(VolumeSnapshotContent, content.metadata.name)
-            if live.metadata.resource_version != content.metadata.resource_version:
-                raise ConflictError(f"content {content.metadata.name} has changed since it was cached", 409)
+            await confirm_unchanged(content, ctx)
             try:
                 secrets = await self._secrets(content, ctx)
                 handle = content.status.snapshot_handle if content.status else None

@@ -14,6 +14,7 @@ from snapctl_controllers.api.marks import (
     SOURCE_FINALIZER,
 )
 from snapctl_controllers.binding import GROUP_SNAPSHOTS, content_name, group_of, points_back
+from snapctl_controllers.freshness import UNCACHED_RECHECK_SECONDS
 from snapctl_controllers.notices import Notices
 from snapctl_controllers.snapshot.blocked import warning_on_refusal
 from snapctl_controllers.snapshot.restores import Restores
@@ -67,6 +68,8 @@ class Deleter:
         content = ctx.cache[VolumeSnapshotContent].get(name)
         if not (content and points_back(content, snapshot)) and name not in self._emptied:
             content = await ctx.client.find(VolumeSnapshotContent, name)
+            if content is not None:
+                ctx.requeue_after(UNCACHED_RECHECK_SECONDS)
         return content if content and points_back(content, snapshot) else None
 
 

@@ -10,6 +10,7 @@ from snapctl_controllers.api import VolumeSnapshot
 from snapctl_controllers.api.marks import PROVISIONER_FINALIZER
 from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.binding import holds_deletion
+from snapctl_controllers.freshness import UNCACHED_RECHECK_SECONDS
 from snapctl_controllers.indexes import PENDING_CLAIMS_BY_SNAPSHOT
 
 TERMINATING_SNAPSHOTS_BY_NAMESPACE = Index(
@@ -44,4 +45,6 @@ class Restores:
             ]
             wanted = {claim.restores_from for claim in restoring}
             self._free.update({each.metadata.uid: True for each in deleted if Key.of(each) not in wanted})
-        return [claim for claim in restoring if holds_deletion(claim, snapshot)]
+        if holders := [claim for claim in restoring if holds_deletion(claim, snapshot)]:
+            ctx.requeue_after(UNCACHED_RECHECK_SECONDS)
+        return holders
