@@ -29,7 +29,7 @@ def main(parts: tuple[str, ...], upstream: Path | None, rounds: int) -> None:
         "restart": restart.run,
     }
     for part in parts or _PARTS:
-        asyncio.run(runs[part]())  # type: ignore[no-untyped-call]
+        asyncio.run(runs[part]())
 
 
 main()

@@ -58,7 +58,7 @@ def _controller() -> Controller[VolumeSnapshotContent]:
         VolumeSnapshotContent,
         ContentReconciler().reconcile,
         name="content",
-        when=lambda _, new: new is not None and not _is_settled(new),
+        when=lambda old, new: new is not None and (old is None or not _is_settled(new)),
         watches=[
             Watch(
                 VolumeSnapshot,

@@ -70,7 +70,13 @@ def _selecting_parameters() -> list[click.Parameter]:
 def _plugin_flags() -> list[click.Option]:
     flags = {flag.name: flag for plugin in _plugins().values() for flag in plugin.flags}
     return [
-        click.Option([f"--{name}"], type=type(flag.default), default=flag.default, help=flag.help, show_default=True)
+        click.Option(
+            [f"--{name}"],
+            type=type(flag.default),
+            default=flag.default,
+            help=flag.help,
+            show_default=flag.default != "",
+        )
         for name, flag in flags.items()
     ]
 

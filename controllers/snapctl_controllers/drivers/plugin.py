@@ -16,7 +16,7 @@ from snapctl_controllers.drivers.provisioner import Provisioner
 from snapctl_controllers.drivers.snapshotter import Secret, Snapshotter
 from snapctl_controllers.indexes import CLAIMS_BY_CLASS
 
-_NODE_NAME = Flag("node-name", "", "The node that a driver serves. [default: $NODE_NAME, else the host name]")
+_NODE_NAME = Flag("node-name", "", "The node that a driver serves; by default $NODE_NAME, else the host name.")
 _LONGEST_COPY = 24 * 3600
 _CLAIMS_BY_SNAPSHOT = Index(Claim, lambda claim: claim.restores_from)
 

@@ -29,7 +29,7 @@ class ScheduleCollector(Collector):
             "1 if a slot has had no success for the schedule's timeout.",
             labels=[*names, "kind"],
         )
-        cache, now = self._runtime.cache, self._runtime.now()
+        cache, now = self._runtime.cache, self._runtime.now().timestamp()
         schedules: list[Schedule] = [
             *cache[VolumeSnapshotSchedule].list(skip_unreadable=True),
             *cache[ApplicationBackupSchedule].list(skip_unreadable=True),
@@ -41,7 +41,7 @@ class ScheduleCollector(Collector):
             else:
                 sections.add_metric(labels, len(status.items) if status else 0)
             labels.append(type(schedule).__name__)
-            overdue.add_metric(labels, bool(status and status.overdue_time and status.overdue_time <= now))
+            overdue.add_metric(labels, bool(status and status.overdue_time and status.overdue_time.timestamp() <= now))
             if status and status.last_success_time:
                 last_success.add_metric(labels, status.last_success_time.timestamp())
         yield from (suspended, sections, last_success, overdue)

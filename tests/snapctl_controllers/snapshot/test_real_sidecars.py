@@ -3,7 +3,7 @@
 import os
 import subprocess
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
@@ -39,17 +39,19 @@ def state(storage, cluster):
         yield folder / "state"
 
 
-async def test_data_is_snapshotted_restored_and_deleted(storage, cluster, state):
+@pytest.fixture
+async def provision(storage, cluster, state):
     async def provision(name, **spec):
         await cluster.client.create(claim_manifest(name, storageClassName=storage.unique("csi"), **spec))
         claim = await cluster.wait_for(Claim, name, lambda claim: claim.phase == "Bound", timeout=90)
         return state / (await cluster.client.get(Volume, claim.spec.volume_name)).spec.csi.volume_handle
 
-    metadata = {"name": storage.unique("csi")}
-    await cluster.install(
-        {"apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "metadata": metadata, "provisioner": storage.driver}
-    )
+    await storage.add_storage_class("csi")
     await storage.add_class(default=True)
+    return provision
+
+
+async def test_data_is_snapshotted_restored_and_deleted(storage, cluster, state, provision):
     data = os.urandom(100_000)
     async with storage.running():
         volume = await provision("data")
@@ -64,3 +66,30 @@ async def test_data_is_snapshotted_restored_and_deleted(storage, cluster, state)
         await cluster.client.delete(snapshot)
         await cluster.wait_gone(VolumeSnapshot, "snap", timeout=90)
     assert (await cluster.client.list(VolumeSnapshotContent), list(state.glob("*.snap"))) == ([], [])
+
+
+@pytest.mark.skipif(not Path(BINARIES or "", "snapshot-controller").exists(), reason="it needs snapshot-controller too")
+async def test_upstreams_controller_and_ours_take_over_each_others_snapshots(storage, cluster, state, provision):
+    @contextmanager
+    def upstream():
+        flags = [f"--kubeconfig={cluster.kubeconfig}", "--feature-gates=CSIVolumeGroupSnapshot=false"]
+        with subprocess.Popen([Path(BINARIES) / "snapshot-controller", *flags]) as process:
+            try:
+                yield
+            finally:
+                process.kill()
+
+    await provision("data")
+    with upstream():
+        theirs = await storage.add_snapshot("theirs")
+        await storage.content_of("theirs")
+    async with storage.running():
+        await storage.ready("theirs")
+        ours = await storage.add_snapshot("ours")
+        await cluster.client.delete(theirs)
+        await cluster.wait_gone(VolumeSnapshot, "theirs", timeout=90)
+        await storage.ready("ours")
+    with upstream():
+        await cluster.client.delete(ours)
+        await cluster.wait_gone(VolumeSnapshot, "ours", timeout=90)
+    assert list(state.glob("*.snap")) == []
