@@ -148,7 +148,7 @@ class SnapshotScheduleSpec(ScheduleSpec):
 
     template: SnapshotTemplate | None = None
     pre_exec_rule: str = ""
-    """A Rule to run before each snapshot."""
+    """A Rule to run before each snapshot. Rules need a controller with --enable-rules."""
     post_exec_rule: str = ""
     """A Rule to run once each snapshot is cut."""
 

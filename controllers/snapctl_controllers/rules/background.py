@@ -86,8 +86,12 @@ async def start_background(client: Client, target: Target, command: str, owner_u
     await hold.until_waiting()
 
 
+def started_in_background(owner_uid: str) -> int:
+    return len(_holds.get(owner_uid, ()))
+
+
 def waiting_in_background(owner_uid: str) -> int:
-    """How many of the owner's background commands still run. Fewer than after `run_rule`, and a lock was lost."""
+    """How many of the owner's background commands still run. Fewer than were started, and a lock was lost."""
     return sum(not hold.task.done() for hold in _holds.get(owner_uid, ()))
 
 

@@ -22,6 +22,10 @@ class RuleError(SnapctlError):
     """A Rule is missing or invalid, or one of its commands failed."""
 
 
+class MissingRuleError(RuleError):
+    """There is no such Rule."""
+
+
 @dataclass(frozen=True)
 class Target:
     namespace: str

@@ -10,7 +10,7 @@ from informers import Selector, UnreadableError
 from snapctl import Context, Key, MissingKindError, Model, Permission, Resource
 from snapctl_controllers.api.rules import Rule, RuleAction, RuleItem
 from snapctl_controllers.rules.background import WAIT_CMD, end_background, start_background
-from snapctl_controllers.rules.execution import RuleError, Target, run_command
+from snapctl_controllers.rules.execution import MissingRuleError, RuleError, Target, run_command
 from workqueue import parallelize
 
 RULE_SECONDS = 600.0
@@ -101,7 +101,7 @@ async def _read(name: str, namespace: str, ctx: Context) -> Rule:
     except (MissingKindError, UnreadableError) as error:
         raise RuleError(str(error)) from None
     if rule is None:
-        raise RuleError(f"Rule {namespace}/{name} does not exist; create it")
+        raise MissingRuleError(f"Rule {namespace}/{name} does not exist; create it")
     return rule
 
 

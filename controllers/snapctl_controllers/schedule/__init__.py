@@ -5,9 +5,10 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
 
-from snapctl import Cache, Controller, Index, Key, Permission, Plugin, Resource, Runtime, Watch
-from snapctl_controllers import class_choice
+from snapctl import Cache, Controller, Flag, Index, Key, Permission, Plugin, Resource, Runtime, Watch
+from snapctl_controllers import class_choice, rules
 from snapctl_controllers.api import VolumeSnapshotClass
+from snapctl_controllers.api.rules import Rule
 from snapctl_controllers.api.schedules import (
     ApplicationBackupSchedule,
     NamespacedSchedulePolicy,
@@ -16,6 +17,7 @@ from snapctl_controllers.api.schedules import (
 )
 from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.indexes import CLAIMS_BY_CLASS
+from snapctl_controllers.rules.runner import RULE_SECONDS
 from snapctl_controllers.schedule.backups import BackupJob
 from snapctl_controllers.schedule.engine import Engine
 from snapctl_controllers.schedule.job import Job
@@ -26,6 +28,16 @@ from snapctl_controllers.schedule.snapshots import SnapshotJob
 _SCHEDULES_BY_CLAIM = Index(
     VolumeSnapshotSchedule, lambda each: Key(each.metadata.namespace, each.template.persistent_volume_claim_name)
 )
+_SCHEDULES_BY_RULE = Index(
+    VolumeSnapshotSchedule,
+    lambda each: [
+        Key(each.metadata.namespace, name) for name in {each.spec.pre_exec_rule, each.spec.post_exec_rule} if name
+    ],
+)
+
+
+def _of_rule(rule: Rule, cache: Cache) -> list[Key]:
+    return cache[VolumeSnapshotSchedule].keys_by(_SCHEDULES_BY_RULE, Key.of(rule))
 
 
 def _of_claim(claim: Key, cache: Cache) -> list[Key]:
@@ -89,25 +101,34 @@ async def _lifespan(runtime: Runtime) -> AsyncIterator[None]:
     finally:
         creating.cancel()
         await asyncio.wait([creating])
+        schedules = runtime.cache[VolumeSnapshotSchedule].list(skip_unreadable=True)
+        await asyncio.gather(*(rules.end_background(each.metadata.uid) for each in schedules))
 
 
-def _build(_: Mapping[str, Any]) -> list[Controller[Any]]:
+def _build(flags: Mapping[str, Any]) -> list[Controller[Any]]:
+    with_rules = flags["enable-rules"]
     snapshots = _controller(
         VolumeSnapshotSchedule,
-        SnapshotJob(),
+        SnapshotJob(rules_enabled=with_rules),
         name="snapshot-schedule",
         watches=[
             Watch(
                 Claim, lambda claim, cache: _of_claim(Key.of(claim), cache), when=lambda a, b: _usable(a) != _usable(b)
             ),
             Watch(VolumeSnapshotClass, _of_class, when=lambda old, _: old is None),
+            *([Watch(Rule, _of_rule)] if with_rules else []),
         ],
-        indexes=[_SCHEDULES_BY_CLAIM, CLAIMS_BY_CLASS],
+        indexes=[_SCHEDULES_BY_CLAIM, _SCHEDULES_BY_RULE, CLAIMS_BY_CLASS],
         reads=[*class_choice.READS, ApplicationBackupSchedule],
-        permissions=[Permission(SchedulePolicy, ["create"])],
+        permissions=[Permission(SchedulePolicy, ["create"]), *(rules.PERMISSIONS if with_rules else [])],
+        timeout=300 + (2 * RULE_SECONDS if with_rules else 0),
         lifespan=_lifespan,
     )
     return [snapshots, _controller(ApplicationBackupSchedule, BackupJob(), name="backup-schedule")]
 
 
-plugin = Plugin(_build, default=True)
+plugin = Plugin(
+    _build,
+    flags=[Flag("enable-rules", False, "Run the rules of snapshot schedules. It takes the right to exec in pods.")],
+    default=True,
+)

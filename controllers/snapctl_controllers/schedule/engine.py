@@ -1,7 +1,6 @@
 """The life of one schedule, of either kind."""
 
-from contextlib import suppress
-from dataclasses import dataclass
+import dataclasses
 from datetime import datetime, timedelta
 from typing import Any, Generic, cast
 
@@ -17,9 +16,10 @@ from snapctl import (
     parse_duration,
 )
 from snapctl_controllers.api.schedules import Policy, Schedule, ScheduleStatus
+from snapctl_controllers.freshness import confirm_unchanged
 from snapctl_controllers.schedule import planning, retention
 from snapctl_controllers.schedule.history import Outcome, Run, served_slots
-from snapctl_controllers.schedule.job import Job, Obstacle, R
+from snapctl_controllers.schedule.job import FailedStart, Job, Obstacle, R
 from snapctl_controllers.schedule.ledger import Ledger
 from snapctl_controllers.schedule.marks import RunMark, run_metadata
 from snapctl_controllers.schedule.policies import cached_policy, live_policy
@@ -31,7 +31,7 @@ DEFAULT_TIMEOUT = timedelta(hours=1)
 _LONGEST_SLEEP = timedelta(hours=1)
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Settings:
     policy: Policy | None
     tracks: dict[str, Track]
@@ -44,7 +44,9 @@ class Engine(Generic[R]):
         self._job = job
 
     async def reconcile(self, schedule: Schedule, ctx: Context) -> None:
-        if schedule.metadata.deletion_timestamp is None:
+        if await self._job.settle(schedule, ctx):
+            ctx.requeue_after(0)
+        elif schedule.metadata.deletion_timestamp is None:
             await _Pass(schedule, self._job, ctx).run()
 
 
@@ -124,6 +126,7 @@ class _Pass(Generic[R]):
         )
         if attempt is None or schedule.spec.suspend:
             return
+        await confirm_unchanged(schedule, self._ctx)  # another replica may have served the slot
         metadata = run_metadata(schedule.metadata, RunMark(1, attempt.type, attempt.slot, attempt.number, self._now))
         metadata = replace(
             metadata,
@@ -134,10 +137,19 @@ class _Pass(Generic[R]):
             },
             owner_references=[owner_reference(schedule)] if settings.owns_runs else [],
         )
+        run = Run(metadata.name, attempt.type, self._now, Outcome.PENDING, attempt.slot, attempt.number)
+        options = settings.tracks[attempt.type].options_at(attempt.slot)
         # The run comes before its item: after a crash between the two, its name shows that the slot is served.
-        with suppress(AlreadyExistsError):
-            await job.start(schedule, metadata, settings.tracks[attempt.type].options_at(attempt.slot), self._ctx)
-        runs.append(Run(metadata.name, attempt.type, self._now, Outcome.PENDING, attempt.slot, attempt.number))
+        try:
+            await job.launch(schedule, metadata, options, self._now + settings.timeout, self._ctx)
+        except AlreadyExistsError:
+            pass
+        except FailedStart as failure:
+            finished = self._ctx.now().replace(microsecond=0)
+            run = dataclasses.replace(
+                run, outcome=Outcome.FAILED, finished=finished, message=str(failure), exists=False
+            )
+        runs.append(run)
 
     async def _disown_if_retained(self) -> None:
         """A change to Retain also saves the runs from before it."""

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from datetime import datetime
 from typing import ClassVar, Generic, TypeVar
 
 from snapctl import Context, Index, Key, ObjectMeta, Resource
@@ -20,6 +21,10 @@ class Obstacle(Exception):
     def __init__(self, reason: str, message: str) -> None:
         super().__init__(message)
         self.reason = reason
+
+
+class FailedStart(Exception):
+    """The attempt has failed before its run was created."""
 
 
 class Job(ABC, Generic[S, R]):
@@ -44,6 +49,16 @@ class Job(ABC, Generic[S, R]):
     @abstractmethod
     def observe(self, run: R) -> tuple[Outcome, str]:
         """How the run stands, and why."""
+
+    async def launch(
+        self, schedule: S, metadata: ObjectMeta, options: Mapping[str, str], deadline: datetime, ctx: Context
+    ) -> None:
+        """`start`, and whatever has to come before it. It may also raise `FailedStart`."""
+        await self.start(schedule, metadata, options, ctx)
+
+    async def settle(self, schedule: S, ctx: Context) -> bool:
+        """Do what is owed after a run, for a deleted schedule too. True if the pass must begin again."""
+        return False
 
     def pending_status(self, run: R) -> str:
         return "Pending"

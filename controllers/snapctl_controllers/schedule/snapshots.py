@@ -1,17 +1,21 @@
 """The runs of a VolumeSnapshotSchedule."""
 
 from collections.abc import Mapping
+from datetime import datetime
 
 from msgspec.structs import replace
 
+from informers import UnreadableError
 from snapctl import Context, ObjectMeta
 from snapctl_controllers.api import SnapshotSource, SnapshotSpec, VolumeSnapshot
 from snapctl_controllers.api.backups import STORK
+from snapctl_controllers.api.rules import Rule
 from snapctl_controllers.api.schedules import VolumeSnapshotSchedule
 from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.class_choice import ClassChooser, ClassPending
+from snapctl_controllers.rules import RuleError, check_rule, snapshot_rules
 from snapctl_controllers.schedule.history import Outcome
-from snapctl_controllers.schedule.job import Job, Obstacle
+from snapctl_controllers.schedule.job import FailedStart, Job, Obstacle
 
 
 class SnapshotJob(Job[VolumeSnapshotSchedule, VolumeSnapshot]):
@@ -25,47 +29,101 @@ class SnapshotJob(Job[VolumeSnapshotSchedule, VolumeSnapshot]):
     name_annotation = f"{STORK}/snapshotScheduleName"
     type_annotation = f"{STORK}/snapshotSchedulePolicyType"
 
-    def __init__(self) -> None:
+    def __init__(self, *, rules_enabled: bool) -> None:
         super().__init__(VolumeSnapshot)
         self._classes = ClassChooser()
+        self._rules_enabled = rules_enabled
 
     def check(self, schedule: VolumeSnapshotSchedule, ctx: Context) -> None:
-        for field, value in (
-            ("spec.preExecRule", schedule.spec.pre_exec_rule),
-            ("spec.postExecRule", schedule.spec.post_exec_rule),
-            ("spec.template.spec.snapshotDataName", schedule.template.snapshot_data_name),
-        ):
-            if value:
-                raise Obstacle("Unsupported", f"{field} is not supported, so nothing runs; remove it")
+        if (debt := snapshot_rules.debt_of(schedule)) and debt.error:
+            raise Obstacle("PostRuleFailed", f"the post rule will be tried again: {debt.error}")
+        if schedule.template.snapshot_data_name:
+            raise Obstacle(
+                "Unsupported", "spec.template.spec.snapshotDataName is not supported, so nothing runs; remove it"
+            )
+        self._check_rule("spec.preExecRule", schedule.spec.pre_exec_rule, ctx, post=False)
+        self._check_rule("spec.postExecRule", schedule.spec.post_exec_rule, ctx, post=True)
         if not schedule.template.persistent_volume_claim_name:
             raise Obstacle("InvalidSpec", "spec.template.spec.persistentVolumeClaimName is missing; name a claim")
         _bound_claim(schedule, ctx)
 
+    async def launch(
+        self,
+        schedule: VolumeSnapshotSchedule,
+        metadata: ObjectMeta,
+        options: Mapping[str, str],
+        deadline: datetime,
+        ctx: Context,
+    ) -> None:
+        if snapshot_rules.debt_of(schedule):
+            raise Obstacle("WaitingForRule", "the post rule of the last run comes first")
+        if not (schedule.spec.pre_exec_rule or schedule.spec.post_exec_rule):
+            await self.start(schedule, metadata, options, ctx)
+            return
+        self._class_name(schedule, ctx)  # nothing is frozen for a snapshot that would have to wait
+        if await ctx.client.find(VolumeSnapshot, metadata.name):
+            return
+        try:
+            marks = await snapshot_rules.begin(schedule, metadata.name, deadline, ctx)
+            await self.start(schedule, replace(metadata, annotations={**metadata.annotations, **marks}), options, ctx)
+        except Exception as error:
+            # At once: the next pass may be a long backoff away.
+            live = await ctx.client.get(VolumeSnapshotSchedule, schedule.metadata.name)
+            await self.settle(live, ctx)
+            if isinstance(error, RuleError):
+                raise FailedStart(str(error)) from None
+            raise
+
+    async def settle(self, schedule: VolumeSnapshotSchedule, ctx: Context) -> bool:
+        return await snapshot_rules.settle(schedule, ctx, enabled=self._rules_enabled)
+
     async def start(
         self, schedule: VolumeSnapshotSchedule, metadata: ObjectMeta, options: Mapping[str, str], ctx: Context
     ) -> None:
-        claim = _bound_claim(schedule, ctx)
-        try:
-            class_name = schedule.template.volume_snapshot_class_name or self._classes.choose(claim, ctx)
-        except ClassPending as pending:
-            raise Obstacle("WaitingForClass", str(pending)) from None
+        class_name = self._class_name(schedule, ctx)
         metadata = replace(
             metadata,
             labels={**metadata.labels, f"{STORK}/snapshotName": metadata.name},
             annotations={**options, **metadata.annotations},
         )
-        source = SnapshotSource(persistent_volume_claim_name=claim.metadata.name)
+        source = SnapshotSource(persistent_volume_claim_name=schedule.template.persistent_volume_claim_name)
         await ctx.client.create(
             VolumeSnapshot(metadata=metadata, spec=SnapshotSpec(source=source, volume_snapshot_class_name=class_name))
         )
 
     def observe(self, run: VolumeSnapshot) -> tuple[Outcome, str]:
+        if failure := run.metadata.annotations.get(snapshot_rules.RULE_FAILURE):
+            return Outcome.PARTIAL if run.ready or (
+                run.status and run.status.creation_time
+            ) else Outcome.FAILED, failure
+        if snapshot_rules.UNDER_RULE in run.metadata.annotations:
+            return Outcome.PENDING, ""
         if run.ready:
             return Outcome.SUCCEEDED, ""
         if run.status is None or run.status.error is None:
             return Outcome.PENDING, ""
         outcome = Outcome.PARTIAL if run.status.creation_time else Outcome.FAILED
         return outcome, run.status.error.message or "the driver gave no reason"
+
+    def _check_rule(self, field: str, name: str, ctx: Context, *, post: bool) -> None:
+        if not name:
+            return
+        if not self._rules_enabled:
+            raise Obstacle("Unsupported", f"{field} is set, so nothing runs while {snapshot_rules.DISABLED}")
+        try:
+            rule = ctx.cache[Rule].get(name)
+            if rule is None:
+                raise RuleError(f"there is no Rule {name[:253]!r} in this namespace; create it")
+            check_rule(rule, post=post)
+        except (RuleError, UnreadableError) as error:
+            raise Obstacle("InvalidRule", f"{field}: {error}") from None
+
+    def _class_name(self, schedule: VolumeSnapshotSchedule, ctx: Context) -> str | None:
+        claim = _bound_claim(schedule, ctx)
+        try:
+            return schedule.template.volume_snapshot_class_name or self._classes.choose(claim, ctx)
+        except ClassPending as pending:
+            raise Obstacle("WaitingForClass", str(pending)) from None
 
 
 def _bound_claim(schedule: VolumeSnapshotSchedule, ctx: Context) -> Claim:

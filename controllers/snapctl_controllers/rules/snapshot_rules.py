@@ -1,0 +1,150 @@
+"""The rules around one scheduled snapshot. The post rule is a debt, stored on the schedule before the pre rule runs."""
+
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+from typing import Literal
+
+import msgspec
+from msgspec.structs import replace
+
+from snapctl import ApiError, Context, NotFoundError, ObjectMeta
+from snapctl_controllers.api import VolumeSnapshot
+from snapctl_controllers.api.schedules import VolumeSnapshotSchedule
+from snapctl_controllers.rules.background import end_background, started_in_background, waiting_in_background
+from snapctl_controllers.rules.execution import MissingRuleError, RuleError
+from snapctl_controllers.rules.runner import run_rule
+
+# On the schedule, as an annotation and a finalizer.
+DEBT = "snapctl.io/post-rule"
+# On the snapshot, until it is known whether it was cut while the pre rule was in force.
+UNDER_RULE = "snapctl.io/under-rule"
+# On the snapshot, if it was not.
+RULE_FAILURE = "snapctl.io/rule-failure"
+
+POST_ATTEMPTS = 10
+POST_RETRY_DELAY = timedelta(seconds=30)
+DISABLED = "rules are off; start the controller with --enable-rules, and grant the rights that it then asks for"
+
+
+class Debt(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
+    version: Literal[1]
+    run: str
+    rule: str
+    failures: int = 0
+    error: str = ""
+    retry_at: datetime | None = None
+
+
+class _UnderRule(msgspec.Struct, frozen=True):
+    version: Literal[1]
+    deadline: datetime
+    background: int
+
+
+def debt_of(schedule: VolumeSnapshotSchedule) -> Debt | None:
+    metadata = schedule.metadata
+    if DEBT not in metadata.annotations and DEBT not in metadata.finalizers:
+        return None
+    try:
+        debt = msgspec.json.decode(metadata.annotations.get(DEBT, ""), type=Debt)
+        if debt.retry_at is None or debt.retry_at.tzinfo:
+            return debt
+    except msgspec.DecodeError:
+        pass
+    # A post rule too many does less harm than an application left frozen.
+    return Debt(1, "", schedule.spec.post_exec_rule)
+
+
+async def begin(schedule: VolumeSnapshotSchedule, run: str, deadline: datetime, ctx: Context) -> Mapping[str, str]:
+    """Run the pre rule, and give the snapshot's annotations. However it ends, `settle` is due."""
+    metadata, spec = schedule.metadata, schedule.spec
+    await _store(schedule, Debt(1, run, spec.post_exec_rule), ctx)
+    if spec.pre_exec_rule:
+        await run_rule(spec.pre_exec_rule, metadata.namespace, [metadata.namespace], ctx, owner_uid=metadata.uid)
+    return {UNDER_RULE: _json(_UnderRule(1, deadline, started_in_background(metadata.uid)))}
+
+
+async def settle(schedule: VolumeSnapshotSchedule, ctx: Context, *, enabled: bool) -> bool:
+    """Pay the debt if it is due. Whether anything was written."""
+    if debt_of(schedule) is None:
+        return False
+    schedule = await _live(schedule, ctx)  # the cache may show a debt that is paid
+    metadata, debt = schedule.metadata, debt_of(schedule)
+    if debt is None:
+        return False
+    if debt.retry_at and debt.retry_at > ctx.now():
+        ctx.requeue_after(debt.retry_at - ctx.now())
+        return False
+    snapshot = await ctx.client.find(VolumeSnapshot, debt.run) if debt.run else None
+    if snapshot is not None and UNDER_RULE in snapshot.metadata.annotations:
+        failure = _verdict(snapshot, metadata, ctx)
+        if failure is None:
+            return False
+        marks = {UNDER_RULE: None, RULE_FAILURE: failure or None}
+        try:
+            await ctx.client.patch(snapshot, {"metadata": {"annotations": marks}})
+        except ApiError as error:  # the run will time out; the application must not wait for that
+            ctx.warn("Error", f"cannot record that the rules of run {debt.run} are over: {error}")
+    await end_background(metadata.uid)
+    await _store(schedule, await _pay(debt, metadata, ctx, enabled), ctx)
+    return True
+
+
+def _verdict(snapshot: VolumeSnapshot, schedule: ObjectMeta, ctx: Context) -> str | None:
+    """None while the snapshot is to be waited for; then why it does not count, or nothing."""
+    try:
+        under = msgspec.json.decode(snapshot.metadata.annotations[UNDER_RULE], type=_UnderRule)
+        remaining = under.deadline - ctx.now()
+    except (msgspec.DecodeError, TypeError):
+        return f"its annotation {UNDER_RULE} cannot be read"
+    status = snapshot.status
+    if waiting_in_background(schedule.uid) < under.background:
+        return "a background command of its pre rule ended early, or the controller was restarted"
+    if snapshot.ready or (status and status.creation_time):
+        return ""
+    if status and status.error:
+        return f"its rules ended before it was cut: {status.error.message or 'the driver gave no reason'}"[:500]
+    if schedule.deletion_timestamp or snapshot.metadata.deletion_timestamp:
+        return "it or its schedule was deleted before it was cut"
+    if remaining <= timedelta(0):
+        return "it was not cut in time; see why, or raise spec.timeout"
+    ctx.requeue_after(remaining)
+    return None
+
+
+async def _pay(debt: Debt, schedule: ObjectMeta, ctx: Context, enabled: bool) -> Debt | None:
+    """What is still owed."""
+    if not debt.rule:
+        return None
+    try:
+        if not enabled:
+            raise RuleError(DISABLED)
+        await run_rule(debt.rule, schedule.namespace, [schedule.namespace], ctx, owner_uid=schedule.uid, post=True)
+    except RuleError as error:
+        # Its namespace is going, or it went with the schedule: nobody will bring it back.
+        hopeless = schedule.deletion_timestamp and isinstance(error, MissingRuleError)
+        if debt.failures + 1 < POST_ATTEMPTS and not hopeless:
+            return replace(debt, failures=debt.failures + 1, error=str(error), retry_at=ctx.now() + POST_RETRY_DELAY)
+        message = f"gave up on the post rule of run {debt.run}, so release the application yourself: {error}"
+        ctx.log.error(message)
+        ctx.warn("PostRuleAbandoned", message)
+    return None
+
+
+async def _store(schedule: VolumeSnapshotSchedule, debt: Debt | None, ctx: Context) -> None:
+    """On a fresh read: rules take long, and an edit meanwhile must not make one run twice."""
+    live = await _live(schedule, ctx)
+    finalizers = [name for name in live.metadata.finalizers if name != DEBT] + ([DEBT] if debt else [])
+    changes = {"annotations": {DEBT: debt and _json(debt)}, "finalizers": finalizers}
+    await ctx.client.patch(live, {"metadata": changes}, guard=True)
+
+
+async def _live(schedule: VolumeSnapshotSchedule, ctx: Context) -> VolumeSnapshotSchedule:
+    live = await ctx.client.get(VolumeSnapshotSchedule, schedule.metadata.name)
+    if live.metadata.uid != schedule.metadata.uid:
+        raise NotFoundError(f"schedule {schedule.metadata.name} has been replaced", 404)
+    return live
+
+
+def _json(value: msgspec.Struct) -> str:
+    return msgspec.json.encode(value).decode()
