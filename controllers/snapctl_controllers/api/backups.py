@@ -99,13 +99,75 @@ class BackupStatus(Model):
     volumes: Sequence[BackupVolume] = ()
 
 
-class ApplicationBackup(
-    Resource,
-    api_version=STORK_VERSION,
-    plural="applicationbackups",
-    columns=[Column("Stage", ".status.stage"), Column("Status", ".status.status")],
-):
+_COLUMNS = [
+    Column("Stage", ".status.stage"),
+    Column("Status", ".status.status"),
+    Column("Reason", ".status.reason", wide=True),
+]
+
+
+class ApplicationBackup(Resource, api_version=STORK_VERSION, plural="applicationbackups", columns=_COLUMNS):
     """A backup of some namespaces: their objects, and a snapshot of each claim."""
 
     spec: BackupSpec
     status: BackupStatus | None = None
+
+
+class RestoreSpec(Model):
+    """What to restore, and where to."""
+
+    backup_name: str = ""
+    """An ApplicationBackup in this namespace."""
+    backup_location: str = ""
+    """If given, it must be the backup's."""
+    namespace_mapping: Mapping[str, str] = {}
+    """The namespaces to restore, and the new name of each. By default all, under their old names."""
+    replace_policy: str = ""
+    """Retain (the default) or Delete: whether objects and claims that exist are kept or replaced."""
+    include_resources: Sequence[ResourceEntry] = ()
+    """Only these objects, named as in the backup."""
+    include_optional_resource_types: Sequence[str] = ()
+    """With Job, Jobs are restored too, and so run again."""
+    storage_class_mapping: Mapping[str, str] = {}
+    """The new StorageClass for each old one; use-default-storage-class means the default."""
+    rancher_project_mapping: Mapping[str, str] = {}
+    backup_object_type: str = ""
+
+
+class RestoreVolume(Model):
+    """The restore of one claim."""
+
+    persistent_volume_claim: str = ""
+    persistent_volume_claim_uid: str = field(default="", name="persistentVolumeClaimUID")
+    source_namespace: str = ""
+    source_volume: str = ""
+    restore_volume: str = ""
+    driver_name: str = ""
+    zones: Sequence[str] = ()
+    status: str = ""
+    reason: str = ""
+    total_size: int | None = None
+    options: Mapping[str, str] = {}
+
+
+class RestoreStatus(Model):
+    """How far the restore has come."""
+
+    stage: str = ""
+    status: str = ""
+    reason: str = ""
+    finish_timestamp: datetime | None = None
+    last_update_timestamp: datetime | None = None
+    total_size: int | None = None
+    resource_count: int | None = None
+    restored_resource_count: int | None = field(default=None, name="restoredresourceCount")
+    large_resource_enabled: bool | None = None
+    resources: Sequence[ResourceEntry] = ()
+    volumes: Sequence[RestoreVolume] = ()
+
+
+class ApplicationRestore(Resource, api_version=STORK_VERSION, plural="applicationrestores", columns=_COLUMNS):
+    """Brings back the claims and objects of a backup."""
+
+    spec: RestoreSpec
+    status: RestoreStatus | None = None

@@ -1,0 +1,139 @@
+"""Reading a backup's objects from the cluster, a page at a time."""
+
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from typing import Any
+
+from cachetools import LRUCache
+
+from informers import Selector
+from snapctl import Client, Key, Kind, metadata_only
+from snapctl_controllers.api.backups import ApplicationBackup, BackupSpec, BackupVolume
+from snapctl_controllers.backup import kinds
+from snapctl_controllers.backup.kinds import Catalog, Manifest
+from snapctl_controllers.backup.progress import Failure
+from snapctl_controllers.backup.selection import cleaned, is_chosen, is_skipped, makers
+
+_SYSTEM_NAMESPACES = ("kube-system", "kube-public", "kube-node-lease")
+
+
+async def chosen_namespaces(backup: ApplicationBackup, trusted: bool, client: Client) -> list[str]:
+    spec, home = backup.spec, backup.metadata.namespace
+    if not trusted:
+        return [home]
+    found = set(spec.namespaces) - {"*"}
+    if "*" in spec.namespaces or spec.namespace_selector:
+        labels = Selector("" if "*" in spec.namespaces else spec.namespace_selector)
+        async for each in client.iterate(metadata_only(kinds.NAMESPACE), labels=labels):
+            if each.metadata.name not in _SYSTEM_NAMESPACES and each.metadata.deletion_timestamp is None:
+                found.add(each.metadata.name)
+    return sorted(found)
+
+
+async def living_namespaces(names: Sequence[str], client: Client) -> AsyncIterator[Manifest]:
+    if not names:
+        raise Failure("spec.namespaces and spec.namespaceSelector match no namespace; correct them")
+    for name in names:
+        namespace = await client.find(kinds.NAMESPACE, name)
+        if namespace is None or namespace["metadata"].get("deletionTimestamp"):
+            raise Failure(f"namespace {name!r} does not exist, or is being deleted; take it out of spec.namespaces")
+        yield cleaned(namespace)
+
+
+def check_types(spec: BackupSpec, catalog: Catalog) -> None:
+    """A misspelt kind would make for an empty backup that looks fine."""
+    known = {kind.name.lower() for kind in (*catalog.namespaced, kinds.VOLUME)}
+    for name in (*spec.resource_types, *(each.kind for each in spec.include_resources if each.namespace)):
+        if name.lower() not in known:
+            raise Failure(f"spec.resourceTypes or includeResources: {name!r} is no kind that is backed up; correct it")
+
+
+class Collector:
+    """Of cluster-scoped objects, a collector that is not trusted reads none."""
+
+    def __init__(self, spec: BackupSpec, trusted: bool, catalog: Catalog, client: Client) -> None:
+        self._spec, self._trusted, self._catalog, self._client = spec, trusted, catalog, client
+        self._owners_chosen: LRUCache[str, bool] = LRUCache(maxsize=4096)
+        self._resources: set[str] = set()
+        self._cluster_roles: set[str] = set()
+        self._priority_classes: set[str] = set()
+
+    async def objects(self, namespaces: Sequence[str], volumes: Sequence[BackupVolume]) -> AsyncIterator[Manifest]:
+        """Claims are among them only if they are in `volumes`."""
+        unseen = {each.persistent_volume_claim_uid: each for each in volumes}
+        for namespace in namespaces:
+            for kind in self._catalog.namespaced:
+                async for obj in self._client.iterate(kind, namespace):
+                    if unseen.pop(obj["metadata"]["uid"], None) if kind == kinds.CLAIM else await self._takes(obj):
+                        self._note_ties(kind, obj)
+                        yield cleaned(obj, keep_addresses=bool(self._spec.skip_service_update))
+        for gone in unseen.values():
+            raise Failure(f"claim {Key(gone.namespace, gone.persistent_volume_claim)} was deleted; back up again")
+        async for obj in self.named(kinds.VOLUME, (each.volume for each in volumes)):
+            yield obj
+        if self._trusted and not (self._spec.resource_types or self._spec.include_resources):
+            async for obj in self._tied(namespaces):
+                if not is_skipped(obj):
+                    yield cleaned(obj)
+
+    def definitions(self) -> AsyncIterator[Manifest]:
+        """The CRDs of the objects so far."""
+        return self.named(kinds.CRD, self._resources)
+
+    async def named(self, kind: Kind[Manifest], names: Iterable[str]) -> AsyncIterator[Manifest]:
+        for name in sorted(set(names)) if self._trusted else ():
+            if obj := await self._client.find(kind, name):
+                yield cleaned(obj)
+
+    async def _takes(self, obj: Manifest) -> bool:
+        if not is_chosen(obj, self._spec):
+            return False
+        for owner in makers(obj):
+            if await self._is_owner_chosen(owner, obj["metadata"]["namespace"]):
+                return False
+        return True
+
+    async def _is_owner_chosen(self, reference: Mapping[str, Any], namespace: str) -> bool:
+        uid = reference["uid"]
+        if uid not in self._owners_chosen:
+            kind = self._catalog.kind_of(reference)
+            owner = await self._client.find(kind, reference["name"], namespace) if kind and kind.namespaced else None
+            self._owners_chosen[uid] = bool(owner and owner["metadata"]["uid"] == uid and is_chosen(owner, self._spec))
+        return self._owners_chosen[uid]
+
+    def _note_ties(self, kind: Kind[Manifest], obj: Manifest) -> None:
+        if not kinds.built_in_kind(obj):
+            self._resources.add(kind.resource)
+        elif kind.name == "RoleBinding":
+            self._note_role(obj)
+        elif kinds.is_workload(obj):
+            spec = obj["spec"].get("jobTemplate", obj)["spec"]
+            name = spec.get("template", {}).get("spec", {}).get("priorityClassName", "")
+            if name and not name.startswith("system-"):
+                self._priority_classes.add(name)
+
+    def _note_role(self, binding: Manifest) -> None:
+        if binding["roleRef"]["kind"] == "ClusterRole":
+            self._cluster_roles.add(binding["roleRef"]["name"])
+
+    async def _tied(self, namespaces: Sequence[str]) -> AsyncIterator[Manifest]:
+        labels = self._spec.selectors
+        async for binding in self._client.iterate(kinds.CLUSTER_BINDING, labels=labels):
+            if subjects := [each for each in binding.get("subjects", ()) if subject_namespace(each) in namespaces]:
+                self._note_role(binding)
+                yield {**binding, "subjects": subjects}
+        for kind, names in ((kinds.CLUSTER_ROLE, self._cluster_roles), (kinds.PRIORITY_CLASS, self._priority_classes)):
+            async for obj in self.named(kind, names):
+                yield obj
+        for kind in kinds.WEBHOOKS:
+            async for obj in self._client.iterate(kind, labels=labels):
+                services = (hook["clientConfig"].get("service", {}) for hook in obj.get("webhooks", ()))
+                if any(service.get("namespace") in namespaces for service in services):
+                    yield obj
+
+
+def subject_namespace(subject: Mapping[str, str]) -> str:
+    """Of a service account, also one that is named as a user or a group."""
+    if subject["kind"] == "ServiceAccount":
+        return subject.get("namespace", "")
+    prefixes = ("system:serviceaccount:", "system:serviceaccounts:")
+    return subject["name"].split(":")[2] if subject["name"].startswith(prefixes) else ""

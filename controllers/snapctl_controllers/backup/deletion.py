@@ -1,0 +1,151 @@
+"""What goes with a deleted backup."""
+
+from snapctl import Context, Kind, SnapctlError, metadata_only
+from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
+from snapctl_controllers.api.backups import ApplicationBackup, ApplicationRestore
+from snapctl_controllers.api.marks import BEING_DELETED, CONTENT_FINALIZER
+from snapctl_controllers.backup import kinds
+from snapctl_controllers.backup.archive import Archive
+from snapctl_controllers.backup.contents import BACKUP_UID, adopt, content_name, owner_of, restore_of, stored_as
+from snapctl_controllers.backup.hooks import Hooks
+from snapctl_controllers.backup.progress import FAILED, FINAL, PRE_RULE, VOLUMES, Failure, describe, is_usable
+from snapctl_controllers.backup.specs import deletes
+from snapctl_controllers.backup.tenancy import Origin, Tenancy, is_synced, location_of
+from snapctl_controllers.binding import points_back, snapshot_key
+from snapctl_controllers.freshness import UNCACHED_RECHECK_SECONDS, confirm_unchanged
+from snapctl_controllers.locations import LocationError
+from snapctl_controllers.notices import Notices
+from snapctl_controllers.rules import RuleError
+
+
+class Deleter:
+    def __init__(self, tenancy: Tenancy, hooks: Hooks) -> None:
+        self._tenancy, self._hooks, self._notices = tenancy, hooks, Notices()
+
+    async def cleanup(self, backup: ApplicationBackup, ctx: Context) -> None:
+        await confirm_unchanged(backup, ctx)  # a policy that became Retain a moment ago must still save the data
+        await self._release_pods(backup, ctx)
+        if await _is_swept_away(backup, ctx):
+            ctx.log.info("the backup goes with its namespace or its CRD, so its data is kept")
+            return
+        try:
+            await self._delete_data(backup, ctx)
+        except SnapctlError as error:
+            advice = "to let the backup go and keep what is left, set spec.reclaimPolicy to Retain"
+            self._notices.warn(ctx, backup, FAILED, f"cannot delete its data: {describe(error)}; {advice}")
+            raise
+
+    async def _release_pods(self, backup: ApplicationBackup, ctx: Context) -> None:
+        if backup.status and backup.status.stage in (PRE_RULE, VOLUMES) and not is_synced(backup):
+            try:
+                await self._hooks.release(backup, ctx)
+            except RuleError as error:
+                ctx.warn(FAILED, describe(error))
+        self._hooks.forget(backup)
+
+    async def _delete_data(self, backup: ApplicationBackup, ctx: Context) -> None:
+        synced, usable = is_synced(backup), is_usable(backup.status)
+        retained = _is_retained(backup)
+        if (retained and usable) or (synced and (retained or not usable)):
+            return
+        origin = self._tenancy.origin(backup)
+        if restores := await _restores_under_way(backup, ctx):
+            self._wait(backup, f"restore {restores[0]}", ctx)
+            return
+        archive = None
+        try:
+            archive = Archive(await self._tenancy.open(await location_of(backup, ctx), ctx), origin)
+            if retained and await archive.finished():
+                return
+            await archive.revoke()
+        except SnapctlError as error:
+            if retained:
+                return
+            if usable or not isinstance(error, Failure | LocationError):
+                raise
+            # It may have failed for this very reason, and must not stay for ever.
+            ctx.warn(FAILED, f"any files at {origin.path} stay: {describe(error)}")
+            archive = None
+        if (self._tenancy.trusts(backup) or not synced) and not await self._delete_snapshots(backup, origin, ctx):
+            return
+        if archive is not None:
+            await archive.delete()
+
+    async def _delete_snapshots(self, backup: ApplicationBackup, origin: Origin, ctx: Context) -> bool:
+        """False while some are still needed. All is read live, and only the contents say what is the backup's."""
+        namespace = None if origin.namespace == self._tenancy.admin_namespace else origin.namespace
+        for snapshot in await ctx.client.list(VolumeSnapshot, namespace, labels={BACKUP_UID: origin.uid}):
+            content = await ctx.client.find(VolumeSnapshotContent, content_name(snapshot))
+            if content is None or await adopt(content, snapshot, origin, ctx.client):
+                await ctx.client.delete(snapshot)
+        labelled = await ctx.client.list(VolumeSnapshotContent, labels={BACKUP_UID: origin.uid})
+        ours = [each for each in labelled if owner_of(each) == origin and each.metadata.deletion_timestamp is None]
+        if not ours:
+            return True
+        handles, names = set(filter(None, map(stored_as, ours))), {each.metadata.name for each in ours}
+        others = [
+            each
+            async for each in ctx.client.iterate(VolumeSnapshotContent)
+            if stored_as(each) in handles and each.metadata.name not in names
+        ]
+        done = True
+        for content in ours:
+            sharers = [each for each in others if stored_as(each) == stored_as(content)]
+            if restores := list(filter(None, map(restore_of, sharers))):
+                self._wait(backup, f"restore {restores[0]}", ctx)
+                done = False
+            elif await _delete_snapshot_of(content, ctx):
+                ctx.requeue_after(UNCACHED_RECHECK_SECONDS)
+                done = False
+            else:
+                await _delete_content(content, sharers, ctx)
+        return done
+
+    def _wait(self, backup: ApplicationBackup, user: str, ctx: Context) -> None:
+        self._notices.warn(ctx, backup, "DeletePending", f"it goes once {user} no longer needs its data")
+        ctx.requeue_after(UNCACHED_RECHECK_SECONDS)
+
+
+def _is_retained(backup: ApplicationBackup) -> bool:
+    try:
+        return not deletes(backup.spec.reclaim_policy, "spec.reclaimPolicy", by_default=not is_synced(backup))
+    except Failure:
+        return True
+
+
+async def _is_swept_away(backup: ApplicationBackup, ctx: Context) -> bool:
+    holders = ((kinds.NAMESPACE, backup.metadata.namespace), (kinds.CRD, Kind.of(ApplicationBackup).resource))
+    for kind, name in holders:
+        holder = await ctx.client.find(metadata_only(kind), name)
+        if holder is None or holder.metadata.deletion_timestamp:
+            return True
+    return False
+
+
+async def _restores_under_way(backup: ApplicationBackup, ctx: Context) -> list[str]:
+    return [
+        restore.metadata.name
+        async for restore in ctx.client.iterate(ApplicationRestore, backup.metadata.namespace)
+        if restore.spec.backup_name == backup.metadata.name and not (restore.status and restore.status.stage == FINAL)
+    ]
+
+
+async def _delete_snapshot_of(content: VolumeSnapshotContent, ctx: Context) -> bool:
+    """Whether there still was one. The snapshot controller keeps it for as long as a claim restores from it."""
+    key = snapshot_key(content)
+    snapshot = await ctx.client.find(VolumeSnapshot, key.name, key.namespace)
+    if snapshot is None or not points_back(content, snapshot):
+        return False
+    await ctx.client.delete(snapshot)
+    return True
+
+
+async def _delete_content(content: VolumeSnapshotContent, sharers: list[VolumeSnapshotContent], ctx: Context) -> None:
+    if sharers:
+        ctx.warn("DataKept", f"content {sharers[0].metadata.name} names the same snapshot, so that stays in storage")
+    finalizers = list(dict.fromkeys([*content.metadata.finalizers, CONTENT_FINALIZER]))
+    patch = {
+        "metadata": {"annotations": {BEING_DELETED: "yes"}, "finalizers": finalizers},
+        "spec": {"deletionPolicy": "Retain" if sharers else "Delete"},
+    }
+    await ctx.client.delete(await ctx.client.patch(content, patch))

@@ -1,0 +1,78 @@
+"""JSON arrays of any length, with one element in memory at a time."""
+
+import codecs
+import json
+import re
+from collections.abc import AsyncIterable, AsyncIterator, Iterator
+from typing import Any, BinaryIO
+
+import msgspec
+
+_CHUNK_BYTES = 2**18
+# Kubernetes takes 3 MiB, and Stork indents.
+_MAX_ELEMENT = 16 * 2**20
+_NOT_SPACE = re.compile(r"[^ \t\r\n]")
+
+
+async def encode(elements: AsyncIterable[dict[str, Any]]) -> AsyncIterator[bytes]:
+    yield b"["
+    separator = b"\n"
+    async for element in elements:
+        yield separator + msgspec.json.encode(element)
+        separator = b",\n"
+    yield b"\n]\n"
+
+
+def decode(file: BinaryIO) -> Iterator[dict[str, Any]]:
+    """Raises ValueError. Go writes an empty array as null."""
+    reader = _Reader(file)
+    if not reader.take("null"):
+        if not reader.take("["):
+            raise ValueError("it is no JSON array")
+        separator = ""
+        while not reader.take("]"):
+            if not reader.take(separator):
+                raise ValueError("it breaks off")
+            yield reader.element()
+            separator = ","
+    if reader.has(1):
+        raise ValueError("it goes on after its end")
+
+
+class _Reader:
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self._utf8 = codecs.getincrementaldecoder("utf-8-sig")()
+        self._json = json.JSONDecoder()
+        self._text, self._at = "", 0
+
+    def has(self, length: int) -> bool:
+        """Whether so many characters follow the white space."""
+        while True:
+            found = _NOT_SPACE.search(self._text, self._at)
+            self._at = found.start() if found else len(self._text)
+            if len(self._text) - self._at >= length:
+                return True
+            if not self._read():
+                return False
+
+    def take(self, word: str) -> bool:
+        found = self.has(len(word)) and self._text.startswith(word, self._at)
+        self._at += len(word) if found else 0
+        return found
+
+    def element(self) -> dict[str, Any]:
+        if not (self.has(1) and self._text[self._at] == "{"):
+            raise ValueError("it holds something other than objects")
+        while True:
+            try:
+                element, self._at = self._json.raw_decode(self._text, self._at)
+                return dict(element)
+            except (ValueError, RecursionError):
+                if len(self._text) - self._at > _MAX_ELEMENT or not self._read():
+                    raise ValueError("it is not valid JSON") from None
+
+    def _read(self) -> bool:
+        chunk = self._file.read(_CHUNK_BYTES)
+        self._text, self._at = self._text[self._at :] + self._utf8.decode(chunk, final=not chunk), 0
+        return bool(chunk)

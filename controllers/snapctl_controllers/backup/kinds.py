@@ -1,0 +1,111 @@
+"""The kinds that backups hold, as this cluster serves them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from snapctl import Client, Kind, MissingKindError, metadata_only, untyped
+from snapctl_controllers.api.backups import STORK, ResourceEntry
+
+Manifest = dict[str, Any]
+
+RBAC = "rbac.authorization.k8s.io"
+NAMESPACE = untyped("v1", "Namespace")
+CRD = untyped("apiextensions.k8s.io/v1", "CustomResourceDefinition")
+STORAGE_CLASS = untyped("storage.k8s.io/v1", "StorageClass")
+CLAIM = untyped("v1", "PersistentVolumeClaim")
+VOLUME = untyped("v1", "PersistentVolume")
+CLUSTER_ROLE = untyped(f"{RBAC}/v1", "ClusterRole")
+CLUSTER_BINDING = untyped(f"{RBAC}/v1", "ClusterRoleBinding")
+PRIORITY_CLASS = untyped("scheduling.k8s.io/v1", "PriorityClass")
+WEBHOOKS = [
+    untyped("admissionregistration.k8s.io/v1", f"{name}WebhookConfiguration") for name in ("Mutating", "Validating")
+]
+
+# In the order of their restore: what pods need comes before what starts pods.
+_LISTED = {
+    "": "PersistentVolumeClaim ServiceAccount Secret ConfigMap LimitRange ResourceQuota Service Endpoints",
+    RBAC: "Role RoleBinding",
+    "networking.k8s.io": "NetworkPolicy Ingress",
+    "apps": "Deployment StatefulSet DaemonSet ReplicaSet",
+    "batch": "Job CronJob",
+    "policy": "PodDisruptionBudget",
+    "autoscaling": "HorizontalPodAutoscaler",
+    "apps.openshift.io": "DeploymentConfig",
+    "image.openshift.io": "ImageStream",
+    "route.openshift.io": "Route",
+    "template.openshift.io": "Template",
+    STORK: "NamespacedSchedulePolicy Rule VolumeSnapshotSchedule",
+}
+_STORAGE_GROUPS = ("snapshot.storage.k8s.io", "external-storage.k8s.io", "libopenstorage.org", "portworx.com")
+_WORKLOAD_GROUPS = ("apps", "batch", "apps.openshift.io")
+
+
+class Catalog:
+    def __init__(self, served: list[Kind[Manifest]]) -> None:
+        tied = [CLUSTER_ROLE, CLUSTER_BINDING, PRIORITY_CLASS, *WEBHOOKS]
+        self._by_type = {(kind.api_version, kind.name): kind for kind in (*served, *tied)}
+        preferred: dict[str, Kind[Manifest]] = {}
+        for kind in served:
+            preferred.setdefault(kind.resource, kind)
+        self.namespaced = list(preferred.values())
+
+    @staticmethod
+    async def discover(client: Client) -> "Catalog":
+        """Only groups that matter are asked, so a broken metrics server stops no backup."""
+        custom = {each.metadata.name async for each in client.iterate(metadata_only(CRD))}
+        versions = {"": ["v1"]}  # each group's preferred version comes first
+        for group in (await client.request("GET", "/apis"))["groups"]:
+            versions[group["name"]] = [each["groupVersion"] for each in group["versions"]]
+        groups = {name.partition(".")[2] for name in custom}
+        served = []
+        for group in [*_LISTED, *sorted(each for each in groups - set(_LISTED) if not each.endswith(_STORAGE_GROUPS))]:
+            for version in versions.get(group, ()):
+                kinds = {kind.name: kind for kind in await _namespaced_kinds(version, client)}
+                if group in _LISTED:
+                    served += [kinds[name] for name in _LISTED[group].split() if name in kinds]
+                else:
+                    served += [kind for kind in kinds.values() if kind.resource in custom]
+        return Catalog(served)
+
+    def kind_of(self, typed: Mapping[str, Any]) -> Kind[Manifest] | None:
+        """For an object or an owner reference."""
+        return self._by_type.get((typed["apiVersion"], typed["kind"]))
+
+
+async def _namespaced_kinds(api_version: str, client: Client) -> list[Kind[Manifest]]:
+    try:
+        answer = await client.request("GET", f"/apis/{api_version}" if "/" in api_version else "/api/v1")
+    except MissingKindError:
+        return []
+    return [
+        untyped(api_version, each["kind"], plural=each["name"])
+        for each in answer["resources"]
+        if each["namespaced"] and "/" not in each["name"]
+    ]
+
+
+def group_of(obj: Manifest) -> str:
+    return str(obj["apiVersion"]).rpartition("/")[0]
+
+
+def built_in_kind(obj: Manifest) -> str:
+    """Empty for a custom resource, which may well be called Service."""
+    group = group_of(obj)
+    return str(obj["kind"]) if group in _LISTED or group in (PRIORITY_CLASS.group, WEBHOOKS[0].group) else ""
+
+
+def is_workload(obj: Manifest) -> bool:
+    return group_of(obj) in _WORKLOAD_GROUPS
+
+
+def entry_of(obj: Manifest, *, core: str = "") -> ResourceEntry:
+    group, _, version = obj["apiVersion"].rpartition("/")
+    name, namespace = obj["metadata"]["name"], obj["metadata"].get("namespace") or ""
+    return ResourceEntry(name=name, namespace=namespace, group=group or core, version=version, kind=obj["kind"])
+
+
+def names(entry: ResourceEntry, obj: Manifest) -> bool:
+    """The version does not matter, and a group that is left out is any."""
+    metadata = obj["metadata"]
+    same = (entry.name, entry.namespace) == (metadata["name"], metadata.get("namespace") or "")
+    return same and entry.kind.lower() == obj["kind"].lower() and entry.group in ("", group_of(obj) or "core")

@@ -1,0 +1,61 @@
+"""Stork's metrics of backups and restores, read from their statuses at scrape time."""
+
+from collections.abc import Iterator, Sequence
+
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from snapctl import Runtime
+from snapctl_controllers.api.backups import ApplicationBackup, ApplicationRestore, BackupStatus
+from snapctl_controllers.backup.progress import (
+    APPLICATIONS,
+    FAILED,
+    FINAL,
+    IN_PROGRESS,
+    PARTIAL,
+    PENDING,
+    PRE_RULE,
+    RETAINED,
+    SUCCESSFUL,
+    VOLUMES,
+)
+from snapctl_controllers.backup.sync import SCHEDULE_NAME
+
+_UNSUCCESSFUL = ("", PENDING, IN_PROGRESS, FAILED, PARTIAL)
+
+
+class BackupCollector(Collector):
+    def __init__(self, runtime: Runtime) -> None:
+        self._cache = runtime.cache
+
+    def collect(self) -> Iterator[Metric]:
+        backups = self._cache[ApplicationBackup].list(skip_unreadable=True)
+        stages = ("", PRE_RULE, "PostExecRule", VOLUMES, APPLICATIONS, FINAL)
+        yield from _gauges("backup", backups, (*_UNSUCCESSFUL, SUCCESSFUL), stages)
+        restores = self._cache[ApplicationRestore].list(skip_unreadable=True)
+        yield from _gauges("restore", restores, (*_UNSUCCESSFUL, RETAINED, SUCCESSFUL), ("", *stages[3:]))
+
+
+def _gauges(
+    noun: str, objects: Sequence[ApplicationBackup | ApplicationRestore], statuses: Sequence[str], stages: Sequence[str]
+) -> Sequence[Metric]:
+    names = ["name", "namespace", "schedule"] if noun == "backup" else ["name", "namespace"]
+    outcome, stage, duration, size = gauges = [
+        GaugeMetricFamily(f"stork_application_{noun}_{name}", text, labels=names)
+        for name, text in (
+            ("status", f"From 0: none, {', '.join(statuses[1:])}."),
+            ("stage", f"From 0: none, {', '.join(stages[1:])}."),
+            ("duration", "Seconds from the start to the end."),
+            ("size", "Bytes in the volumes."),
+        )
+    ]
+    for obj in objects:
+        metadata, status = obj.metadata, obj.status or BackupStatus()
+        labels = [metadata.name, metadata.namespace, metadata.annotations.get(SCHEDULE_NAME, "")][: len(names)]
+        for gauge, words, word in ((outcome, statuses, status.status), (stage, stages, status.stage)):
+            gauge.add_metric(labels, words.index(word) if word in words else 0)
+        began = (status.trigger_timestamp if isinstance(status, BackupStatus) else None) or metadata.creation_timestamp
+        if began and status.finish_timestamp:
+            duration.add_metric(labels, status.finish_timestamp.timestamp() - began.timestamp())
+            size.add_metric(labels, status.total_size or 0)
+    return gauges

@@ -1,0 +1,206 @@
+"""The life of one ApplicationBackup. Each stage is stored before its work begins, and can be repeated."""
+
+from collections.abc import AsyncIterator, Sequence
+
+from msgspec.structs import replace
+
+from snapctl import Context, Key
+from snapctl_controllers.api.backups import ApplicationBackup, BackupStatus, BackupVolume
+from snapctl_controllers.backup import archive as files
+from snapctl_controllers.backup import kinds, progress, specs
+from snapctl_controllers.backup.archive import Archive
+from snapctl_controllers.backup.collector import Collector, check_types, chosen_namespaces, living_namespaces
+from snapctl_controllers.backup.hooks import Hooks
+from snapctl_controllers.backup.kinds import Catalog, Manifest
+from snapctl_controllers.backup.progress import (
+    APPLICATIONS,
+    FAILED,
+    FINAL,
+    IN_PROGRESS,
+    PARTIAL,
+    PENDING,
+    PRE_RULE,
+    SUCCESSFUL,
+    VOLUMES,
+    Failure,
+)
+from snapctl_controllers.backup.snapshots import Snapshotter, stored_snapshots
+from snapctl_controllers.backup.tenancy import Tenancy, is_synced, location_of
+from snapctl_controllers.class_choice import ClassPending
+from snapctl_controllers.freshness import confirm_unchanged
+
+
+class BackupReconciler:
+    def __init__(self, tenancy: Tenancy, hooks: Hooks) -> None:
+        self._tenancy, self._hooks, self._snapshotter = tenancy, hooks, Snapshotter()
+
+    async def reconcile(self, backup: ApplicationBackup, ctx: Context) -> None:
+        if backup.status is None or backup.status.stage != FINAL:
+            await _Pass(backup, self._tenancy, self._hooks, self._snapshotter, ctx).run()
+
+
+class _Pass:
+    def __init__(
+        self, backup: ApplicationBackup, tenancy: Tenancy, hooks: Hooks, snapshotter: Snapshotter, ctx: Context
+    ) -> None:
+        self._backup, self._tenancy, self._hooks, self._snapshotter = backup, tenancy, hooks, snapshotter
+        self._ctx = ctx
+        self._trusted = tenancy.trusts(backup)
+
+    @property
+    def _status(self) -> BackupStatus:
+        return self._backup.status or BackupStatus()
+
+    async def run(self) -> None:
+        if self._status.last_update_timestamp is None:
+            status = replace(self._status, trigger_timestamp=self._backup.metadata.creation_timestamp)
+            await self._save(progress.entered(status, status.stage, self._ctx))
+        error = await progress.attempt(self._advance())
+        if error is None:
+            return
+        if progress.is_fatal(error) or progress.is_overdue(self._status.last_update_timestamp, self._ctx):
+            await self._fail(progress.describe(error))
+            return
+        await self._save(replace(self._status, reason=progress.describe(error)))
+        raise error
+
+    async def _advance(self) -> None:
+        if is_synced(self._backup):
+            if not await self._adopt_stored():
+                raise Failure("its location holds no finished backup at that path; delete this object")
+            return
+        self._check()
+        if self._status.stage == PRE_RULE:  # an earlier attempt broke off in the middle of the rule
+            await confirm_unchanged(self._backup, self._ctx)
+            await self._hooks.release(self._backup, self._ctx)
+        if self._status.stage not in (VOLUMES, APPLICATIONS):
+            await self._begin()
+        if self._status.stage == VOLUMES:
+            await self._cut()
+        if self._status.stage == APPLICATIONS and await self._volumes_past(PENDING, IN_PROGRESS):
+            await self._upload()
+
+    def _check(self) -> None:
+        spec, home = self._backup.spec, self._backup.metadata.namespace
+        specs.check_backup(spec)
+        asked = {*spec.namespaces, *(volume.namespace for volume in self._status.volumes)}
+        if not self._trusted and (asked != {home} or spec.namespace_selector):
+            raise Failure(
+                f"a backup in {home} may cover only that namespace; "
+                f"name only it in spec.namespaces, or create the backup in {self._tenancy.admin_namespace}"
+            )
+
+    async def _begin(self) -> None:
+        backup, ctx = self._backup, self._ctx
+        await specs.check_unknown_fields(backup, ctx)
+        if await self._adopt_stored():
+            return
+        await self._hooks.check(backup, ctx)
+        if backup.spec.resource_types or backup.spec.include_resources:
+            check_types(backup.spec, await Catalog.discover(ctx.client))
+        namespaces = await self._namespaces()
+        try:
+            volumes = await self._snapshotter.plan(backup, namespaces, ctx)
+        except ClassPending as pending:
+            await self._save(replace(self._status, reason=str(pending)))
+            return
+        if backup.spec.pre_exec_rule:
+            if self._status.stage != PRE_RULE:
+                await self._save(progress.entered(self._status, PRE_RULE, ctx))
+            await self._hooks.hold(backup, ctx)
+        await self._save(replace(progress.entered(self._status, VOLUMES, ctx), volumes=volumes))
+
+    async def _cut(self) -> None:
+        await self._hooks.confirm_held(self._backup, self._ctx)
+        if await self._volumes_past(PENDING):
+            await confirm_unchanged(self._backup, self._ctx)
+            self._hooks.mark_confirmed(self._backup)
+            await self._hooks.release(self._backup, self._ctx)
+            await self._save(progress.entered(self._status, APPLICATIONS, self._ctx))
+
+    async def _volumes_past(self, *waiting: str) -> bool:
+        origin, ctx = self._tenancy.origin(self._backup), self._ctx
+        volumes = [await self._snapshotter.advance(v, self._backup.spec, origin, ctx) for v in self._status.volumes]
+        if any(v.status in waiting for v in volumes) and progress.is_overdue(self._status.last_update_timestamp, ctx):
+            late = "its snapshot took too long; check its driver, and that the snapshot controller runs"
+            volumes = [replace(v, status=FAILED, reason=late) if v.status in waiting else v for v in volumes]
+        if volumes != list(self._status.volumes):
+            await self._save(replace(self._status, volumes=volumes))
+        return not any(volume.status in waiting for volume in volumes)
+
+    async def _upload(self) -> None:
+        backup, ctx = self._backup, self._ctx
+        good = [volume for volume in self._status.volumes if volume.status == SUCCESSFUL]
+        failed = [volume for volume in self._status.volumes if volume.status != SUCCESSFUL]
+        if failed and not good:
+            raise Failure(_first_of(failed))
+        if await self._adopt_stored():
+            return
+        archive, namespaces, entries = await self._archive(), await self._namespaces(), progress.Entries()
+        collector = Collector(backup.spec, self._trusted, await Catalog.discover(ctx.client), ctx.client)
+
+        async def listed() -> AsyncIterator[Manifest]:
+            async for obj in collector.objects(namespaces, good):
+                entries.add(kinds.entry_of(obj, core="core"))
+                yield obj
+
+        await archive.write_objects(files.RESOURCES, listed())
+        # Read after their objects: a namespace that began to go meanwhile has lost some of them.
+        await archive.write_objects(files.NAMESPACES, living_namespaces(namespaces, ctx.client))
+        await archive.write_objects(files.CRDS, collector.definitions())
+        classes = collector.named(kinds.STORAGE_CLASS, (volume.storage_class for volume in good))
+        await archive.write_objects(files.STORAGE_CLASSES, classes)
+        await archive.write_snapshots(await stored_snapshots(good, archive.origin, self._trusted, ctx))
+        reason = _first_of(failed) if failed else f"backed up {entries.count} objects and {len(good)} volumes"
+        status = replace(
+            progress.finished(self._status, PARTIAL if failed else SUCCESSFUL, reason, ctx),
+            backup_path=archive.origin.path,
+            total_size=sum(volume.total_size or 0 for volume in good),
+            resource_count=entries.count,
+            failed_vol_count=len(failed),
+            large_resource_enabled=entries.overflowed,
+            resources=() if entries.overflowed else entries.kept,
+        )
+        await archive.finish(replace(backup, status=status))
+        await self._finish(status)
+
+    async def _adopt_stored(self) -> bool:
+        """A finished backup is never written again, even if its status was lost."""
+        archive = await self._archive()
+        stored = await archive.finished()
+        if stored and stored.status:
+            await self._finish(replace(stored.status, backup_path=archive.origin.path))
+        return stored is not None
+
+    async def _fail(self, reason: str) -> None:
+        if self._status.stage in (PRE_RULE, VOLUMES) and not is_synced(self._backup):
+            await confirm_unchanged(self._backup, self._ctx)
+            if error := await progress.attempt(self._hooks.release(self._backup, self._ctx)):
+                if not (progress.is_fatal(error) or progress.is_overdue(self._status.last_update_timestamp, self._ctx)):
+                    raise error
+                if progress.describe(error) != reason:
+                    reason += f"; the post rule failed too: {progress.describe(error)}"
+        failed = sum(volume.status == FAILED for volume in self._status.volumes)
+        await self._finish(replace(progress.finished(self._status, FAILED, reason, self._ctx), failed_vol_count=failed))
+
+    async def _finish(self, status: BackupStatus) -> None:
+        await self._save(status)
+        self._hooks.forget(self._backup)
+        progress.announce(status, self._ctx)
+
+    async def _save(self, status: BackupStatus) -> None:
+        self._backup = await self._ctx.client.set_status(self._backup, status)
+
+    async def _archive(self) -> Archive:
+        origin = self._tenancy.origin(self._backup)
+        return Archive(await self._tenancy.open(await location_of(self._backup, self._ctx), self._ctx), origin)
+
+    async def _namespaces(self) -> list[str]:
+        names = await chosen_namespaces(self._backup, self._trusted, self._ctx.client)
+        return [each["metadata"]["name"] async for each in living_namespaces(names, self._ctx.client)]
+
+
+def _first_of(failed: Sequence[BackupVolume]) -> str:
+    first = failed[0]
+    others = f" (and {len(failed) - 1} more)" if len(failed) > 1 else ""
+    return f"claim {Key(first.namespace, first.persistent_volume_claim)}{others} has no snapshot: {first.reason}"

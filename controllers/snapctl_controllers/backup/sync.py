@@ -1,0 +1,72 @@
+"""Importing the backups that a location holds and this cluster does not know."""
+
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from snapctl import AlreadyExistsError, Context, Index, ObjectMeta, SnapctlError
+from snapctl_controllers.api.backups import STORK, ApplicationBackup
+from snapctl_controllers.api.locations import BackupLocation
+from snapctl_controllers.backup.archive import METADATA, Archive
+from snapctl_controllers.backup.progress import FAILED, describe, is_fatal
+from snapctl_controllers.backup.tenancy import SYNCED_FROM, Origin, Tenancy, claimed_path, is_synced
+from snapctl_controllers.notices import Notices
+from snapctl_controllers.typed_values import fitted_name
+
+BACKUPS_BY_PATH = Index(ApplicationBackup, claimed_path)
+SCHEDULE_NAME = f"{STORK}/applicationBackupScheduleName"
+_PERIOD = 60
+
+
+class Importer:
+    def __init__(self, tenancy: Tenancy) -> None:
+        self._tenancy, self._notices = tenancy, Notices()
+
+    async def reconcile(self, location: BackupLocation, ctx: Context) -> None:
+        if not location.location.sync or location.metadata.deletion_timestamp:
+            return
+        ctx.requeue_after(_PERIOD)
+        try:
+            bucket = await self._tenancy.open(location, ctx)
+            # The administrator gets every namespace's, since a tenant's may be gone for good.
+            async for path in bucket.list("" if self._tenancy.trusts(location) else location.metadata.namespace):
+                folder, _, name = path.rpartition("/")
+                if name == METADATA and (origin := Origin.parse(folder)) and not _is_known(origin, location, ctx):
+                    await self._import(Archive(bucket, origin), location, ctx)
+        except SnapctlError as error:
+            self._notices.warn(ctx, location, FAILED, describe(error))
+            raise
+
+    async def _import(self, archive: Archive, location: BackupLocation, ctx: Context) -> None:
+        try:
+            stored = await archive.finished()
+        except SnapctlError as error:
+            if not is_fatal(error):
+                raise
+            self._notices.warn(ctx, location, FAILED, describe(error))
+            return
+        if stored is None:
+            return
+        origin = archive.origin
+        spec = replace(stored.spec, backup_location=location.metadata.name, reclaim_policy="Retain")
+        # No label comes along: with a schedule's, a forged backup could push real ones out of retention.
+        annotations = {SYNCED_FROM: origin.path}
+        name = _name(stored, origin, location)
+        for salt in ("", origin.uid):
+            metadata = ObjectMeta(name=fitted_name(name, 253, salt=salt), annotations=annotations)
+            with suppress(AlreadyExistsError):
+                await ctx.client.create(ApplicationBackup(metadata=metadata, spec=spec))
+                return
+            if claimed_path(await ctx.client.get(ApplicationBackup, metadata.name)) == origin.path:
+                return
+
+
+def _is_known(origin: Origin, location: BackupLocation, ctx: Context) -> bool:
+    backups = ctx.cache[ApplicationBackup].by(BACKUPS_BY_PATH, origin.path, skip_unreadable=True)
+    return any(each.metadata.namespace == location.metadata.namespace or not is_synced(each) for each in backups)
+
+
+def _name(stored: ApplicationBackup, origin: Origin, location: BackupLocation) -> str:
+    name = origin.name if origin.namespace == location.metadata.namespace else f"{origin.namespace}-{origin.name}"
+    began = stored.status.trigger_timestamp if stored.status else None
+    return name if SCHEDULE_NAME in stored.metadata.annotations or not began else f"{name}-{began:%Y-%m-%d-%H%M%S}"
