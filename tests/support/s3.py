@@ -3,7 +3,6 @@
 import asyncio
 import atexit
 import functools
-import http.client
 import json
 import os
 import secrets
@@ -12,7 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack, asynccontextmanager, closing, suppress
+from contextlib import ExitStack, asynccontextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
 
@@ -81,10 +80,9 @@ class S3:
             "master.telemetry": "false",
             "master.peers": "none",
             "master.volumeSizeLimitMB": 256,
-            "volume.max": 100,
+            "volume.max": 500,
             "volume.minFreeSpace": "100MiB",
             "filer.localSocket": folder / "filer.sock",
-            "filer.saveToFilerLimit": 1024,  # so that its settings take no volume
             "s3": "true",
             "s3.config": folder / "s3.json",
             "s3.iam": "false",
@@ -111,10 +109,9 @@ class S3:
         deadline = time.monotonic() + 60
         while self.process.poll() is None and time.monotonic() < deadline:
             with suppress(BaseError, OSError):
-                _share_volumes(ports["filer.port"])
-                if b"filer.conf" in (folder / "log").read_bytes():  # it takes effect a moment later
-                    self.store("ready").put("ready", bytes(2**16))
-                    return True
+                # Uploads to any other bucket wait until the server is 15 s old.
+                self.store("ready").put("ready", bytes(2**16))
+                return True
             time.sleep(0.1)
         print((folder / "log").read_text(errors="replace")[-3000:])
         self.stop()
@@ -122,15 +119,6 @@ class S3:
 
     def stop(self):
         self._cleanup.close()
-
-
-def _share_volumes(filer_port):
-    """Else each bucket needs a volume of its own, and only the first is made in the server's first 15 s."""
-    rules = json.dumps({"locations": [{"locationPrefix": "/buckets/", "collection": "all"}]})
-    with closing(http.client.HTTPConnection(HOST, filer_port, timeout=30)) as connection:
-        connection.request("PUT", "/etc/seaweedfs/filer.conf", rules)
-        if connection.getresponse().status >= 300:
-            raise ConnectionError
 
 
 class Gate:
