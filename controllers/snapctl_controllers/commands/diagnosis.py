@@ -1,0 +1,203 @@
+"""Pure rules: what an object waits for, and what a person can do about it."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from snapctl import Model, Resource
+from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent, marks
+from snapctl_controllers.api.schedules import Schedule, VolumeSnapshotSchedule
+from snapctl_controllers.api.storage import Claim, StorageClass
+from snapctl_controllers.binding import bound_name, group_of, holds_deletion, points_back
+from snapctl_controllers.commands.display import Report
+from snapctl_controllers.commands.schedule_health import condition_of, health_of
+from snapctl_controllers.drivers import installed_drivers
+from snapctl_controllers.drivers.restore_checks import Refused, restorable_handle
+
+_IN_USE_FINALIZER = "kubernetes.io/pvc-protection"
+_SELECTED_NODE = "volume.kubernetes.io/selected-node"
+_SNAPSHOT_FINALIZERS = (marks.SOURCE_FINALIZER, marks.BOUND_FINALIZER, marks.GROUP_FINALIZER)
+_CHECK_CONTROLLER = "check that the snapshot controller runs, and read its log"
+
+
+class Finding(Report):
+    cause: str
+    advice: str
+    finalizer: str | None = None
+
+
+class _ClaimUse(Model):
+    claim_name: str = ""
+
+
+class _PodVolume(Model):
+    name: str = ""
+    persistent_volume_claim: _ClaimUse | None = None
+    ephemeral: Model | None = None
+
+
+class _PodSpec(Model):
+    node_name: str = ""
+    volumes: Sequence[_PodVolume] = ()
+
+
+class Pod(Resource, api_version="v1"):
+    spec: _PodSpec
+
+    def holds(self, claim: str) -> bool:
+        """Kubernetes counts only a pod that has a node."""
+        named = [each.persistent_volume_claim.claim_name for each in self.spec.volumes if each.persistent_volume_claim]
+        own = [f"{self.metadata.name}-{each.name}" for each in self.spec.volumes if each.ephemeral]
+        return bool(self.spec.node_name) and claim in (*named, *own)
+
+
+def of_unready_snapshot(snapshot: VolumeSnapshot, content: VolumeSnapshotContent | None) -> Finding:
+    error = snapshot.status.error if snapshot.status else None
+    if content and points_back(content, snapshot) and not content.ready:
+        return _of_driver(content, "make it ready")
+    if error and error.message:
+        return _from_message(error.message, "mend that, and it is tried again")
+    if name := bound_name(snapshot):
+        return Finding(f"it waits for content {name}", f"check that its driver runs; {_CHECK_CONTROLLER}")
+    return Finding("no controller has taken it up", _CHECK_CONTROLLER)
+
+
+def of_deleted_snapshot(
+    snapshot: VolumeSnapshot, content: VolumeSnapshotContent | None, claims: Sequence[Claim]
+) -> list[Finding]:
+    finalizers, findings = snapshot.metadata.finalizers, list[Finding]()
+    ours = [name for name in _SNAPSHOT_FINALIZERS if name in finalizers]
+    holders = [claim.metadata for claim in claims if holds_deletion(claim, snapshot)]
+    owner = group_of(snapshot)
+    group = (snapshot.status and snapshot.status.volume_group_snapshot_name) or (owner and owner.name)
+    for name in finalizers:
+        if name in ours and group:
+            findings.append(Finding(f"it is a member of VolumeGroupSnapshot {group}", "delete that group", name))
+        elif holders and name in (*ours[:1], marks.PROVISIONER_FINALIZER):
+            findings += [
+                Finding(
+                    f"the pending claim {claim.name} restores from it",
+                    f"let that bind, or give it up: kubectl delete pvc {claim.name} -n {claim.namespace}",
+                    name,
+                )
+                for claim in holders
+            ]
+        elif name in ours and holders:
+            findings.append(Finding("its data is kept for that restore", "nothing more; it comes off too", name))
+        elif name in ours and content and points_back(content, snapshot) and content.metadata.deletion_timestamp:
+            found = _of_driver(content, "delete its data")
+            findings.append(Finding(found.cause, found.advice, name))
+        elif name in ours:
+            findings.append(Finding("the snapshot controller has not let it go", _CHECK_CONTROLLER, name))
+    return findings
+
+
+def _of_driver(content: VolumeSnapshotContent, task: str) -> Finding:
+    driver, error = content.spec.driver, content.status.error if content.status else None
+    node = content.metadata.labels.get(marks.MANAGED_BY)
+    cause = f"content {content.metadata.name} waits for driver {driver} to {task}"
+    if error and error.message:
+        return Finding(f"{cause}, which reports: {error.message}", "mend that, and the driver tries again")
+    return Finding(cause, f"give it time, or check that the driver runs{f' on node {node}' if node else ''}")
+
+
+def of_deleted_claim(claim: Claim, pods: Sequence[Pod], snapshots: Sequence[VolumeSnapshot]) -> list[Finding]:
+    name, namespace, finalizers = claim.metadata.name, claim.metadata.namespace, claim.metadata.finalizers
+    findings = [
+        Finding(f"pod {pod.metadata.name} uses it", "delete that pod, or scale down its owner", _IN_USE_FINALIZER)
+        for pod in pods
+        if _IN_USE_FINALIZER in finalizers and pod.holds(name)
+    ]
+    if marks.CLAIM_FINALIZER in finalizers:
+        taking = [
+            s.metadata.name for s in snapshots if s.spec.source.persistent_volume_claim_name == name and not s.ready
+        ]
+        findings += [
+            Finding(
+                f"snapshot {snapshot} of it is not ready",
+                f"see snapctl why vs/{snapshot} -n {namespace}, or delete that snapshot",
+                marks.CLAIM_FINALIZER,
+            )
+            for snapshot in taking
+        ] or [Finding("a snapshot of it may still be under way", _CHECK_CONTROLLER, marks.CLAIM_FINALIZER)]
+    return findings
+
+
+def with_other_finalizers(obj: Resource, findings: Sequence[Finding]) -> list[Finding]:
+    """A terminating object is held by finalizers alone, so each of them gets a finding, and nothing else does."""
+    held = [finding for finding in findings if finding.finalizer]
+    advice = "check that the controller which owns it runs; taking it off by hand skips that controller's cleanup"
+    unexplained = [name for name in obj.metadata.finalizers if all(each.finalizer != name for each in held)]
+    return [*held, *(Finding("this finalizer has not been taken off", advice, name) for name in unexplained)]
+
+
+def of_restore_source(claim: Claim, snapshot: VolumeSnapshot | None) -> Finding | None:
+    key = claim.restores_from
+    if key and snapshot is None:
+        return Finding(f"its source, snapshot {key}, does not exist", "create it, or restore from another")
+    if key and snapshot and snapshot.metadata.deletion_timestamp:
+        return Finding(f"its source, snapshot {key}, is being deleted", "if it does not bind, restore from another")
+    if key and snapshot and not snapshot.ready:
+        return Finding(f"its source, snapshot {key}, is not ready", f"see snapctl why vs/{key.name} -n {key.namespace}")
+    return None
+
+
+def of_unbound_claim(
+    claim: Claim,
+    classes: Sequence[StorageClass] | None,
+    snapshot: VolumeSnapshot | None,
+    content: VolumeSnapshotContent | None,
+) -> Finding:
+    if volume := claim.spec.volume_name:
+        return Finding(f"it is not bound to its volume {volume}", f"see kubectl describe pv {volume}")
+    if not claim.class_name:
+        return Finding("it has no StorageClass, and no volume fits it", "create one that fits, or a default class")
+    if classes is None:
+        return Finding(f"StorageClass {claim.class_name} has given it no volume", "check that its provisioner runs")
+    storage_class = next((each for each in classes if each.metadata.name == claim.class_name), None)
+    if storage_class is None:
+        return Finding(f"StorageClass {claim.class_name} does not exist", "create it, or make the claim with another")
+    if content:
+        try:
+            restorable_handle(claim, snapshot, content, storage_class.provisioner)
+        except Refused as refused:
+            return _from_message(str(refused), "make the claim again")
+    if waits_for_pod(claim, storage_class):
+        return Finding(f"StorageClass {claim.class_name} waits for a first consumer", "start a pod that uses the claim")
+    return Finding(
+        f"provisioner {storage_class.provisioner} has made no volume", "check that it runs, and read its log"
+    )
+
+
+def waits_for_pod(claim: Claim, storage_class: StorageClass) -> bool:
+    """A driver in process restores at once, whatever the binding mode."""
+    at_once = claim.restores_from and any(each.name == storage_class.provisioner for each in installed_drivers())
+    placed = _SELECTED_NODE in claim.metadata.annotations
+    return storage_class.volume_binding_mode == "WaitForFirstConsumer" and not at_once and not placed
+
+
+def of_schedule(schedule: Schedule, now: datetime) -> list[Finding]:
+    health, pruning, findings = health_of(schedule, now), condition_of(schedule, "Pruning"), []
+    if health.state != "Protected":
+        findings.append(_from_message(health.message, "read the schedule controller's log"))
+        sections = schedule.status.items.values() if schedule.status else ()
+        command = (
+            "snapctl why vs/" if isinstance(schedule, VolumeSnapshotSchedule) else "kubectl get applicationbackup/"
+        )
+        findings += [
+            Finding(
+                f"its last run, {run.name}, is {run.status}",
+                f"see {command}{run.name} -n {schedule.metadata.namespace}",
+            )
+            for runs in sections
+            for run in runs[-1:]
+            if run.status not in ("Ready", "Successful") and not run.deleted
+        ]
+    if pruning and pruning.status == "False" and pruning.reason != "NoPolicy":
+        findings.append(_from_message(f"old runs are not pruned: {pruning.message}", "delete them yourself"))
+    return findings
+
+
+def _from_message(message: str, advice: str) -> Finding:
+    """Our controllers end a message with the fix, after a semicolon."""
+    cause, found, fix = message.partition("; ")
+    return Finding(cause, fix if found else advice)

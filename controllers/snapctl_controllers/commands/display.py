@@ -1,0 +1,66 @@
+"""All that the commands print. Any text may come from the cluster, so none reaches the terminal unescaped."""
+
+import json
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
+
+import click
+import msgspec
+import yaml
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
+
+_UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
+
+
+class Report(msgspec.Struct, rename="camel"):
+    """What -o prints. Every field is always there, and none is ever renamed."""
+
+
+def plain(text: str, style: str = "") -> Text:
+    escaped = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in " ".join(text.split()))
+    return Text(escaped, style)
+
+
+def say(*parts: Text | str, indent: int = 0, err: bool = False) -> None:
+    line = Text(" ").join(part if isinstance(part, Text) else plain(part) for part in parts)
+    Console(stderr=err, soft_wrap=True).print(Text(" " * indent) + line)
+
+
+def show_warnings(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        say(plain("Warning:", "yellow"), warning, err=True)
+
+
+def show_data(report: Report, output: str) -> None:
+    data = msgspec.to_builtins(report)
+    click.echo(json.dumps(data, indent=2) if output == "json" else yaml.safe_dump(data, sort_keys=False).rstrip())
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[Text | str]]) -> None:
+    """Like kubectl's: a row is one line however narrow the terminal is, so grep and copying work."""
+    lines = [[plain(title, "bold") for title in header]]
+    lines += [[cell if isinstance(cell, Text) else plain(cell) for cell in row] for row in rows]
+    widths = [max(cell_len(cell.plain) for cell in column) for column in zip(*lines, strict=True)]
+    console = Console(soft_wrap=True)
+    for cells in lines:
+        line = Text()
+        for cell, width in zip(cells, widths, strict=True):
+            line.append_text(cell).append(" " * (width + 3 - cell_len(cell.plain)))
+        line.rstrip()
+        console.print(line)
+
+
+def span(length: timedelta) -> str:
+    """Its two largest units, such as 3d4h."""
+    left, parts = int(abs(length.total_seconds())), list[str]()
+    for unit, seconds in _UNITS:
+        count, left = divmod(left, seconds)
+        if count or parts:
+            parts.append(f"{count}{unit}" if count else "")
+    return "".join(parts[:2]) or "0s"
+
+
+def relative(moment: datetime, now: datetime) -> str:
+    return "now" if moment == now else f"in {span(moment - now)}" if moment > now else f"{span(now - moment)} ago"

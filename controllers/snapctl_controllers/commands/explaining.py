@@ -1,0 +1,114 @@
+"""The work of `snapctl why`: it reads what a diagnosis needs, and prints the result."""
+
+from datetime import UTC, datetime
+
+from snapctl import Kind, Resource, SnapctlError
+from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
+from snapctl_controllers.api.marks import CLAIM_FINALIZER, PROVISIONER_FINALIZER
+from snapctl_controllers.api.schedules import ApplicationBackupSchedule, VolumeSnapshotSchedule
+from snapctl_controllers.api.storage import Claim, StorageClass
+from snapctl_controllers.binding import bound_name, content_name
+from snapctl_controllers.commands import diagnosis
+from snapctl_controllers.commands.diagnosis import Finding, Pod
+from snapctl_controllers.commands.display import Report, plain, relative, say
+from snapctl_controllers.commands.schedule_health import health_of
+from snapctl_controllers.commands.session import Session
+from snapctl_controllers.commands.targets import Target
+from snapctl_controllers.commands.warning_events import warnings_about
+
+_MOST_EVENTS = 5
+
+
+class EventReport(Report):
+    time: datetime
+    reason: str
+    message: str
+
+
+class WhyReport(Report):
+    kind: str
+    namespace: str
+    name: str
+    state: str
+    findings: list[Finding]
+    events: list[EventReport]
+    warnings: list[str]
+
+
+async def explain(session: Session, target: Target) -> WhyReport:
+    obj, *others = matches = await session.matches(target)
+    if others:
+        choices = " or ".join(f"{Kind.of(type(each)).name.lower()}/{target.name}" for each in matches)
+        raise SnapctlError(f"several objects are named {target.name}; write {choices}")
+    state, findings = await _examine(obj, session)
+    if obj.metadata.deletion_timestamp:
+        state, findings = "Terminating", diagnosis.with_other_finalizers(obj, findings)
+    events = (await warnings_about(obj, session))[-_MOST_EVENTS:] if findings else []
+    return WhyReport(
+        kind=Kind.of(type(obj)).name,
+        namespace=session.namespace,
+        name=target.name,
+        state=state,
+        findings=findings,
+        events=[EventReport(event.time, event.reason, event.message) for event in events],
+        warnings=session.warnings,
+    )
+
+
+async def _examine(obj: Resource, session: Session) -> tuple[str, list[Finding]]:
+    if isinstance(obj, VolumeSnapshot):
+        findings = await _of_snapshot(obj, session)
+        return "NotReady" if findings else "Ready", findings
+    if isinstance(obj, Claim):
+        return obj.phase, await _of_claim(obj, session)
+    assert isinstance(obj, VolumeSnapshotSchedule | ApplicationBackupSchedule)
+    now = datetime.now(UTC)
+    return health_of(obj, now).state.replace("Protected", "OnSchedule"), diagnosis.of_schedule(obj, now)
+
+
+async def _of_snapshot(snapshot: VolumeSnapshot, session: Session) -> list[Finding]:
+    deleted = snapshot.metadata.deletion_timestamp
+    if snapshot.ready and not deleted:
+        return []
+    content = await _content(content_name(snapshot), session)
+    if not deleted:
+        return [diagnosis.of_unready_snapshot(snapshot, content)]
+    anywhere = PROVISIONER_FINALIZER in snapshot.metadata.finalizers
+    claims = (await session.list(Claim) if anywhere else None) or await session.list(Claim, session.namespace)
+    return diagnosis.of_deleted_snapshot(snapshot, content, claims or ())
+
+
+async def _of_claim(claim: Claim, session: Session) -> list[Finding]:
+    if claim.metadata.deletion_timestamp:
+        read = CLAIM_FINALIZER in claim.metadata.finalizers
+        snapshots = await session.list(VolumeSnapshot, session.namespace) if read else None
+        return diagnosis.of_deleted_claim(claim, await session.list(Pod, session.namespace) or (), snapshots or ())
+    if claim.phase == "Bound":
+        return []
+    source = claim.restores_from
+    snapshots = await session.list(VolumeSnapshot, source.namespace) if source else None
+    snapshot = next((each for each in snapshots or () if source and each.metadata.name == source.name), None)
+    if source and snapshots is not None and (finding := diagnosis.of_restore_source(claim, snapshot)):
+        return [finding]
+    content = await _content(bound_name(snapshot) if snapshot else None, session)
+    return [diagnosis.of_unbound_claim(claim, await session.list(StorageClass), snapshot, content)]
+
+
+async def _content(name: str | None, session: Session) -> VolumeSnapshotContent | None:
+    return await session.find(VolumeSnapshotContent, name) if name else None
+
+
+def show(report: WhyReport) -> None:
+    state = plain(report.state, "bold red" if report.findings else "green")
+    say(f"{report.kind} {report.namespace}/{report.name}:", state, *([] if report.findings else ["(nothing holds it)"]))
+    for finding in report.findings:
+        say()
+        for title, text in (("Cause:", finding.cause), ("Finalizer:", finding.finalizer), ("To do:", finding.advice)):
+            if text:
+                say(plain(title, "bold").append(" " * (10 - len(title))), text, indent=2)
+    if report.events:
+        say()
+        say(plain("Recent warnings:", "bold"), indent=2)
+    now = datetime.now(UTC).replace(microsecond=0)
+    for event in report.events:
+        say(f"{relative(event.time, now)}, {event.reason}: {event.message}", indent=4)

@@ -1,0 +1,110 @@
+"""The flags, arguments and exit codes that the commands for people share."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import click
+
+from snapctl_controllers.commands.targets import NAMESPACE, Noun, checked_name, parse_target
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+NEEDS_ATTENTION = 3
+TIMED_OUT = 4
+
+
+class _Format(click.Choice[str]):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        return super().convert(value.removeprefix("="), param, ctx)  # click leaves the = of -o=json in
+
+
+class Name(click.ParamType[str]):
+    """The name of an object. With a noun, it is completed from the cluster."""
+
+    name = "name"
+
+    def __init__(self, noun: Noun | None = None) -> None:
+        self._noun = noun
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        try:
+            return checked_name(value.removeprefix("="))
+        except click.UsageError as error:
+            self.fail(error.message, param, ctx)
+
+    def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> list[Any]:
+        from click.shell_completion import CompletionItem
+
+        from snapctl_controllers.commands.completion import names
+
+        return [CompletionItem(name) for name in names(ctx, [self._noun] if self._noun else [], incomplete)]
+
+
+def _seconds(ctx: click.Context, param: click.Parameter, text: str) -> float:
+    from snapctl import parse_duration
+
+    try:
+        return parse_duration(text)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+def _together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
+    def decorate(command: F) -> F:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+def common_options(command: F) -> F:
+    """`output`, and the three that `session.run` takes."""
+    decorate: Callable[[F], F] = _together(
+        click.option("--namespace", "-n", type=Name(NAMESPACE), help="[default: the context's]"),
+        click.option("--context", help="The kubeconfig's context to use."),
+        click.option(
+            "--kubeconfig",
+            type=click.Path(readable=False),
+            metavar="FILE",
+            help="[default: $KUBECONFIG, the pod's account, ~/.kube/config]",
+        ),
+        click.option("--output", "-o", type=_Format(["json", "yaml"]), help="Print data for programs."),
+    )
+    return decorate(command)
+
+
+def wait_options(command: F) -> F:
+    decorate: Callable[[F], F] = _together(
+        click.option("--wait/--no-wait", default=True, help="Whether to wait until it is done.  [default: wait]"),
+        click.option(
+            "--timeout",
+            default="10m",
+            metavar="DURATION",
+            callback=_seconds,
+            show_default=True,
+            help="How long to wait; 0 is without end.",
+        ),
+    )
+    return decorate(command)
+
+
+def target_argument(
+    metavar: str, nouns: Sequence[Noun], *, required: bool = True, files: bool = False
+) -> Callable[[F], F]:
+    def parse(ctx: click.Context, _: click.Parameter, words: Sequence[str]) -> object:
+        if ctx.resilient_parsing or not words:
+            return words or None
+        if files and words[-1].lower().endswith((".yaml", ".yml", ".json")) and os.path.isfile(words[-1]):
+            raise click.UsageError(f"{words[-1]} is a file; put -f before it")
+        return parse_target(words, nouns)
+
+    def complete(ctx: click.Context, _: click.Parameter, incomplete: str) -> list[str]:
+        from snapctl_controllers.commands.completion import targets
+
+        return targets(ctx, nouns, ctx.params.get("target") or (), incomplete)
+
+    return click.argument(
+        "target", nargs=-1, metavar=metavar, required=required, callback=parse, shell_complete=complete
+    )

@@ -1,0 +1,128 @@
+"""How well each claim is protected: the work of `snapctl status`."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import cast
+
+from snapctl import Key
+from snapctl_controllers.api import VolumeSnapshot
+from snapctl_controllers.api.schedules import VolumeSnapshotSchedule
+from snapctl_controllers.api.storage import Claim
+from snapctl_controllers.commands.display import Report, plain, relative, say, show_table
+from snapctl_controllers.commands.schedule_health import WORST_FIRST, Health, health_of
+from snapctl_controllers.commands.session import Session
+from snapctl_controllers.commands.targets import Target
+from snapctl_controllers.schedule.history import Outcome
+from snapctl_controllers.schedule.snapshots import SnapshotJob
+
+_STYLES = {"Protected": "green", "Unprotected": "bold red", "Overdue": "bold red", "Failing": "bold red"}
+
+
+class GoodSnapshot(Report):
+    name: str
+    time: datetime
+
+
+class ClaimReport(Report):
+    namespace: str
+    name: str
+    state: str
+    message: str
+    schedules: list[str]
+    last_snapshot: GoodSnapshot | None
+    next_run: datetime | None
+
+
+class StatusReport(Report):
+    namespace: str | None
+    claims: list[ClaimReport]
+    warnings: list[str]
+
+
+async def survey(session: Session, target: Target | None, everywhere: bool) -> StatusReport:
+    namespace = None if everywhere else session.namespace
+    claims = cast(list[Claim], await (session.matches(target) if target else session.client.list(Claim, namespace)))
+    schedules = await session.list(VolumeSnapshotSchedule, namespace)
+    snapshots = await session.list(VolumeSnapshot, namespace)
+
+    schedules_of, snapshots_of = defaultdict(list), defaultdict(list)
+    for schedule in schedules or ():
+        if schedule.metadata.deletion_timestamp is None:
+            claim_name = schedule.template.persistent_volume_claim_name
+            schedules_of[Key(schedule.metadata.namespace, claim_name)].append(schedule)
+    job = SnapshotJob(rules_enabled=False)
+    for snapshot in snapshots or ():
+        if snapshot.metadata.deletion_timestamp is None and job.observe(snapshot)[0] is Outcome.SUCCEEDED:
+            claim_name = snapshot.spec.source.persistent_volume_claim_name or ""
+            snapshots_of[Key(snapshot.metadata.namespace, claim_name)].append(snapshot)
+
+    now, reports = datetime.now(UTC), []
+    for claim in claims:
+        own, last = schedules_of[Key.of(claim)], _newest(snapshots_of[Key.of(claim)], claim)
+        health = _worst(own, now)
+        if schedules is None:
+            health = Health("Unknown", "you may not list schedules")
+        elif health.state == "Protected" and snapshots is None:
+            health = Health("Unknown", "you may not list snapshots")
+        elif health.state == "Protected" and last is None:
+            health = Health("Waiting", "it has no good snapshot yet")
+        runs = [each.status.next_run_time for each in own if each.status and not each.spec.suspend]
+        reports.append(
+            ClaimReport(
+                namespace=claim.metadata.namespace,
+                name=claim.metadata.name,
+                state=health.state,
+                message=health.message,
+                schedules=[each.metadata.name for each in own],
+                last_snapshot=last,
+                next_run=min(filter(None, runs), default=None),
+            )
+        )
+    return StatusReport(namespace, reports, session.warnings)
+
+
+def _worst(schedules: Sequence[VolumeSnapshotSchedule], now: datetime) -> Health:
+    if not schedules:
+        return Health("Unprotected", "no schedule names it")
+    healths = {each.metadata.name: health_of(each, now) for each in schedules}
+    name, worst = min(healths.items(), key=lambda item: WORST_FIRST.index(item[1].state))
+    return Health(worst.state, f"{name}: {worst.message}") if worst.message and len(healths) > 1 else worst
+
+
+def _newest(snapshots: Sequence[VolumeSnapshot], claim: Claim) -> GoodSnapshot | None:
+    """One from before the claim was made holds the data of an earlier claim of its name."""
+    born, own = claim.metadata.creation_timestamp, []
+    for snapshot in snapshots:
+        asked = snapshot.metadata.creation_timestamp
+        taken = (snapshot.status and snapshot.status.creation_time) or asked
+        if born and asked and taken and max(asked, taken) >= born:
+            own.append(GoodSnapshot(snapshot.metadata.name, taken))
+    return max(own, key=lambda each: (each.time, each.name), default=None)
+
+
+def show(report: StatusReport) -> None:
+    if not report.claims:
+        say(
+            f"There are no claims in {f'namespace {report.namespace}' if report.namespace else 'any namespace'}.",
+            err=True,
+        )
+        return
+    now, first = datetime.now(UTC).replace(microsecond=0), 1 if report.namespace else 0
+    header = ["NAMESPACE", "PVC", "STATE", "SCHEDULE", "LAST GOOD SNAPSHOT", "TAKEN", "NEXT RUN", "NOTE"]
+    show_table(
+        header[first:],
+        (
+            (
+                claim.namespace,
+                claim.name,
+                plain(claim.state, _STYLES.get(claim.state, "yellow")),
+                ",".join(claim.schedules) or "-",
+                claim.last_snapshot.name if claim.last_snapshot else "-",
+                relative(claim.last_snapshot.time, now) if claim.last_snapshot else "-",
+                relative(claim.next_run, now) if claim.next_run else "-",
+                claim.message,
+            )[first:]
+            for claim in report.claims
+        ),
+    )

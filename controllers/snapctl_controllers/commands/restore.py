@@ -1,0 +1,46 @@
+"""`snapctl restore`."""
+
+from typing import Any
+
+import click
+
+from snapctl_controllers.commands.options import Name, common_options, target_argument, wait_options
+from snapctl_controllers.commands.targets import SNAPSHOT, STORAGE_CLASS, Target
+
+_ACCESS_MODES = ["ReadWriteOnce", "ReadWriteOncePod", "ReadWriteMany", "ReadOnlyMany"]
+
+
+@click.command()
+@target_argument("SNAPSHOT", [SNAPSHOT])
+@click.option("--to", type=Name(), required=True, help="The new claim. An existing one is never overwritten.")
+@click.option("--storage-class", type=Name(STORAGE_CLASS), help="[default: the source claim's, else the driver's]")
+@click.option("--size", metavar="QUANTITY", help="[default: the larger of the snapshot and the source claim]")
+@click.option(
+    "--access-mode",
+    type=click.Choice(_ACCESS_MODES),
+    metavar="MODE",
+    multiple=True,
+    help="[default: the source claim's, else ReadWriteOnce]",
+)
+@wait_options
+@common_options
+def restore(
+    target: Target,
+    to: str,
+    storage_class: str | None,
+    size: str | None,
+    access_mode: tuple[str, ...],
+    wait: bool,
+    timeout: float,
+    output: str | None,
+    **cluster: Any,
+) -> None:
+    """Make a new claim from a snapshot, and wait until it is bound."""
+    from snapctl_controllers.commands import display, restoring, session
+
+    wishes = restoring.Wishes(to, storage_class, size, access_mode)
+    report = session.run(lambda each: restoring.restore(each, target, wishes, wait, timeout), **cluster)
+    if output:
+        display.show_data(report, output)
+    else:
+        restoring.show(report)

@@ -1,0 +1,37 @@
+"""Pure rules: how a schedule is doing, by its status."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from snapctl import Condition
+from snapctl_controllers.api.schedules import Schedule
+from snapctl_controllers.commands.display import span
+
+# A suspended schedule comes last, since it takes nothing from a claim that another one protects.
+WORST_FIRST = ("Overdue", "Failing", "Waiting", "Protected", "Suspended")
+
+
+@dataclass(frozen=True)
+class Health:
+    state: str
+    message: str = ""
+
+
+def condition_of(schedule: Schedule, type: str) -> Condition | None:
+    return next((each for each in schedule.status.conditions if each.type == type), None) if schedule.status else None
+
+
+def health_of(schedule: Schedule, now: datetime) -> Health:
+    """Overdue goes by the clock, so that it shows even when the controller is down."""
+    status, ready = schedule.status, condition_of(schedule, "Ready")
+    if schedule.spec.suspend:
+        return Health("Suspended", "no runs start; set spec.suspend to false")
+    if status is None or ready is None or ready.reason == "Suspended":
+        return Health("Waiting", "the schedule controller has not seen it; check that it runs")
+    problem = "" if ready.status == "True" else ready.message or ready.reason
+    if status.overdue_time and status.overdue_time <= now:
+        cause = problem or "check that the schedule controller runs"
+        return Health("Overdue", f"overdue by {span(now - status.overdue_time)}: {cause}")
+    if problem:
+        return Health("Waiting" if ready.reason.startswith("Waiting") else "Failing", problem)
+    return Health("Protected")

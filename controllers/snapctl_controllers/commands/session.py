@@ -1,0 +1,110 @@
+"""One command's connection to the cluster."""
+
+import asyncio
+import builtins
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
+
+from informers import Unreadable
+from snapctl import Client, ForbiddenError, Key, Kind, MissingKindError, Resource, SnapctlError, connect
+from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotClass
+from snapctl_controllers.api.schedules import (
+    ApplicationBackupSchedule,
+    NamespacedSchedulePolicy,
+    SchedulePolicy,
+    VolumeSnapshotSchedule,
+)
+from snapctl_controllers.api.storage import Claim, StorageClass
+from snapctl_controllers.commands.targets import Target
+
+T = TypeVar("T")
+R = TypeVar("R", bound=Resource)
+
+_PAGE_SIZE = 500
+
+
+class Namespace(Resource, api_version="v1"):
+    pass
+
+
+KINDS: dict[str, type[Resource]] = {
+    Kind.of(kind).name: kind
+    for kind in (
+        ApplicationBackupSchedule,
+        Claim,
+        Namespace,
+        NamespacedSchedulePolicy,
+        SchedulePolicy,
+        StorageClass,
+        VolumeSnapshot,
+        VolumeSnapshotClass,
+        VolumeSnapshotSchedule,
+    )
+}
+
+
+class Session:
+    """`client` raises when a read is refused. The methods here go on without it, and note that in `warnings`."""
+
+    def __init__(self, client: Client, namespace: str | None) -> None:
+        self.client = client
+        self.namespace = namespace or client.namespace
+        self.warnings: builtins.list[str] = []
+
+    async def list(self, kind: type[R], namespace: str | None = None, fields: str = "") -> builtins.list[R] | None:
+        """None if it is forbidden. A kind that is not installed has no objects."""
+        source, token = self.client.source(kind, namespace=namespace, fields=fields), ""
+        found: builtins.list[Any] = []
+        try:
+            while True:
+                page = await source.list(limit=_PAGE_SIZE, token=token)
+                for item in page.items:
+                    if isinstance(item, Unreadable):
+                        self.warn(f"{Kind.of(kind)} {Key.of(item)} is left out: {item.reason}; correct it")
+                    else:
+                        found.append(item)
+                if not (token := page.token):
+                    return found
+        except (ForbiddenError, MissingKindError) as error:
+            self.warn(str(error))
+            return None if isinstance(error, ForbiddenError) else []
+
+    async def find(self, kind: type[R], name: str) -> R | None:
+        """None also if it cannot be read."""
+        try:
+            return await self.client.find(kind, name, self.namespace)
+        except (ForbiddenError, MissingKindError) as error:
+            self.warn(str(error))
+            return None
+
+    async def matches(self, target: Target) -> builtins.list[Resource]:
+        """At least one object, in the order of the target's kinds."""
+        found, refusals = [], []
+        for noun in target.nouns:
+            try:
+                if obj := await self.client.find(KINDS[noun.kind], target.name, self.namespace):
+                    found.append(obj)
+            except (ForbiddenError, MissingKindError) as error:
+                refusals.append(error)
+        forbidden = [error for error in refusals if isinstance(error, ForbiddenError)]
+        if found:
+            self.warnings += map(str, forbidden)
+            return found
+        if forbidden or len(refusals) == len(target.nouns):
+            raise (forbidden or refusals)[0]
+        kinds = " or ".join(noun.kind for noun in target.nouns)
+        raise SnapctlError(f"there is no {kinds} {target.name} in namespace {self.namespace}; check the name and -n")
+
+    def warn(self, message: str) -> None:
+        if message not in self.warnings:
+            self.warnings.append(message)
+
+
+def run(
+    work: Callable[[Session], Awaitable[T]], *, kubeconfig: str | None, context: str | None, namespace: str | None
+) -> T:
+    async def connected() -> T:
+        async with connect(kubeconfig, context=context) as client:
+            return await work(Session(client, namespace))
+
+    return asyncio.run(connected())

@@ -1,0 +1,37 @@
+"""`snapctl snapshot`."""
+
+from typing import Any
+
+import click
+
+from snapctl_controllers.commands.options import Name, common_options, target_argument, wait_options
+from snapctl_controllers.commands.targets import CLAIM, SNAPSHOT_CLASS, Target
+
+
+@click.command()
+@target_argument("PVC", [CLAIM])
+@click.option("--name", type=Name(), help="The snapshot's name.  [default: PVC-DATE-TIME, in UTC]")
+@click.option(
+    "--snapshot-class",
+    type=Name(SNAPSHOT_CLASS),
+    help="[default: the one named like the claim's StorageClass, else the driver's default]",
+)
+@wait_options
+@common_options
+def snapshot(
+    target: Target,
+    name: str | None,
+    snapshot_class: str | None,
+    wait: bool,
+    timeout: float,
+    output: str | None,
+    **cluster: Any,
+) -> None:
+    """Snapshot a claim now, and wait until it is ready."""
+    from snapctl_controllers.commands import display, session, taking
+
+    report = session.run(lambda each: taking.take(each, target, name, snapshot_class, wait, timeout), **cluster)
+    if output:
+        display.show_data(report, output)
+    else:
+        display.say(f"volumesnapshot/{report.name} {'ready' if report.ready else 'created'}")

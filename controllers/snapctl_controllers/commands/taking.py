@@ -1,0 +1,104 @@
+"""The work of `snapctl snapshot`."""
+
+import itertools
+from datetime import UTC, datetime
+from typing import cast
+
+from snapctl import AlreadyExistsError, ObjectMeta, SnapctlError
+from snapctl_controllers.api import SnapshotSource, SnapshotSpec, SnapshotStatus, VolumeSnapshot, VolumeSnapshotClass
+from snapctl_controllers.api.marks import IS_DEFAULT_CLASS
+from snapctl_controllers.api.storage import Claim, StorageClass
+from snapctl_controllers.commands.display import Report
+from snapctl_controllers.commands.session import Session
+from snapctl_controllers.commands.targets import Target
+from snapctl_controllers.commands.waiting import wait_until
+from snapctl_controllers.drivers import installed_drivers
+from snapctl_controllers.indexes import DEFAULT_CLASSES_BY_DRIVER
+from snapctl_controllers.typed_values import fitted_name
+
+_MAX_NAME = 63
+
+
+class SnapshotReport(Report):
+    namespace: str
+    name: str
+    claim: str
+    snapshot_class: str | None
+    ready: bool
+    time: datetime | None
+    restore_size: str | None
+
+
+async def take(
+    session: Session, target: Target, name: str | None, class_name: str | None, wait: bool, timeout: float
+) -> SnapshotReport:
+    claim = cast(Claim, (await session.matches(target))[0])
+    if claim.phase != "Bound" or claim.metadata.deletion_timestamp:
+        state = "being deleted" if claim.metadata.deletion_timestamp else "not bound"
+        raise SnapctlError(f"claim {target.name} is {state}; see snapctl why pvc/{target.name} -n {session.namespace}")
+    spec = SnapshotSpec(
+        source=SnapshotSource(persistent_volume_claim_name=target.name),
+        volume_snapshot_class_name=await _class_for(claim, class_name, session),
+    )
+    snapshot = await _create(session, target.name, name, spec)
+    if wait:
+        snapshot = await wait_until(
+            session.client,
+            snapshot,
+            label=f"volumesnapshot/{snapshot.metadata.name}",
+            goal="ready",
+            done=lambda each: each.ready,
+            trouble=_error,
+            timeout=timeout,
+        )
+    status = snapshot.status or SnapshotStatus()
+    return SnapshotReport(
+        namespace=session.namespace,
+        name=snapshot.metadata.name,
+        claim=target.name,
+        snapshot_class=snapshot.spec.volume_snapshot_class_name,
+        ready=snapshot.ready,
+        time=status.creation_time,
+        restore_size=None if status.restore_size is None else str(status.restore_size),
+    )
+
+
+async def _class_for(claim: Claim, asked: str | None, session: Session) -> str | None:
+    """As a schedule chooses. None leaves it to the controller, which knows the driver's default."""
+    classes = await session.list(VolumeSnapshotClass)
+    if classes is None:
+        return asked
+    drivers = {each.metadata.name: each.driver for each in classes}
+    fix = f"give --snapshot-class one of {', '.join(drivers)}" if drivers else "the cluster has none, so create one"
+    if asked:
+        if asked not in drivers:
+            raise SnapctlError(f"there is no VolumeSnapshotClass {asked}; {fix}")
+        return asked
+    if claim.class_name in drivers:
+        found = await session.find(StorageClass, claim.class_name)
+        if not found or drivers[claim.class_name] in (found.provisioner, *(d.name for d in installed_drivers())):
+            return claim.class_name
+    if not any(DEFAULT_CLASSES_BY_DRIVER.values(each) for each in classes):
+        raise SnapctlError(
+            f"no VolumeSnapshotClass is named like the StorageClass of claim {claim.metadata.name}, "
+            f"or has {IS_DEFAULT_CLASS}=true; {fix}"
+        )
+    return None
+
+
+async def _create(session: Session, claim: str, name: str | None, spec: SnapshotSpec) -> VolumeSnapshot:
+    stamp, attempts = f"-{datetime.now(UTC):%Y-%m-%d-%H%M%S}", itertools.count(2)
+    suffix = stamp
+    while True:
+        chosen = name or fitted_name(claim, _MAX_NAME - len(suffix)) + suffix
+        try:
+            metadata = ObjectMeta(name=chosen, namespace=session.namespace)
+            return await session.client.create(VolumeSnapshot(metadata=metadata, spec=spec))
+        except AlreadyExistsError:
+            if name:
+                raise SnapctlError(f"snapshot {name} exists already; give another --name") from None
+            suffix = f"{stamp}-{next(attempts)}"
+
+
+async def _error(snapshot: VolumeSnapshot) -> str:
+    return (snapshot.status.error.message or "") if snapshot.status and snapshot.status.error else ""

@@ -1,0 +1,71 @@
+"""Waiting for an object that a command has made. It is never taken back: it may yet succeed."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
+from typing import TypeVar
+
+import click
+from rich.console import Console
+from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+from snapctl import ApiError, Client, Resource, SnapctlError, UnreachableError
+from snapctl_controllers.commands.display import plain, say
+from snapctl_controllers.commands.options import TIMED_OUT
+
+R = TypeVar("R", bound=Resource)
+
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 2.0
+
+
+class TimedOut(click.ClickException):
+    exit_code = TIMED_OUT
+
+
+async def wait_until(
+    client: Client,
+    obj: R,
+    *,
+    label: str,
+    goal: str,
+    done: Callable[[R], bool],
+    trouble: Callable[[R], Awaitable[str]],
+    timeout: float,
+) -> R:
+    """`label` is the object as KIND/NAME. Each new trouble is said once, and waited out, since controllers retry."""
+    metadata, said, pause = obj.metadata, set[str](), _FIRST_PAUSE
+    left = f"it was left in place; see snapctl why {label} -n {metadata.namespace}"
+    console = Console(stderr=True)
+    columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
+    progress = Progress(*columns, console=console, transient=True, redirect_stdout=False)
+    progress.add_task(f"Waiting for {label} to be {goal}")
+    try:
+        with progress if console.is_interactive else nullcontext():
+            async with asyncio.timeout(timeout or None):
+                while not done(obj):
+                    await asyncio.sleep(pause)
+                    pause = min(pause * 1.3, _LONGEST_PAUSE)
+                    try:
+                        obj = await _again(client, obj, label)
+                        problem = "" if done(obj) else await trouble(obj)
+                    except (UnreachableError, ApiError) as error:
+                        if isinstance(error, ApiError) and error.code < 500 and error.code != 429:
+                            raise SnapctlError(f"{error}; {left}") from None
+                        problem = str(error)
+                    if problem and problem not in said:
+                        said.add(problem)
+                        console.print(plain("Still waiting:", "yellow"), plain(problem), soft_wrap=True)
+    except TimeoutError:
+        raise TimedOut(f"{label} is not {goal} after {timeout:g}s; {left}") from None
+    except asyncio.CancelledError:
+        say(f"snapctl: stopped waiting for {label}; {left}", err=True)
+        raise
+    return obj
+
+
+async def _again(client: Client, obj: R, label: str) -> R:
+    """Polled, so that the right to get is enough."""
+    live = await client.find(type(obj), obj.metadata.name, obj.metadata.namespace)
+    if live is None or live.metadata.uid != obj.metadata.uid or live.metadata.deletion_timestamp:
+        raise SnapctlError(f"{label} was deleted while this command waited for it; run the command again")
+    return live

@@ -1,0 +1,28 @@
+"""`snapctl why`."""
+
+from typing import Any
+
+import click
+
+from snapctl_controllers.commands.options import NEEDS_ATTENTION, common_options, target_argument
+from snapctl_controllers.commands.targets import BACKUP_SCHEDULE, CLAIM, SCHEDULE, SNAPSHOT, Target
+
+
+@click.command()
+@target_argument("[KIND/]NAME", [SNAPSHOT, CLAIM, SCHEDULE, BACKUP_SCHEDULE])
+@common_options
+def why(target: Target, output: str | None, **cluster: Any) -> int:
+    """Say what a snapshot, claim or schedule waits for.
+
+    It names the finalizers that hold it, and what to do. KIND is vs, pvc, schedule or backupschedule.
+    It exits with 3 if the object waits for something.
+    """
+    from snapctl_controllers.commands import display, explaining, session
+
+    report = session.run(lambda each: explaining.explain(each, target), **cluster)
+    display.show_warnings(report.warnings)
+    if output:
+        display.show_data(report, output)
+    else:
+        explaining.show(report)
+    return NEEDS_ATTENTION if report.findings else 0
