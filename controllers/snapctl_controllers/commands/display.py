@@ -1,6 +1,7 @@
 """All that the commands print. Any text may come from the cluster, so none reaches the terminal unescaped."""
 
 import json
+import sys
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 
@@ -20,7 +21,8 @@ class Report(msgspec.Struct, rename="camel"):
 
 def plain(text: str, style: str = "") -> Text:
     escaped = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in " ".join(text.split()))
-    return Text(escaped, style)
+    encoding = sys.stdout.encoding or "utf-8"
+    return Text(escaped.encode(encoding, "backslashreplace").decode(encoding), style)
 
 
 def say(*parts: Text | str, indent: int = 0, err: bool = False) -> None:

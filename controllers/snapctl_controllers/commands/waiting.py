@@ -36,7 +36,7 @@ async def wait_until(
     metadata, said, pause = obj.metadata, set[str](), _FIRST_PAUSE
     left = f"it was left in place; see snapctl why {label} -n {metadata.namespace}"
     console = Console(stderr=True)
-    columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
+    columns = SpinnerColumn("line"), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
     progress = Progress(*columns, console=console, transient=True, redirect_stdout=False)
     progress.add_task(f"Waiting for {label} to be {goal}")
     try:

@@ -1,4 +1,6 @@
+import io
 import json
+import sys
 
 import pytest
 import yaml
@@ -90,6 +92,13 @@ def test_sections_are_merged_and_shown_in_the_policys_zone(preview):
 )
 def test_a_mistake_in_a_file_gets_one_line(preview, content, said):
     assert preview(content).failed(1, said)
+
+
+def test_what_the_locale_cannot_show_is_escaped(preview, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", stream := io.TextIOWrapper(io.BytesIO(), "ascii"))
+        assert preview(POLICY.replace("nightly", "nächtlich")).code == 0
+    assert rb"Policy n\xe4chtlich" in stream.buffer.getvalue()
 
 
 def test_a_wrong_start_and_a_file_without_the_flag(preview, offline, tmp_path):
