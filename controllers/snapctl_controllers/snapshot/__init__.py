@@ -12,6 +12,7 @@ from snapctl_controllers.api.storage import Claim, Volume
 from snapctl_controllers.binding import content_name, is_dynamic, snapshot_key
 from snapctl_controllers.drivers import installed_drivers
 from snapctl_controllers.indexes import DEFAULT_CLASSES_BY_DRIVER, PENDING_CLAIMS_BY_SNAPSHOT
+from snapctl_controllers.snapshot.ages import AgeCollector
 from snapctl_controllers.snapshot.claims import UNREADY_SNAPSHOTS_BY_CLAIM, ClaimGuard
 from snapctl_controllers.snapshot.deletion import Deleter, group_kind
 from snapctl_controllers.snapshot.nodes import NODES_BY_LABEL
@@ -85,6 +86,7 @@ def _build(flags: Mapping[str, Any]) -> list[Controller[Any]]:
     @asynccontextmanager
     async def lifespan(runtime: Runtime) -> AsyncIterator[None]:
         Operations(runtime)
+        runtime.registry.register(AgeCollector(runtime))
         for informer in runtime.cache[VolumeSnapshotContent].informers:
             informer.add_event_handler(on_delete=deleter.note_gone)
         yield

@@ -1,0 +1,43 @@
+"""How many snapshots are in each state, and how old. The series are the same few however many there are."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from snapctl import Runtime
+from snapctl_controllers.api import VolumeSnapshot
+
+_STATES = ("pending", "failing", "ready", "deleting")
+
+
+def _state(snapshot: VolumeSnapshot) -> tuple[str, datetime | None]:
+    """Its state, and the moment that its age counts from."""
+    metadata, status = snapshot.metadata, snapshot.status
+    if metadata.deletion_timestamp:
+        return "deleting", metadata.deletion_timestamp
+    if status and status.ready_to_use:
+        return "ready", status.creation_time or metadata.creation_timestamp
+    # Not from the error's time: one that changes its wording would look new for ever.
+    return "failing" if status and status.error else "pending", metadata.creation_timestamp
+
+
+class AgeCollector(Collector):
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+
+    def collect(self) -> Iterator[Metric]:
+        now = self._runtime.now()
+        ages: dict[str, list[float]] = {state: [] for state in _STATES}
+        for snapshot in self._runtime.cache[VolumeSnapshot].list(skip_unreadable=True):
+            state, since = _state(snapshot)
+            ages[state].append(max(0.0, (now - (since or now)).total_seconds()))
+        count = GaugeMetricFamily("snapctl_snapshots", "Snapshots in each state.", labels=["state"])
+        oldest = GaugeMetricFamily(
+            "snapctl_snapshot_oldest_age_seconds", "Age of the oldest in each state; 0 with none.", labels=["state"]
+        )
+        for state, its_ages in ages.items():
+            count.add_metric([state], len(its_ages))
+            oldest.add_metric([state], max(its_ages, default=0))
+        yield from (count, oldest)
