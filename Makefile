@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test bench lint
+.PHONY: demo test bench lint generate
 
 demo: $(VENV)/.installed
 	$(BIN)/snapctl demo
@@ -21,6 +21,10 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/mypy benchmarks examples
 	$(BIN)/lint-imports
+
+# The chart's RBAC and CRDs. A test fails when they are out of date.
+generate: $(VENV)/.installed-dev
+	$(BIN)/python charts/generate.py
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "snapctl needs Python 3.11 or newer: try make PYTHON=python3.11")'
