@@ -16,6 +16,11 @@ class ClassPending(Exception):
     """class-sync is about to make the class. A further pass has been asked for, in case it does not."""
 
 
+def fits(driver: str, storage_class: StorageClass | None, eligibility: Eligibility) -> bool:
+    """Whether a StorageClass's namesake is for its volumes. A driver in process may serve another provisioner's."""
+    return storage_class is None or driver in (storage_class.provisioner, *eligibility.in_process)
+
+
 class ClassChooser:
     """Its controller must cache `READS`."""
 
@@ -29,12 +34,7 @@ class ClassChooser:
         storage_class, namesake = ctx.cache[StorageClass].get(name), ctx.cache[VolumeSnapshotClass].get(name)
         if namesake is not None:
             self._missed_since.pop(name, None)
-            # A driver in process may also serve another provisioner's volumes.
-            fits = storage_class is None or namesake.driver in (
-                storage_class.provisioner,
-                *self._eligibility.in_process,
-            )
-            return name if fits else None
+            return name if fits(namesake.driver, storage_class, self._eligibility) else None
         if storage_class is not None and self._eligibility.gets_a_class(storage_class, ctx.cache):
             left = self._missed_since.setdefault(name, ctx.now()) + PATIENCE - ctx.now()
             if left > timedelta(0):

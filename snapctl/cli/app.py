@@ -11,12 +11,23 @@ from snapctl.errors import SnapctlError
 from snapctl.version import version
 
 _OWN = ("crds", "dev", "manifests", "new", "run")
+# With the number of arguments that each takes up.
+_LEADING_FLAGS = {"-n": 2, "--namespace": 2, "--context": 2, "--kubeconfig": 2, "-A": 1, "--all-namespaces": 1}
 
 
 class _Commands(click.Group):
     def _entries(self) -> dict[str, EntryPoint]:
         own = {name: EntryPoint(name, f"snapctl.cli.{name}:{name}", "") for name in _OWN}
         return {entry.name: entry for entry in entry_points(group="snapctl.commands")} | own
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """As with kubectl, these flags may also stand before the command."""
+        count = 0
+        while count < len(args) and (name := args[count].partition("=")[0]) in _LEADING_FLAGS:
+            count += 1 if "=" in args[count] else _LEADING_FLAGS[name]
+        if count < len(args):
+            args = [args[count], *args[:count], *args[count + 1 :]]
+        return super().parse_args(ctx, args)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted(self._entries())

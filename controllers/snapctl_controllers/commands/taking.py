@@ -8,11 +8,12 @@ from snapctl import AlreadyExistsError, ObjectMeta, SnapctlError
 from snapctl_controllers.api import SnapshotSource, SnapshotSpec, SnapshotStatus, VolumeSnapshot, VolumeSnapshotClass
 from snapctl_controllers.api.marks import IS_DEFAULT_CLASS
 from snapctl_controllers.api.storage import Claim, StorageClass
+from snapctl_controllers.class_choice import fits
+from snapctl_controllers.class_sync import Eligibility
 from snapctl_controllers.commands.display import Report
 from snapctl_controllers.commands.session import Session
 from snapctl_controllers.commands.targets import Target
 from snapctl_controllers.commands.waiting import wait_until
-from snapctl_controllers.drivers import installed_drivers
 from snapctl_controllers.indexes import DEFAULT_CLASSES_BY_DRIVER
 from snapctl_controllers.typed_values import fitted_name
 
@@ -76,7 +77,7 @@ async def _class_for(claim: Claim, asked: str | None, session: Session) -> str |
         return asked
     if claim.class_name in drivers:
         found = await session.find(StorageClass, claim.class_name)
-        if not found or drivers[claim.class_name] in (found.provisioner, *(d.name for d in installed_drivers())):
+        if fits(drivers[claim.class_name], found, Eligibility.of_installed_drivers()):
             return claim.class_name
     if not any(DEFAULT_CLASSES_BY_DRIVER.values(each) for each in classes):
         raise SnapctlError(
