@@ -1,0 +1,85 @@
+"""Each function breaks one rule, in a process that the launcher has just forked."""
+
+import asyncio
+import socket
+from contextlib import suppress
+from pathlib import Path
+
+from informers import Informer
+from snapctl import LeadershipLostError, Manager
+from snapctl.runtime.election import Elector
+from snapctl_controllers.drivers.local.driver import LocalDriver
+from snapctl_controllers.schedule import engine
+from snapctl_controllers.snapshot import reconciler
+from snapctl_controllers.snapshot.claims import ClaimGuard
+from snapctl_controllers.snapshot.restores import Restores
+
+_hoard = []
+
+
+async def _nothing(*_):
+    return []
+
+
+def _before_each_snapshot(action):
+    create = LocalDriver.create_snapshot
+
+    async def create_snapshot(driver, name, volume, *more):
+        action(Path(volume))
+        return await create(driver, name, volume, *more)
+
+    LocalDriver.create_snapshot = create_snapshot
+
+
+def no_restore_hold():
+    Restores.holding = _nothing
+
+
+def no_snapshot_finalizers():
+    reconciler._protect = _nothing
+
+
+def data_is_not_deleted():
+    LocalDriver.delete_snapshot = _nothing
+
+
+def claim_is_not_released():
+    ClaimGuard.release = _nothing
+
+
+def wrong_bytes():
+    _before_each_snapshot(lambda volume: (volume / "data").write_bytes(b"other"))
+
+
+def hoarding():
+    def hoard(_):
+        _hoard.append(b"x" * 2**25)
+        _hoard.extend((asyncio.create_task(asyncio.Event().wait()), socket.socket()) for _ in range(3))
+
+    _before_each_snapshot(hoard)
+
+
+def served_slots_are_forgotten():
+    served_slots = engine.served_slots
+    engine.served_slots = lambda _, runs: served_slots({}, [run for run in runs if run.exists])
+
+
+def dropped_watch_event():
+    apply = Informer._apply
+
+    async def apply_some(informer, events):
+        deaf = informer.source.kind.name == "PersistentVolume"
+        await apply(informer, [event for event in events if not (deaf and event.type == "DELETED")])
+
+    Informer._apply = apply_some
+
+
+def no_lease_fence():
+    hold = Elector.hold
+
+    async def carry_on(elector):
+        with suppress(LeadershipLostError):
+            await hold(elector)
+
+    Elector.hold = carry_on
+    Manager._fence = lambda _: None

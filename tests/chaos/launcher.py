@@ -1,0 +1,111 @@
+"""Starts the real `snapctl run`, with a window into it. Nothing here is part of the product.
+
+Each line of input forks one process, so that a restart does not pay for the imports again. They all end
+when the input does. On SIGUSR1 a process writes down its caches and what it holds.
+"""
+
+import asyncio
+import gc
+import json
+import os
+import signal
+import sys
+import time
+import traceback
+from pathlib import Path
+
+import aiohttp
+import kubernetes.utils.quantity  # noqa: F401 (the driver would import it late, which would look like a leak)
+
+import snapctl
+from snapctl.cli import main
+from tests.chaos import breakages, crashes
+
+
+def describe(manager):
+    gc.collect()
+    # Idle connections are kept on purpose, and their number follows the latest burst of work.
+    pools = [transport._pool for transport in manager._transports if transport._pool]
+    idle = sum(len(each) for pool in pools for each in pool.session.connector._conns.values())
+    return {
+        "leader": manager._elector is not None and manager.is_leader,
+        "started": manager._started.is_set(),
+        "tasks": len(asyncio.all_tasks()),
+        "descriptors": len(os.listdir("/proc/self/fd")) - idle,
+        "memory": int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20,
+        "caches": [describe_cache(informer) for informer in manager._factory.informers],
+    }
+
+
+def describe_cache(informer):
+    kind, lister = informer.source.kind, informer.lister
+    stored = {str(key): lister.stored(key).metadata for key in lister.keys()}  # noqa: SIM118
+    return {
+        "kind": [kind.api_version, kind.name, kind.plural, kind.namespaced],
+        "namespace": informer.source.namespace,
+        "labels": informer.source.labels,
+        "objects": {key: [metadata.uid, metadata.resource_version] for key, metadata in stored.items()},
+    }
+
+
+def report_on_signal(path):
+    run = snapctl.Manager.run
+
+    def report(manager):
+        draft = path.with_suffix(".draft")
+        draft.write_text(json.dumps(describe(manager)))
+        draft.replace(path)
+
+    async def run_observed(manager):
+        asyncio.get_running_loop().add_signal_handler(signal.SIGUSR1, report, manager)
+        await run(manager)
+
+    snapctl.Manager.run = run_observed
+
+
+def stamp_writes():
+    """The relay sees when each write got its connection. One that was leaving as a pause began is no new write."""
+    connect = aiohttp.TCPConnector.connect
+
+    async def connect_and_stamp(connector, request, *arguments, **options):
+        connection = await connect(connector, request, *arguments, **options)
+        if request.method != "GET":
+            request.url = request.url.update_query(leaving=repr(time.monotonic()))
+        return connection
+
+    aiohttp.TCPConnector.connect = connect_and_stamp
+
+
+def run_child(order):
+    log = os.open(order["log"], os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+    os.dup2(log, 1)
+    os.dup2(log, 2)
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    report_on_signal(Path(order["report"]))
+    stamp_writes()
+    if order["breakage"]:
+        getattr(breakages, order["breakage"])()
+    if order["crashes"]:
+        crashes.CrashPoints(Path(order["crashes"])).install()
+    main(order["arguments"])
+
+
+def serve():
+    snapctl.installed_plugins()
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    signal.signal(signal.SIGUSR1, signal.SIG_IGN)
+    for line in sys.stdin:
+        if pid := os.fork():
+            print(pid, flush=True)
+            continue
+        try:
+            run_child(json.loads(line))
+        except Exception:
+            traceback.print_exc()
+        finally:
+            os._exit(1)
+    os.killpg(os.getpid(), signal.SIGKILL)  # the group that this process leads
+
+
+if __name__ == "__main__":
+    serve()
