@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test bench lint generate
+.PHONY: demo test bench chaos lint generate
 
 demo: $(VENV)/.installed
 	$(BIN)/snapctl demo
@@ -15,11 +15,15 @@ test: $(VENV)/.installed-dev
 bench: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks $(if $(UPSTREAM),--upstream=$(UPSTREAM)) $(ARGS)
 
+# SEED fixes the choices, and DURATION is the seconds of faults.
+chaos: $(VENV)/.installed-dev
+	CHAOS_SEED=$(or $(SEED),1) CHAOS_DURATION=$(or $(DURATION),180) $(BIN)/pytest -s tests/chaos $(ARGS)
+
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/mypy benchmarks examples
+	$(BIN)/mypy benchmarks examples charts/generate.py
 	$(BIN)/lint-imports
 
 # The chart's RBAC and CRDs. A test fails when they are out of date.

@@ -7,6 +7,7 @@ from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
 from snapctl_controllers.api.marks import BOUND_FINALIZER, CLAIM_FINALIZER, CONTENT_FINALIZER, SOURCE_FINALIZER
 from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.binding import bound_name, content_name, is_dynamic, points_back, was_taken
+from snapctl_controllers.freshness import confirm_unchanged
 from snapctl_controllers.snapshot import status
 from snapctl_controllers.snapshot.blocked import CREATION_FAILED, Blocked, blocked_on_refusal, warning_on_refusal
 from snapctl_controllers.snapshot.claims import ClaimGuard
@@ -32,10 +33,10 @@ class SnapshotReconciler:
                 return
             content = ctx.cache[VolumeSnapshotContent].get(name)
             if content is None and is_dynamic(snapshot) and not (bound_name(snapshot) or was_taken(snapshot)):
-                content = await self._take(name, snapshot, ctx)
+                # The content's arrival brings the next pass. Under load it is ready by then, which saves a write.
+                await self._take(name, snapshot, ctx)
             else:
-                content = await self._keep(name, content, snapshot, ctx)
-            await _mirror(snapshot, content, ctx)
+                await _mirror(snapshot, await self._keep(name, content, snapshot, ctx), ctx)
         except Blocked as blocked:
             if not status.reported(snapshot, blocked):
                 await ctx.set_status(status.with_error(snapshot, blocked, ctx.now()))
@@ -43,22 +44,22 @@ class SnapshotReconciler:
             if isinstance(blocked.__cause__, ApiError):
                 raise blocked.__cause__ from None
 
-    async def _take(self, name: str, snapshot: VolumeSnapshot, ctx: Context) -> VolumeSnapshotContent:
+    async def _take(self, name: str, snapshot: VolumeSnapshot, ctx: Context) -> None:
         snapshot_class = self._planner.snapshot_class(snapshot, ctx.cache)
-        await _protect(snapshot, ctx, snapshot_class.deletion_policy, snapshot_class.metadata.name)
+        written = await _protect(snapshot, ctx, snapshot_class.deletion_policy, snapshot_class.metadata.name)
         claim, volume = bound_volume(snapshot, ctx.cache)
         content = self._planner.content(name, snapshot, snapshot_class, volume, ctx.cache)
+        if not written:
+            await confirm_unchanged(snapshot, ctx)  # nothing would ever delete the content of one that is gone
         with blocked_on_refusal(CREATION_FAILED):
             async with self._guard.protecting(claim, ctx):
                 try:
                     with warning_on_refusal(ctx, "CreateSnapshotContentFailed"):
-                        content = await ctx.client.create(content)
+                        await ctx.client.create(content)
                 except AlreadyExistsError:
-                    content = await ctx.client.get(VolumeSnapshotContent, name)
-                    status.check_content(snapshot, content)
+                    status.check_content(snapshot, await ctx.client.get(VolumeSnapshotContent, name))
                 else:
                     ctx.event("CreatingSnapshot", f"waiting for driver {content.spec.driver} to take the snapshot")
-        return content
 
     async def _keep(
         self, name: str, content: VolumeSnapshotContent | None, snapshot: VolumeSnapshot, ctx: Context
@@ -98,8 +99,8 @@ class SnapshotReconciler:
                 pass
 
 
-async def _protect(snapshot: VolumeSnapshot, ctx: Context, policy: str = "", class_name: str = "") -> None:
-    """Both finalizers, and the default class, go on in one write."""
+async def _protect(snapshot: VolumeSnapshot, ctx: Context, policy: str = "", class_name: str = "") -> bool:
+    """Both finalizers, and the default class, go on in one write. False if none was needed."""
     present = snapshot.metadata.finalizers
     wanted = [SOURCE_FINALIZER, BOUND_FINALIZER] if policy == "Delete" else [SOURCE_FINALIZER]
     patch: dict[str, Any] = {}
@@ -110,6 +111,7 @@ async def _protect(snapshot: VolumeSnapshot, ctx: Context, policy: str = "", cla
     if patch:
         with blocked_on_refusal("SnapshotFinalizerError"):
             await ctx.client.patch(snapshot, patch, guard=True)
+    return bool(patch)
 
 
 async def _bind(content: VolumeSnapshotContent, snapshot: VolumeSnapshot, ctx: Context) -> VolumeSnapshotContent:
