@@ -94,8 +94,13 @@ class WorkQueue(Generic[K]):
             now = self._now()
             self._dirty[key] = (priority, now)
             self._adds += 1
-            if key not in self._processing:
+            if key in self._processing:
+                return
+            if priority or self._getters:
                 self._join(key, priority, now)
+            else:  # the hot path, without the call
+                self._usual_line[key] = now
+                self._queued += 1
         elif priority > known[0]:
             self._dirty[key] = (priority, known[1])
             if key not in self._processing:

@@ -124,6 +124,7 @@ def deployment(name: str, home: str, image: str, arguments: Sequence[str]) -> Ma
         "ports": [{"name": "metrics", "containerPort": _PORT}],
         "livenessProbe": {"httpGet": {"path": "/healthz", "port": "metrics"}, "timeoutSeconds": 5},
         "readinessProbe": {"httpGet": {"path": "/readyz", "port": "metrics"}, "timeoutSeconds": 5},
+        "volumeMounts": [{"name": "tmp", "mountPath": "/tmp"}],
         "resources": {"requests": {"cpu": "50m", "memory": "128Mi"}},
         "securityContext": {
             "allowPrivilegeEscalation": False,
@@ -139,6 +140,7 @@ def deployment(name: str, home: str, image: str, arguments: Sequence[str]) -> Ma
             "seccompProfile": {"type": "RuntimeDefault"},
         },
         "containers": [container],
+        "volumes": [{"name": "tmp", "emptyDir": {}}],
     }
     label = "app.kubernetes.io/name"
     return {

@@ -10,7 +10,7 @@ from snapctl import Client, Key, Kind, metadata_only
 from snapctl_controllers.api.backups import ApplicationBackup, BackupSpec, BackupVolume
 from snapctl_controllers.backup import kinds
 from snapctl_controllers.backup.kinds import Catalog, Manifest
-from snapctl_controllers.backup.progress import Failure
+from snapctl_controllers.backup.progress import SUCCESSFUL, Failure
 from snapctl_controllers.backup.selection import cleaned, is_chosen, is_skipped, makers
 
 _SYSTEM_NAMESPACES = ("kube-system", "kube-public", "kube-node-lease")
@@ -53,19 +53,32 @@ class Collector:
     def __init__(self, spec: BackupSpec, trusted: bool, catalog: Catalog, client: Client) -> None:
         self._spec, self._trusted, self._catalog, self._client = spec, trusted, catalog, client
         self._owners_chosen: LRUCache[str, bool] = LRUCache(maxsize=4096)
+        self.late_claims: list[Key] = []
+        """Those that were bound, or chosen, only after the snapshots were planned."""
         self._resources: set[str] = set()
         self._cluster_roles: set[str] = set()
         self._priority_classes: set[str] = set()
 
-    async def objects(self, namespaces: Sequence[str], volumes: Sequence[BackupVolume]) -> AsyncIterator[Manifest]:
-        """Claims are among them only if they are in `volumes`."""
+    async def objects(self, namespaces: Sequence[str], planned: Sequence[BackupVolume]) -> AsyncIterator[Manifest]:
+        """Claims are among them only if their snapshot succeeded."""
+        volumes = [each for each in planned if each.status == SUCCESSFUL]
         unseen = {each.persistent_volume_claim_uid: each for each in volumes}
+        planned_uids = {each.persistent_volume_claim_uid for each in planned}
+        unmatched = [each for each in self._spec.include_resources if each.kind.lower() != kinds.VOLUME.name.lower()]
         for namespace in namespaces:
             for kind in self._catalog.namespaced:
                 async for obj in self._client.iterate(kind, namespace):
+                    unmatched = [entry for entry in unmatched if not kinds.names(entry, obj)]
+                    if kind == kinds.CLAIM and obj["metadata"]["uid"] not in planned_uids and self._wants_volume(obj):
+                        self.late_claims.append(Key.of(obj))
                     if unseen.pop(obj["metadata"]["uid"], None) if kind == kinds.CLAIM else await self._takes(obj):
                         self._note_ties(kind, obj)
                         yield cleaned(obj, keep_addresses=bool(self._spec.skip_service_update))
+        for entry in unmatched:  # a schedule would count the empty backups, and prune the good ones
+            raise Failure(
+                f"spec.includeResources: there is no {entry.kind} {Key(entry.namespace, entry.name)} "
+                "in the namespaces that are backed up; correct it"
+            )
         for gone in unseen.values():
             raise Failure(f"claim {Key(gone.namespace, gone.persistent_volume_claim)} was deleted; back up again")
         async for obj in self.named(kinds.VOLUME, (each.volume for each in volumes)):
@@ -84,6 +97,9 @@ class Collector:
             if obj := await self._client.find(kind, name):
                 yield cleaned(obj)
 
+    def _wants_volume(self, claim: Manifest) -> bool:
+        return claim["status"].get("phase") == "Bound" and is_chosen(claim, self._spec)
+
     async def _takes(self, obj: Manifest) -> bool:
         if not is_chosen(obj, self._spec):
             return False
@@ -97,6 +113,8 @@ class Collector:
         if uid not in self._owners_chosen:
             kind = self._catalog.kind_of(reference)
             owner = await self._client.find(kind, reference["name"], namespace) if kind and kind.namespaced else None
+            if owner and not (self._trusted or kinds.built_in_kind(owner)):
+                owner = None  # a tenant's restore may have to refuse that custom resource
             self._owners_chosen[uid] = bool(owner and owner["metadata"]["uid"] == uid and is_chosen(owner, self._spec))
         return self._owners_chosen[uid]
 

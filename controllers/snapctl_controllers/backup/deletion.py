@@ -8,7 +8,16 @@ from snapctl_controllers.backup import kinds
 from snapctl_controllers.backup.archive import Archive
 from snapctl_controllers.backup.contents import BACKUP_UID, adopt, content_name, owner_of, restore_of, stored_as
 from snapctl_controllers.backup.hooks import Hooks
-from snapctl_controllers.backup.progress import FAILED, FINAL, PRE_RULE, VOLUMES, Failure, describe, is_usable
+from snapctl_controllers.backup.progress import (
+    FAILED,
+    FINAL,
+    PRE_RULE,
+    VOLUMES,
+    Failure,
+    describe,
+    is_overdue,
+    is_usable,
+)
 from snapctl_controllers.backup.specs import deletes
 from snapctl_controllers.backup.tenancy import Origin, Tenancy, is_synced, location_of
 from snapctl_controllers.binding import points_back, snapshot_key
@@ -61,7 +70,8 @@ class Deleter:
         except SnapctlError as error:
             if retained:
                 return
-            if usable or not isinstance(error, Failure | LocationError):
+            hopeless = isinstance(error, Failure | LocationError) or is_overdue(backup.metadata.deletion_timestamp, ctx)
+            if usable or not hopeless:
                 raise
             # It may have failed for this very reason, and must not stay for ever.
             ctx.warn(FAILED, f"any files at {origin.path} stay: {describe(error)}")

@@ -8,7 +8,7 @@ from typing import TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from snapctl import ConflictError, Context, LeadershipLostError, SnapctlError
+from snapctl import AlreadyExistsError, ConflictError, Context, LeadershipLostError, SnapctlError
 from snapctl_controllers.api.backups import STORK, BackupStatus, ResourceEntry, RestoreStatus
 from snapctl_controllers.locations import LocationError
 from snapctl_controllers.rules import RuleError
@@ -62,6 +62,8 @@ async def attempt(work: Awaitable[None]) -> Exception | None:
     try:
         async with asyncio.timeout(LONGEST_ATTEMPT):
             await work
+    except AlreadyExistsError as error:  # unlike other conflicts, it can last
+        return error
     except (ConflictError, LeadershipLostError):
         raise
     except TimeoutError:

@@ -29,6 +29,8 @@ from snapctl_controllers.backup.tenancy import Tenancy, is_synced, location_of
 from snapctl_controllers.class_choice import ClassPending
 from snapctl_controllers.freshness import confirm_unchanged
 
+_TOO_LATE = "it was bound after the backup began; back up again"
+
 
 class BackupReconciler:
     def __init__(self, tenancy: Tenancy, hooks: Hooks) -> None:
@@ -140,7 +142,7 @@ class _Pass:
         collector = Collector(backup.spec, self._trusted, await Catalog.discover(ctx.client), ctx.client)
 
         async def listed() -> AsyncIterator[Manifest]:
-            async for obj in collector.objects(namespaces, good):
+            async for obj in collector.objects(namespaces, self._status.volumes):
                 entries.add(kinds.entry_of(obj, core="core"))
                 yield obj
 
@@ -151,6 +153,10 @@ class _Pass:
         classes = collector.named(kinds.STORAGE_CLASS, (volume.storage_class for volume in good))
         await archive.write_objects(files.STORAGE_CLASSES, classes)
         await archive.write_snapshots(await stored_snapshots(good, archive.origin, self._trusted, ctx))
+        failed += [
+            BackupVolume(namespace=key.namespace, persistent_volume_claim=key.name, status=FAILED, reason=_TOO_LATE)
+            for key in collector.late_claims
+        ]
         reason = _first_of(failed) if failed else f"backed up {entries.count} objects and {len(good)} volumes"
         status = replace(
             progress.finished(self._status, PARTIAL if failed else SUCCESSFUL, reason, ctx),

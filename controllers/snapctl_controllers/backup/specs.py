@@ -3,14 +3,13 @@
 import re
 from collections.abc import Mapping
 
-from msgspec.structs import fields
-
 from informers import Selector
-from snapctl import Context, Kind, untyped
+from snapctl import Context
 from snapctl_controllers.api.backups import STORK, ApplicationBackup, ApplicationRestore, BackupSpec, RestoreSpec
 from snapctl_controllers.backup.progress import Failure
 from snapctl_controllers.backup.tenancy import NAMESPACE_NAME
 from snapctl_controllers.typed_values import delete_or_retain
+from snapctl_controllers.unknown_fields import unknown_fields
 
 CLASS_OPTION = f"{STORK}/csi-snapshot-class-name"
 # A schedule adds it on its forceFullSnapshotDay.
@@ -76,11 +75,7 @@ def replaces(spec: RestoreSpec) -> bool:
 
 
 async def check_unknown_fields(obj: ApplicationBackup | ApplicationRestore, ctx: Context) -> None:
-    """Stork's CRDs have no schema, so they store a misspelt field."""
-    kind = Kind.of(type(obj))
-    stored = await ctx.client.get(untyped(kind.api_version, kind.name, plural=kind.plural), obj.metadata.name)
-    known = {field.encode_name for field in fields(obj.spec)}
-    _refuse({name: value for name, value in stored["spec"].items() if name not in known})
+    _refuse({path.removeprefix("spec."): True for path in await unknown_fields(obj, "spec", ctx.client)})
 
 
 def _refuse(used: Mapping[str, object]) -> None:

@@ -9,6 +9,7 @@ from snapctl_controllers.api.backups import ApplicationBackup
 from snapctl_controllers.api.locations import BackupLocation
 from snapctl_controllers.backup.progress import Failure
 from snapctl_controllers.locations import Bucket, open_location
+from snapctl_controllers.unknown_fields import unknown_fields
 
 SYNCED_FROM = "snapctl.io/synced-from"
 NAMESPACE_NAME = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
@@ -62,6 +63,8 @@ class Tenancy:
         return origin
 
     async def open(self, location: BackupLocation, ctx: Context) -> Bucket:
+        if unknown := await unknown_fields(location, "location", ctx.client):  # a misspelt key would mean plaintext
+            raise Failure(f"BackupLocation {location.metadata.name}: {', '.join(unknown)} is not supported; correct it")
         return await open_location(location, ctx.client, backup_root=self.backup_root, trusted=self.trusts(location))
 
 

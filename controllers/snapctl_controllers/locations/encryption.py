@@ -2,23 +2,26 @@
 
 import hashlib
 import os
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
-from cryptography.exceptions import InvalidTag
-from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+if TYPE_CHECKING:
+    from cryptography.hazmat.primitives.ciphers import Cipher, modes
 
 _NONCE, _TAG = 12, 16
 _BLOCK = 2**20
 
 
-def _cipher(passphrase: bytes, mode: modes.GCM) -> Cipher[modes.GCM]:
-    return Cipher(algorithms.AES(hashlib.sha256(passphrase).digest()), mode)
+def _cipher(passphrase: bytes, nonce: bytes, tag: bytes | None = None) -> "Cipher[modes.GCM]":
+    # Imported late: every process loads this module, and the package costs 7 MiB.
+    from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+
+    return Cipher(algorithms.AES(hashlib.sha256(passphrase).digest()), modes.GCM(nonce, tag))
 
 
 def encrypt_in_place(file: BinaryIO, passphrase: bytes) -> None:
     """The plaintext must follow `header(passphrase)`."""
     file.seek(0)
-    encryptor = _cipher(passphrase, modes.GCM(file.read(_NONCE))).encryptor()
+    encryptor = _cipher(passphrase, file.read(_NONCE)).encryptor()
     while block := file.read(_BLOCK):
         file.seek(-len(block), os.SEEK_CUR)
         file.write(encryptor.update(block))
@@ -32,13 +35,15 @@ def header(passphrase: bytes) -> bytes:
 
 def decrypt_in_place(file: BinaryIO, passphrase: bytes) -> bool:
     """Whether the file is authentic. If not, what it now holds must not be used."""
+    from cryptography.exceptions import InvalidTag
+
     size = file.seek(0, os.SEEK_END) - _NONCE - _TAG
     if size < 0:
         return False
     file.seek(-_TAG, os.SEEK_END)
     tag = file.read()
     file.seek(0)
-    decryptor = _cipher(passphrase, modes.GCM(file.read(_NONCE), tag)).decryptor()
+    decryptor = _cipher(passphrase, file.read(_NONCE), tag).decryptor()
     for offset in range(0, size, _BLOCK):
         file.seek(_NONCE + offset)
         block = file.read(min(_BLOCK, size - offset))

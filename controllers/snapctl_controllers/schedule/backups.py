@@ -9,6 +9,7 @@ from snapctl_controllers.api.backups import STORK, ApplicationBackup, BackupSpec
 from snapctl_controllers.api.schedules import ApplicationBackupSchedule
 from snapctl_controllers.schedule.history import Outcome
 from snapctl_controllers.schedule.job import Job, Obstacle
+from snapctl_controllers.unknown_fields import unknown_fields
 
 
 class BackupJob(Job[ApplicationBackupSchedule, ApplicationBackup]):
@@ -32,6 +33,9 @@ class BackupJob(Job[ApplicationBackupSchedule, ApplicationBackup]):
     async def start(
         self, schedule: ApplicationBackupSchedule, metadata: ObjectMeta, options: Mapping[str, str], ctx: Context
     ) -> None:
+        unknown = await unknown_fields(schedule, "spec", ctx.client)
+        if dropped := [path for path in unknown if path.startswith("spec.template.spec.")]:
+            raise Obstacle("Unsupported", f"{', '.join(dropped)} is not supported, so nothing runs; correct it")
         spec = _template(schedule)
         await ctx.client.create(
             ApplicationBackup(metadata=metadata, spec=replace(spec, options={**spec.options, **options}))

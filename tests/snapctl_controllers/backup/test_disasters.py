@@ -89,7 +89,8 @@ async def test_a_scheduled_backup_outlives_its_namespace_and_then_its_cluster(si
         await asyncio.to_thread(stack.enter_context, plane)
         new = Site(await stack.enter_async_context(Cluster(plane, site.admin)), site.folder)
         await new.install()
-        await new.add_location(new.admin, **in_s3, sync=True)
+        location = await new.add_location(new.admin, **in_s3, sync=True)
+        await new.client.patch(location, {"metadata": {"annotations": {"snapctl.io/trusted-bucket": "true"}}})
         async with new.running("snapshot", "content", "local-driver"):
             synced = await new.imported(new.admin)
             assert (synced.metadata.name, synced.spec.reclaim_policy) == (backup.metadata.name, "Retain")

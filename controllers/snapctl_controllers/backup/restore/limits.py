@@ -38,10 +38,10 @@ class Limits:
         if self.editor_rules is None:
             return ""
         if not kind.namespaced or kind.group == kinds.RBAC:
-            return "a tenant's backup cannot bring back RBAC or cluster-scoped objects; ask an administrator"
+            return "a tenant's backup cannot bring back RBAC or cluster-scoped objects; create it by hand"
         for verb in ("create", "patch") if kinds.built_in_kind(obj) == "ServiceAccount" else self.verbs:
             if not any(_allows(rule, kind.group, kind.plural, verb) for rule in self.editor_rules):
-                return f"the ClusterRole {_EDITOR} may not {verb} {kind.resource}; ask an administrator"
+                return f"the ClusterRole {_EDITOR} may not {verb} {kind.resource}; have a role aggregated to it"
         return ""
 
 

@@ -21,6 +21,7 @@ from snapctl_controllers.backup.contents import (
 from snapctl_controllers.backup.kinds import Manifest
 from snapctl_controllers.backup.progress import SUCCESSFUL, Failure
 from snapctl_controllers.backup.restore.limits import Limits
+from snapctl_controllers.backup.restore.replacement import check_replacement
 from snapctl_controllers.backup.restore.rewriting import moved, unbound_claim
 from snapctl_controllers.backup.restore.source import Source, of_kind
 from snapctl_controllers.backup.selection import RESTORED_BY
@@ -82,6 +83,9 @@ async def make_plan(source: Source, restore_uid: str, ctx: Context) -> Plan:
         )
     planner = await _Planner.of(source, restore_uid, ctx)
     volumes = [await planner.volume(claim) for claim in claims]
+    if replaces(source.spec):
+        refilled = {each.target for each in volumes if each.filling}
+        await check_replacement(source, refilled, workloads, restore_uid, limits.catalog, ctx.client)
     return Plan(source.spec, volumes, workloads, list(planner.missing_classes.values()))
 
 

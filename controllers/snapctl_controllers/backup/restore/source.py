@@ -11,6 +11,8 @@ from snapctl_controllers.backup.kinds import Manifest
 from snapctl_controllers.backup.progress import Failure, is_usable
 from snapctl_controllers.backup.tenancy import Tenancy, is_synced, location_of
 
+TRUSTED_BUCKET = "snapctl.io/trusted-bucket"
+
 
 @dataclass(frozen=True)
 class Source:
@@ -40,6 +42,11 @@ class Source:
         if record is None or record.status is None:
             raise Failure(f"backup {spec.backup_name} did not finish, or its files are gone; use another backup")
         trusted = by_admin and origin.namespace == tenancy.admin_namespace
+        if trusted and is_synced(backup) and location.metadata.annotations.get(TRUSTED_BUCKET) != "true":
+            raise Failure(
+                f"only its bucket says that backup {spec.backup_name} is an administrator's; if no tenant can write "
+                f"there, annotate BackupLocation {location.metadata.name} with {TRUSTED_BUCKET}=true and restore again"
+            )
         held = [each["metadata"]["name"] async for each in of_kind(archive, NAMESPACES, kinds.NAMESPACE)]
         held = held if trusted else [origin.namespace]
         for name in spec.namespace_mapping.keys() - set(held):

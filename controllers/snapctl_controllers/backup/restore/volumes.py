@@ -76,7 +76,9 @@ async def _offer(filling: Filling, target: Key, restore: ApplicationRestore, ctx
     if content.ready and snapshot.ready and points_back(content, snapshot):
         return ""
     error = (content.status and content.status.error) or (snapshot.status and snapshot.status.error)
-    return (error.message or "")[:300] if error else f"waiting for driver {content.spec.driver} to find the snapshot"
+    if error and error.message:
+        return error.message[:300]
+    return f"waiting for driver {content.spec.driver} to find the snapshot"
 
 
 async def _clear_the_way(old: list[tuple[Claim, Filling]], plan: Plan, ctx: Context) -> None:

@@ -1,0 +1,33 @@
+"""Stork's CRDs have no schema, so they store a misspelt field, which our types would silently drop."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import inspect as types
+
+from snapctl import Client, Kind, Resource, untyped
+
+
+async def unknown_fields(obj: Resource, part: str, client: Client) -> list[str]:
+    """The paths of the fields that are set within one top-level `part` of the stored object, and unknown to us."""
+    kind, metadata = Kind.of(type(obj)), obj.metadata
+    raw = untyped(kind.api_version, kind.name, plural=kind.plural)
+    stored = await client.get(raw, metadata.name, metadata.namespace)
+    return list(_unknown(stored.get(part), types.type_info(type(getattr(obj, part))), part))
+
+
+def _unknown(value: Any, of: types.Type, path: str) -> Iterator[str]:
+    match of, value:
+        case types.UnionType(), _:
+            for option in of.types:
+                yield from _unknown(value, option, path)
+        case types.CollectionType(), list():
+            for item in value:
+                yield from _unknown(item, of.item_type, f"{path}[]")
+        case types.StructType(), dict():
+            known = {field.encode_name: field.type for field in of.fields}
+            for name, item in value.items():
+                if name in known:
+                    yield from _unknown(item, known[name], f"{path}.{name}")
+                elif item:
+                    yield f"{path}.{name}"
