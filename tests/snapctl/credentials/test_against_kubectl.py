@@ -231,7 +231,7 @@ async def test_in_a_pod_work_continues_when_the_token_is_swapped_and_its_account
         # The server remembers a good token for 10 s. Before the minute is up, a 401 must bring the new one.
         async with asyncio.timeout(40):
             for ask in (lambda: whoami(client), lambda: whoami_by_api_client(api)):
-                while not (await ask())["username"].endswith(":new"):  # noqa: ASYNC110
+                while not (await ask())["username"].endswith(":new"):
                     await asyncio.sleep(0.2)
 
 
