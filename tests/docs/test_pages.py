@@ -25,7 +25,7 @@ def test_the_readme_skips_only_targets_of_the_makefile():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere_and_the_readme_reaches_each_page(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", re.sub(r"`[^`\n]*`", "", page.read_text()))
     assert [target for target in targets if not (page.parent / target).exists()] == []
     assert page == README or f"({page.relative_to(ROOT)})" in README.read_text()
 
