@@ -73,6 +73,7 @@ async def test_upstreams_controller_and_ours_take_over_each_others_snapshots(sto
     @contextmanager
     def upstream():
         flags = [f"--kubeconfig={cluster.kubeconfig}", "--feature-gates=CSIVolumeGroupSnapshot=false"]
+        flags += ["--kube-api-qps=1000", "--kube-api-burst=1000"]  # it also works on what earlier tests left behind
         with subprocess.Popen([Path(BINARIES) / "snapshot-controller", *flags]) as process:
             try:
                 yield
