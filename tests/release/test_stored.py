@@ -83,6 +83,10 @@ def part_like(stored, served):
     return served
 
 
+def has_seen_the_edit(schedule):
+    return schedule["status"]["conditions"][0]["observedGeneration"] == schedule["metadata"]["generation"]
+
+
 async def assert_restored(site, volume, restore="restore"):
     await site.final(RESTORE, restore)
     config = await site.client.get(CONFIG, "settings", site.other)
@@ -137,11 +141,15 @@ async def test_a_schedule_keeps_its_pace_and_its_runs_and_a_deleted_one_stays_de
         assert await site.names(SCHEDULE) == ["data-kept", "data-new"]
 
         await site.change(SCHEDULE, "data-kept", {"spec": {"timeout": "60m"}})  # the default: it only asks for a pass
-        after = await site.cluster.wait_for(
-            SCHEDULE, "data-kept", lambda it: it["status"]["conditions"][0]["observedGeneration"] == 2
-        )
+        after = await site.cluster.wait_for(SCHEDULE, "data-kept", has_seen_the_edit)
         unchanged = {key: value for key, value in before["status"].items() if key != "conditions"}
         assert part_like(unchanged, after["status"]) == unchanged
+
+    # As after a crash before the status was written: only their marks say whose runs they are, and of which slots.
+    await site.change(SCHEDULE, "data-kept", {"status": {"items": None, "lastSlots": None}}, "status")
+    async with site.running(*STORAGE, "schedule"):
+        after = await site.cluster.wait_for(SCHEDULE, "data-kept", lambda it: runs(it) == [oldest, newest])
+        assert part_like(unchanged["lastSlots"], after["status"]["lastSlots"]) == unchanged["lastSlots"]
 
         site.clock.advance(timedelta(hours=1))
         after = await site.cluster.wait_for(
@@ -158,17 +166,17 @@ async def test_an_owed_post_rule_runs_and_a_run_that_failed_its_rules_stays_fail
     failure = marks(await site.client.get(SNAPSHOT, late))["snapctl.io/rule-failure"]
     await site.change(SCHEDULE, "owing", {"spec": {"postExecRule": None}})  # now only the annotation names the rule
     await site.change(SCHEDULE, "late", {"spec": {"suspend": True}})
-    for name in (late, owing):
-        await site.change(SNAPSHOT, name, CUT, "status")
+    await site.change(SNAPSHOT, late, CUT, "status")
     async with running_kubelet(site.cluster, tmp_path / "pods") as kubelet:
         await kubelet.add_pod("db")
         async with site.running("schedule"):
+            await site.cluster.wait_for(SCHEDULE, "owing", has_seen_the_edit)
+            assert kubelet.log == []
+            await site.change(SNAPSHOT, owing, CUT, "status")
             await site.cluster.wait_for(
                 SCHEDULE, "owing", lambda it: runs(it) == [(owing, "Ready")] and not it["metadata"].get("finalizers")
             )
-            after = await site.cluster.wait_for(
-                SCHEDULE, "late", lambda it: it["status"]["conditions"][0]["observedGeneration"] == 2
-            )
+            after = await site.cluster.wait_for(SCHEDULE, "late", has_seen_the_edit)
         assert kubelet.log == ["thaw"]
     assert [(each["status"], each["message"]) for each in after["status"]["items"]["Interval"]] == [("Error", failure)]
 
@@ -209,6 +217,9 @@ async def test_an_encrypted_backup_is_restored_and_takes_its_data_with_it(opened
         assert part_like(before, (await site.client.get(BACKUP, "backup"))["status"]) == before
 
         await site.cluster.eventually(lambda: no_leftovers(site))
+        (snapshot,) = await site.names(SNAPSHOT)
+        await site.delete(SNAPSHOT, snapshot)  # now only the content's marks lead to the data
+        assert site.snapshots_on_disk()
         await site.delete(BACKUP, "backup")
         await site.cluster.eventually(lambda: not site.snapshots_on_disk())
     assert not file.exists()
