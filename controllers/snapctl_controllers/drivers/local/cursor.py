@@ -4,8 +4,8 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .failures import Stop, StoreError, check, quoted
-from .handles import identity, open_directory
+from snapctl_controllers.drivers.local.failures import Stop, StoreError, check, quoted
+from snapctl_controllers.drivers.local.handles import identity, open_directory
 
 _OPEN_LEVELS = 24
 _CLOSED = -1

@@ -5,9 +5,9 @@ import stat
 from contextlib import closing, suppress
 from pathlib import Path
 
-from .cursor import Cursor
-from .failures import Stop, StoreError, check, failure, quoted
-from .handles import mount_of, open_directory, unlock_directory
+from snapctl_controllers.drivers.local.cursor import Cursor
+from snapctl_controllers.drivers.local.failures import Stop, StoreError, check, failure, quoted
+from snapctl_controllers.drivers.local.handles import mount_of, open_directory, unlock_directory
 
 
 def remove_tree(parent: int, name: str, path: Path, stop: Stop) -> None:

@@ -14,9 +14,16 @@ from pathlib import Path
 
 import structlog
 
-from .failures import Stop, StoreError, check
-from .handles import identity, look, make_directory, open_directory, owned, unlock_directory
-from .removal import remove_tree
+from snapctl_controllers.drivers.local.failures import Stop, StoreError, check
+from snapctl_controllers.drivers.local.handles import (
+    identity,
+    look,
+    make_directory,
+    open_directory,
+    owned,
+    unlock_directory,
+)
+from snapctl_controllers.drivers.local.removal import remove_tree
 
 SCRATCH = "scratch"
 _DRAFT = "draft"

@@ -15,12 +15,12 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from .attributes import make_private
-from .failures import StoreError, check, explained, quoted
-from .handles import identity, look, make_directory, open_directory, owned
-from .manifest import DATA, StoredSnapshot, read_manifest, write_manifest
-from .shelf import SCRATCH, Shelf, open_shelf
-from .tree import copy_tree
+from snapctl_controllers.drivers.local.attributes import make_private
+from snapctl_controllers.drivers.local.failures import StoreError, check, explained, quoted
+from snapctl_controllers.drivers.local.handles import identity, look, make_directory, open_directory, owned
+from snapctl_controllers.drivers.local.manifest import DATA, StoredSnapshot, read_manifest, write_manifest
+from snapctl_controllers.drivers.local.shelf import SCRATCH, Shelf, open_shelf
+from snapctl_controllers.drivers.local.tree import copy_tree
 
 _HOME = "snapctl"
 _VOLUMES = "volumes"

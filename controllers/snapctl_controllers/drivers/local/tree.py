@@ -12,11 +12,11 @@ from pathlib import Path
 
 import structlog
 
-from .attributes import copy_attributes, copy_attributes_by_name
-from .cursor import Cursor
-from .failures import Stop, StoreError, check, failure, quoted
-from .file_data import copy_data
-from .handles import (
+from snapctl_controllers.drivers.local.attributes import copy_attributes, copy_attributes_by_name
+from snapctl_controllers.drivers.local.cursor import Cursor
+from snapctl_controllers.drivers.local.failures import Stop, StoreError, check, failure, quoted
+from snapctl_controllers.drivers.local.file_data import copy_data
+from snapctl_controllers.drivers.local.handles import (
     CHANGED,
     Identity,
     create_file,

@@ -9,10 +9,10 @@ from snapctl import Key
 from snapctl_controllers.api import VolumeSnapshot
 from snapctl_controllers.api.schedules import VolumeSnapshotSchedule
 from snapctl_controllers.api.storage import Claim
-from snapctl_controllers.commands.display import Report, plain, relative, say, show_table
-from snapctl_controllers.commands.schedule_health import WORST_FIRST, Health, health_of
-from snapctl_controllers.commands.session import Session
-from snapctl_controllers.commands.targets import Target
+from snapctl_controllers.commands.common.display import Report, plain, relative, say, show_table
+from snapctl_controllers.commands.common.schedule_health import WORST_FIRST, Health, health_of
+from snapctl_controllers.commands.common.session import Session
+from snapctl_controllers.commands.common.targets import Target
 from snapctl_controllers.schedule.history import Outcome
 from snapctl_controllers.schedule.snapshots import SnapshotJob
 

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from snapctl import Condition
 from snapctl_controllers.api.schedules import Schedule
-from snapctl_controllers.commands.display import span
+from snapctl_controllers.commands.common.display import span
 
 # A suspended schedule comes last, since it takes nothing from a claim that another one protects.
 WORST_FIRST = ("Overdue", "Failing", "Waiting", "Protected", "Suspended")

@@ -10,8 +10,8 @@ from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
 from snapctl import ApiError, Client, Resource, SnapctlError, UnreachableError
-from snapctl_controllers.commands.display import plain, say
-from snapctl_controllers.commands.options import TIMED_OUT
+from snapctl_controllers.commands.common.display import plain, say
+from snapctl_controllers.commands.common.options import TIMED_OUT
 
 R = TypeVar("R", bound=Resource)
 

@@ -4,8 +4,8 @@ from typing import Any, BinaryIO
 
 import click
 
-from snapctl_controllers.commands.options import common_options, target_argument
-from snapctl_controllers.commands.targets import OWN_POLICY, SHARED_POLICY, Target
+from snapctl_controllers.commands.common.options import common_options, target_argument
+from snapctl_controllers.commands.common.targets import OWN_POLICY, SHARED_POLICY, Target
 
 
 @click.command()
@@ -23,7 +23,8 @@ def preview(
 
     The policy is one in the cluster, or each one in a file. With both POLICY and -f, it is the file's of that name.
     """
-    from snapctl_controllers.commands import display, forecast, policy_sources, session
+    from snapctl_controllers.commands.common import display, session
+    from snapctl_controllers.commands.preview import policy_sources, preview_report
 
     if filename:
         policies = policy_sources.from_file(filename, target)
@@ -31,8 +32,10 @@ def preview(
         policies = session.run(lambda each: policy_sources.from_cluster(each, target), **cluster)
     else:
         raise click.UsageError("name a policy, or give a file with -f")
-    report = forecast.PreviewReport([forecast.forecast(name, policy, start, runs) for name, policy in policies])
+    report = preview_report.PreviewReport(
+        [preview_report.forecast(name, policy, start, runs) for name, policy in policies]
+    )
     if output:
         display.show_data(report, output)
     else:
-        forecast.show(report)
+        preview_report.show(report)

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import click
 
 from snapctl import SnapctlError, metadata_only
-from snapctl_controllers.commands.session import KINDS, Session, run
-from snapctl_controllers.commands.targets import Noun
+from snapctl_controllers.commands.common.session import KINDS, Session, run
+from snapctl_controllers.commands.common.targets import Noun
 
 _PATIENCE_SECONDS = 5
 

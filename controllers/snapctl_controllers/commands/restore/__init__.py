@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
-from snapctl_controllers.commands.options import Name, common_options, target_argument, wait_options
-from snapctl_controllers.commands.targets import SNAPSHOT, STORAGE_CLASS, Target
+from snapctl_controllers.commands.common.options import Name, common_options, target_argument, wait_options
+from snapctl_controllers.commands.common.targets import SNAPSHOT, STORAGE_CLASS, Target
 
 _ACCESS_MODES = ["ReadWriteOnce", "ReadWriteOncePod", "ReadWriteMany", "ReadOnlyMany"]
 
@@ -36,11 +36,12 @@ def restore(
     **cluster: Any,
 ) -> None:
     """Make a new claim from a snapshot, and wait until it is bound."""
-    from snapctl_controllers.commands import display, restoring, session
+    from snapctl_controllers.commands.common import display, session
+    from snapctl_controllers.commands.restore import new_claim
 
-    wishes = restoring.Wishes(to, storage_class, size, access_mode)
-    report = session.run(lambda each: restoring.restore(each, target, wishes, wait, timeout), **cluster)
+    wishes = new_claim.Wishes(to, storage_class, size, access_mode)
+    report = session.run(lambda each: new_claim.restore(each, target, wishes, wait, timeout), **cluster)
     if output:
         display.show_data(report, output)
     else:
-        restoring.show(report)
+        new_claim.show(report)

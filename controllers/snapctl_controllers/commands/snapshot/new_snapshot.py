@@ -10,10 +10,10 @@ from snapctl_controllers.api.marks import IS_DEFAULT_CLASS
 from snapctl_controllers.api.storage import Claim, StorageClass
 from snapctl_controllers.class_choice import fits
 from snapctl_controllers.class_sync import Eligibility
-from snapctl_controllers.commands.display import Report
-from snapctl_controllers.commands.session import Session
-from snapctl_controllers.commands.targets import Target
-from snapctl_controllers.commands.waiting import wait_until
+from snapctl_controllers.commands.common.display import Report
+from snapctl_controllers.commands.common.session import Session
+from snapctl_controllers.commands.common.targets import Target
+from snapctl_controllers.commands.common.waiting import wait_until
 from snapctl_controllers.indexes import DEFAULT_CLASSES_BY_DRIVER
 from snapctl_controllers.typed_values import fitted_name
 

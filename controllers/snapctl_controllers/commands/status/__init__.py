@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
-from snapctl_controllers.commands.options import NEEDS_ATTENTION, common_options, target_argument
-from snapctl_controllers.commands.targets import CLAIM, Target
+from snapctl_controllers.commands.common.options import NEEDS_ATTENTION, common_options, target_argument
+from snapctl_controllers.commands.common.targets import CLAIM, Target
 
 
 @click.command()
@@ -15,14 +15,15 @@ from snapctl_controllers.commands.targets import CLAIM, Target
 @common_options
 def status(target: Target | None, all_namespaces: bool, check: bool, output: str | None, **cluster: Any) -> int:
     """Show each claim's schedules, last good snapshot and next run."""
-    from snapctl_controllers.commands import display, protection, session
+    from snapctl_controllers.commands.common import display, session
+    from snapctl_controllers.commands.status import status_report
 
     if target and all_namespaces:
         raise click.UsageError("a claim cannot be named across all namespaces; give -n instead of -A")
-    report = session.run(lambda each: protection.survey(each, target, all_namespaces), **cluster)
+    report = session.run(lambda each: status_report.survey(each, target, all_namespaces), **cluster)
     display.show_warnings(report.warnings)
     if output:
         display.show_data(report, output)
     else:
-        protection.show(report)
+        status_report.show(report)
     return NEEDS_ATTENTION if check and any(claim.state != "Protected" for claim in report.claims) else 0

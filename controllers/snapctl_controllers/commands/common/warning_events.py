@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 from snapctl import Resource
-from snapctl_controllers.commands.session import Session
+from snapctl_controllers.commands.common.session import Session
 
 
 class Event(Resource, api_version="v1"):

@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
-from snapctl_controllers.commands.options import NEEDS_ATTENTION, common_options, target_argument
-from snapctl_controllers.commands.targets import BACKUP_SCHEDULE, CLAIM, SCHEDULE, SNAPSHOT, Target
+from snapctl_controllers.commands.common.options import NEEDS_ATTENTION, common_options, target_argument
+from snapctl_controllers.commands.common.targets import BACKUP_SCHEDULE, CLAIM, SCHEDULE, SNAPSHOT, Target
 
 
 @click.command()
@@ -17,12 +17,13 @@ def why(target: Target, output: str | None, **cluster: Any) -> int:
     It names the finalizers that hold it, and what to do. KIND is vs, pvc, schedule or backupschedule.
     It exits with 3 if the object waits for something.
     """
-    from snapctl_controllers.commands import display, explaining, session
+    from snapctl_controllers.commands.common import display, session
+    from snapctl_controllers.commands.why import why_report
 
-    report = session.run(lambda each: explaining.explain(each, target), **cluster)
+    report = session.run(lambda each: why_report.explain(each, target), **cluster)
     display.show_warnings(report.warnings)
     if output:
         display.show_data(report, output)
     else:
-        explaining.show(report)
+        why_report.show(report)
     return NEEDS_ATTENTION if report.findings else 0

@@ -8,13 +8,12 @@ from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent, marks
 from snapctl_controllers.api.schedules import Schedule, VolumeSnapshotSchedule
 from snapctl_controllers.api.storage import Claim, StorageClass
 from snapctl_controllers.binding import bound_name, group_of, holds_deletion, points_back
-from snapctl_controllers.commands.display import Report
-from snapctl_controllers.commands.schedule_health import condition_of, health_of
-from snapctl_controllers.drivers import installed_drivers
+from snapctl_controllers.commands.common.binding_mode import waits_for_pod
+from snapctl_controllers.commands.common.display import Report
+from snapctl_controllers.commands.common.schedule_health import condition_of, health_of
 from snapctl_controllers.drivers.restore_checks import Refused, restorable_handle
 
 _IN_USE_FINALIZER = "kubernetes.io/pvc-protection"
-_SELECTED_NODE = "volume.kubernetes.io/selected-node"
 _SNAPSHOT_FINALIZERS = (marks.SOURCE_FINALIZER, marks.BOUND_FINALIZER, marks.GROUP_FINALIZER)
 _CHECK_CONTROLLER = "check that the snapshot controller runs, and read its log"
 
@@ -166,13 +165,6 @@ def of_unbound_claim(
     return Finding(
         f"provisioner {storage_class.provisioner} has made no volume", "check that it runs, and read its log"
     )
-
-
-def waits_for_pod(claim: Claim, storage_class: StorageClass) -> bool:
-    """A driver in process restores at once, whatever the binding mode."""
-    at_once = claim.restores_from and any(each.name == storage_class.provisioner for each in installed_drivers())
-    placed = _SELECTED_NODE in claim.metadata.annotations
-    return storage_class.volume_binding_mode == "WaitForFirstConsumer" and not at_once and not placed
 
 
 def of_schedule(schedule: Schedule, now: datetime) -> list[Finding]:

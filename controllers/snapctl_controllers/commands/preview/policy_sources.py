@@ -10,9 +10,9 @@ import yaml
 
 from snapctl import SnapctlError
 from snapctl_controllers.api.schedules import Policy, SchedulePolicy
-from snapctl_controllers.commands.display import show_warnings
-from snapctl_controllers.commands.session import Session
-from snapctl_controllers.commands.targets import OWN_POLICY, SHARED_POLICY, Target
+from snapctl_controllers.commands.common.display import show_warnings
+from snapctl_controllers.commands.common.session import Session
+from snapctl_controllers.commands.common.targets import OWN_POLICY, SHARED_POLICY, Target
 
 _MAX_BYTES = 8 * 2**20
 _KINDS = (OWN_POLICY.kind, SHARED_POLICY.kind)

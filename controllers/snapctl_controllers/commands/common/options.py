@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
-from snapctl_controllers.commands.targets import NAMESPACE, Noun, checked_name, parse_target
+from snapctl_controllers.commands.common.targets import NAMESPACE, Noun, checked_name, parse_target
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -36,7 +36,7 @@ class Name(click.ParamType[str]):
     def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> list[Any]:
         from click.shell_completion import CompletionItem
 
-        from snapctl_controllers.commands.completion import names
+        from snapctl_controllers.commands.common.completion import names
 
         return [CompletionItem(name) for name in names(ctx, [self._noun] if self._noun else [], incomplete)]
 
@@ -101,7 +101,7 @@ def target_argument(
         return parse_target(words, nouns)
 
     def complete(ctx: click.Context, _: click.Parameter, incomplete: str) -> list[str]:
-        from snapctl_controllers.commands.completion import targets
+        from snapctl_controllers.commands.common.completion import targets
 
         return targets(ctx, nouns, ctx.params.get("target") or (), incomplete)
 

@@ -15,7 +15,7 @@ from snapctl_controllers.api.schedules import (
     VolumeSnapshotSchedule,
 )
 from snapctl_controllers.api.storage import Claim, StorageClass
-from snapctl_controllers.commands.targets import Target
+from snapctl_controllers.commands.common.targets import Target
 
 T = TypeVar("T")
 R = TypeVar("R", bound=Resource)

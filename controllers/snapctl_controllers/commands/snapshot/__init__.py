@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
-from snapctl_controllers.commands.options import Name, common_options, target_argument, wait_options
-from snapctl_controllers.commands.targets import CLAIM, SNAPSHOT_CLASS, Target
+from snapctl_controllers.commands.common.options import Name, common_options, target_argument, wait_options
+from snapctl_controllers.commands.common.targets import CLAIM, SNAPSHOT_CLASS, Target
 
 
 @click.command()
@@ -28,9 +28,10 @@ def snapshot(
     **cluster: Any,
 ) -> None:
     """Snapshot a claim now, and wait until it is ready."""
-    from snapctl_controllers.commands import display, session, taking
+    from snapctl_controllers.commands.common import display, session
+    from snapctl_controllers.commands.snapshot import new_snapshot
 
-    report = session.run(lambda each: taking.take(each, target, name, snapshot_class, wait, timeout), **cluster)
+    report = session.run(lambda each: new_snapshot.take(each, target, name, snapshot_class, wait, timeout), **cluster)
     if output:
         display.show_data(report, output)
     else:

@@ -8,7 +8,7 @@ import click
 @click.command()
 def demo() -> None:
     """Snapshot and restore real files on a local control plane."""
-    from snapctl_controllers.commands.demo_steps import run_demo
+    from snapctl_controllers.commands.demo.steps import run_demo
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     run_demo()
