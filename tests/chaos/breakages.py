@@ -9,10 +9,10 @@ from informers import Informer
 from snapctl import LeadershipLostError, Manager
 from snapctl.runtime.election import Elector
 from snapctl_controllers.drivers.local.driver import LocalDriver
-from snapctl_controllers.schedule import engine
+from snapctl_controllers.schedule import reconciler as schedules
 from snapctl_controllers.snapshot import reconciler
-from snapctl_controllers.snapshot.claims import ClaimGuard
-from snapctl_controllers.snapshot.restores import Restores
+from snapctl_controllers.snapshot.claim_protection import ClaimGuard
+from snapctl_controllers.snapshot.pending_restores import Restores
 
 _hoard = []
 
@@ -60,8 +60,8 @@ def hoarding():
 
 
 def served_slots_are_forgotten():
-    served_slots = engine.served_slots
-    engine.served_slots = lambda _, runs: served_slots({}, [run for run in runs if run.exists])
+    served_slots = schedules.served_slots
+    schedules.served_slots = lambda _, runs: served_slots({}, [run for run in runs if run.exists])
 
 
 def dropped_watch_event():

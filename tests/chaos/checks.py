@@ -8,7 +8,7 @@ from urllib.parse import parse_qs, urlsplit
 
 from informers import Key
 from snapctl import untyped
-from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent, marks
+from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent, keys
 from snapctl_controllers.api.schedules import VolumeSnapshotSchedule
 from snapctl_controllers.api.storage import Claim, Volume
 from tests.chaos import stories
@@ -65,7 +65,7 @@ async def storage_problems(world):
         if isinstance(each, Claim) and not each.metadata.deletion_timestamp:
             held.discard("kubernetes.io/pvc-protection")
         elif not each.metadata.deletion_timestamp:
-            held = each.metadata.annotations.keys() & {marks.BEING_CREATED}
+            held = each.metadata.annotations.keys() & {keys.BEING_CREATED}
         problems += [f"{name} is stuck on {type(each).__name__} {each.metadata.name}" for name in sorted(held)]
     return problems
 

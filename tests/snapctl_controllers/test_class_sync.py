@@ -3,7 +3,7 @@ import pytest
 from snapctl import ObjectMeta
 from snapctl_controllers.api import VolumeSnapshotClass
 from snapctl_controllers.api.storage import StorageClass
-from snapctl_controllers.class_sync import MARK, PARAMETERS, POLICY, SWITCH
+from snapctl_controllers.class_sync.reconciler import MARK, PARAMETERS, POLICY, SWITCH
 from tests.support.schedules import HOURLY
 from tests.support.storage import built_in
 

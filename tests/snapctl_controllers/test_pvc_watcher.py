@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from snapctl_controllers.api.schedules import VolumeSnapshotSchedule
 from snapctl_controllers.api.storage import Claim
-from snapctl_controllers.pvc_watcher import RECORD, STORK_MARK, parse_request
-from snapctl_controllers.pvc_watcher import SCHEDULE_PREFIX as KEY
+from snapctl_controllers.pvc_watcher.reconciler import RECORD, STORK_MARK, parse_request
+from snapctl_controllers.pvc_watcher.reconciler import SCHEDULE_PREFIX as KEY
 from tests.support.storage import built_in
 
 

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent, marks
+from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent, keys
 from snapctl_controllers.api.storage import Claim, Volume
 from tests.support.schedules import HOURLY
 from tests.support.storage import built_in, claim_manifest, from_snapshot
@@ -60,7 +60,7 @@ async def test_a_content_that_is_gone_gets_no_data(storage, cluster, tmp_path):
         await storage.add_snapshot()
         content = await storage.content_of()
     async with cluster.running(*driver, client=await cluster.connect(via=storage.relay), retry_start=300):
-        await storage.content_of("snap", lambda it: marks.BEING_CREATED in it.metadata.annotations)
+        await storage.content_of("snap", lambda it: keys.BEING_CREATED in it.metadata.annotations)
         await storage.settle()
         storage.relay.delay(NEVER, when=watch_of("volumesnapshotcontents"))
         await storage.force_delete(content)
@@ -126,7 +126,7 @@ async def test_a_deletion_ends_though_the_cache_never_saw_its_content(storage, c
     async with storage.running():
         await storage.settle()
         storage.relay.delay(NEVER, when=watch_of("volumesnapshotcontents"))
-        snapshot = await storage.add_snapshot(of_class=None, finalizers=[marks.BOUND_FINALIZER])
+        snapshot = await storage.add_snapshot(of_class=None, finalizers=[keys.BOUND_FINALIZER])
         content = await storage.add_content(of=snapshot, uid=snapshot.metadata.uid, volume_handle="data")
         await storage.failing("data does not exist")
         await storage.settle()

@@ -4,7 +4,7 @@ import time
 
 from snapctl import Controller
 from snapctl_controllers.api import VolumeSnapshotContent
-from snapctl_controllers.api.marks import BEING_CREATED, BEING_DELETED, CONTENT_FINALIZER
+from snapctl_controllers.api.keys import BEING_CREATED, BEING_DELETED, CONTENT_FINALIZER
 
 
 class Sidecar:

@@ -14,7 +14,7 @@ from snapctl_controllers.api import (
     VolumeSnapshotClass,
     VolumeSnapshotContent,
 )
-from snapctl_controllers.api.marks import CLAIM_FINALIZER, CONTENT_FINALIZER, IS_DEFAULT_CLASS
+from snapctl_controllers.api.keys import CLAIM_FINALIZER, CONTENT_FINALIZER, IS_DEFAULT_CLASS
 from snapctl_controllers.api.storage import Claim, StorageClass
 from tests.support import upstream
 from tests.support.sidecar import Sidecar

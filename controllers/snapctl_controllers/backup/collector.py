@@ -8,10 +8,10 @@ from cachetools import LRUCache
 from informers import Selector
 from snapctl import Client, Key, Kind, metadata_only
 from snapctl_controllers.api.backups import ApplicationBackup, BackupSpec, BackupVolume
-from snapctl_controllers.backup import kinds
-from snapctl_controllers.backup.kinds import Catalog, Manifest
-from snapctl_controllers.backup.progress import SUCCESSFUL, Failure
 from snapctl_controllers.backup.selection import cleaned, is_chosen, is_skipped, makers
+from snapctl_controllers.common import kinds
+from snapctl_controllers.common.kinds import Catalog, Manifest
+from snapctl_controllers.common.progress import SUCCESSFUL, Failure
 
 _SYSTEM_NAMESPACES = ("kube-system", "kube-public", "kube-node-lease")
 

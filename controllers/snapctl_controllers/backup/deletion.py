@@ -3,12 +3,16 @@
 from snapctl import Context, Kind, SnapctlError, metadata_only
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
 from snapctl_controllers.api.backups import ApplicationBackup, ApplicationRestore
-from snapctl_controllers.api.marks import BEING_DELETED, CONTENT_FINALIZER
-from snapctl_controllers.backup import kinds
-from snapctl_controllers.backup.archive import Archive
-from snapctl_controllers.backup.contents import BACKUP_UID, adopt, content_name, owner_of, restore_of, stored_as
-from snapctl_controllers.backup.hooks import Hooks
-from snapctl_controllers.backup.progress import (
+from snapctl_controllers.api.keys import BEING_DELETED, CONTENT_FINALIZER
+from snapctl_controllers.archive.contents import BACKUP_UID, adopt, content_name, owner_of, restore_of, stored_as
+from snapctl_controllers.archive.files import Archive
+from snapctl_controllers.archive.locations import LocationError
+from snapctl_controllers.archive.tenancy import Origin, Tenancy, is_synced, location_of
+from snapctl_controllers.backup.backup_rules import Hooks
+from snapctl_controllers.common import kinds
+from snapctl_controllers.common.binding import points_back, snapshot_key
+from snapctl_controllers.common.lasting_warnings import Notices
+from snapctl_controllers.common.progress import (
     FAILED,
     FINAL,
     PRE_RULE,
@@ -18,12 +22,8 @@ from snapctl_controllers.backup.progress import (
     is_overdue,
     is_usable,
 )
-from snapctl_controllers.backup.specs import deletes
-from snapctl_controllers.backup.tenancy import Origin, Tenancy, is_synced, location_of
-from snapctl_controllers.binding import points_back, snapshot_key
-from snapctl_controllers.freshness import UNCACHED_RECHECK_SECONDS, confirm_unchanged
-from snapctl_controllers.locations import LocationError
-from snapctl_controllers.notices import Notices
+from snapctl_controllers.common.specs import deletes
+from snapctl_controllers.common.stale_cache import UNCACHED_RECHECK_SECONDS, confirm_unchanged
 from snapctl_controllers.rules import RuleError
 
 

@@ -7,7 +7,8 @@ from prometheus_client.registry import Collector
 
 from snapctl import Runtime
 from snapctl_controllers.api.backups import ApplicationBackup, ApplicationRestore, BackupStatus
-from snapctl_controllers.backup.progress import (
+from snapctl_controllers.backup.sync import SCHEDULE_NAME
+from snapctl_controllers.common.progress import (
     APPLICATIONS,
     FAILED,
     FINAL,
@@ -19,7 +20,6 @@ from snapctl_controllers.backup.progress import (
     SUCCESSFUL,
     VOLUMES,
 )
-from snapctl_controllers.backup.sync import SCHEDULE_NAME
 
 _UNSUCCESSFUL = ("", PENDING, IN_PROGRESS, FAILED, PARTIAL)
 

@@ -6,13 +6,16 @@ from msgspec.structs import replace
 
 from snapctl import Context, Key
 from snapctl_controllers.api.backups import ApplicationBackup, BackupStatus, BackupVolume
-from snapctl_controllers.backup import archive as files
-from snapctl_controllers.backup import kinds, progress, specs
-from snapctl_controllers.backup.archive import Archive
+from snapctl_controllers.archive import files
+from snapctl_controllers.archive.files import Archive
+from snapctl_controllers.archive.tenancy import Tenancy, is_synced, location_of
+from snapctl_controllers.backup.backup_rules import Hooks
 from snapctl_controllers.backup.collector import Collector, check_types, chosen_namespaces, living_namespaces
-from snapctl_controllers.backup.hooks import Hooks
-from snapctl_controllers.backup.kinds import Catalog, Manifest
-from snapctl_controllers.backup.progress import (
+from snapctl_controllers.backup.snapshots import Snapshotter, stored_snapshots
+from snapctl_controllers.common import kinds, progress, specs
+from snapctl_controllers.common.class_choice import ClassPending
+from snapctl_controllers.common.kinds import Catalog, Manifest
+from snapctl_controllers.common.progress import (
     APPLICATIONS,
     FAILED,
     FINAL,
@@ -24,10 +27,7 @@ from snapctl_controllers.backup.progress import (
     VOLUMES,
     Failure,
 )
-from snapctl_controllers.backup.snapshots import Snapshotter, stored_snapshots
-from snapctl_controllers.backup.tenancy import Tenancy, is_synced, location_of
-from snapctl_controllers.class_choice import ClassPending
-from snapctl_controllers.freshness import confirm_unchanged
+from snapctl_controllers.common.stale_cache import confirm_unchanged
 
 _TOO_LATE = "it was bound after the backup began; back up again"
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from snapctl_controllers.api.backups import STORK, BackupSpec
-from snapctl_controllers.backup.kinds import RBAC, Manifest, built_in_kind, group_of, names
+from snapctl_controllers.common.kinds import RBAC, Manifest, built_in_kind, group_of, names
 
 RESTORED_BY = "snapctl.io/restored-by"
 

@@ -7,11 +7,11 @@ from msgspec.structs import replace
 from snapctl import AlreadyExistsError, Context, Index, ObjectMeta, SnapctlError
 from snapctl_controllers.api.backups import STORK, ApplicationBackup
 from snapctl_controllers.api.locations import BackupLocation
-from snapctl_controllers.backup.archive import METADATA, Archive
-from snapctl_controllers.backup.progress import FAILED, describe, is_fatal
-from snapctl_controllers.backup.tenancy import SYNCED_FROM, Origin, Tenancy, claimed_path, is_synced
-from snapctl_controllers.notices import Notices
-from snapctl_controllers.typed_values import fitted_name
+from snapctl_controllers.archive.files import METADATA, Archive
+from snapctl_controllers.archive.tenancy import SYNCED_FROM, Origin, Tenancy, claimed_path, is_synced
+from snapctl_controllers.common.lasting_warnings import Notices
+from snapctl_controllers.common.parsing import fitted_name
+from snapctl_controllers.common.progress import FAILED, describe, is_fatal
 
 BACKUPS_BY_PATH = Index(ApplicationBackup, claimed_path)
 SCHEDULE_NAME = f"{STORK}/applicationBackupScheduleName"

@@ -5,7 +5,7 @@ from contextlib import aclosing, asynccontextmanager
 from typing import Any, cast
 
 from snapctl import Client, Runtime
-from snapctl_controllers.api.marks import HOSTNAME
+from snapctl_controllers.api.keys import HOSTNAME
 from snapctl_controllers.api.storage import Node
 from snapctl_controllers.drivers.protocol import Driver
 

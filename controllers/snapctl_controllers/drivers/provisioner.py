@@ -5,13 +5,13 @@ from typing import Any
 
 from snapctl import AlreadyExistsError, Context, SnapctlError
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
-from snapctl_controllers.api.marks import HOSTNAME
+from snapctl_controllers.api.keys import HOSTNAME
 from snapctl_controllers.api.storage import Claim, StorageClass, Volume
-from snapctl_controllers.binding import bound_name
+from snapctl_controllers.common.binding import bound_name
+from snapctl_controllers.common.lasting_warnings import Notices
+from snapctl_controllers.common.stale_cache import confirm_unchanged
 from snapctl_controllers.drivers.host import Host
 from snapctl_controllers.drivers.restore_checks import Refused, check_claim, requested_bytes, restorable_handle
-from snapctl_controllers.freshness import confirm_unchanged
-from snapctl_controllers.notices import Notices
 
 _WANTED_FROM = "volume.kubernetes.io/storage-provisioner"
 _SELECTED_NODE = "volume.kubernetes.io/selected-node"

@@ -2,9 +2,9 @@
 
 from snapctl import Key
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
-from snapctl_controllers.api.marks import ALLOW_MODE_CHANGE
+from snapctl_controllers.api.keys import ALLOW_MODE_CHANGE
 from snapctl_controllers.api.storage import Claim
-from snapctl_controllers.binding import holds_deletion, points_back
+from snapctl_controllers.common.binding import holds_deletion, points_back
 
 
 class Refused(Exception):

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from snapctl import ConflictError, Context, LeadershipLostError, Resource, SnapctlError
 from snapctl_controllers.api import ContentStatus, SnapshotError, VolumeSnapshotClass, VolumeSnapshotContent
-from snapctl_controllers.api.marks import (
+from snapctl_controllers.api.keys import (
     BEING_CREATED,
     BEING_DELETED,
     CONTENT_FINALIZER,
@@ -16,10 +16,10 @@ from snapctl_controllers.api.marks import (
     SECRET_NAME,
     SECRET_NAMESPACE,
 )
-from snapctl_controllers.binding import GROUP_SNAPSHOTS
+from snapctl_controllers.common.binding import GROUP_SNAPSHOTS
+from snapctl_controllers.common.stale_cache import confirm_unchanged
 from snapctl_controllers.drivers.host import Host
 from snapctl_controllers.drivers.protocol import DriverError, Snapshot
-from snapctl_controllers.freshness import confirm_unchanged
 
 _GROUP_HANDLE = f"{GROUP_SNAPSHOTS}/volumeGroupSnapshotHandle"
 _POLL_SECONDS = 0.2, 30.0

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 from snapctl import Context, ObjectMeta
 from snapctl_controllers.api.backups import STORK, ApplicationBackup, BackupSpec, BackupStatus
 from snapctl_controllers.api.schedules import ApplicationBackupSchedule
-from snapctl_controllers.schedule.history import Outcome
-from snapctl_controllers.schedule.job import Job, Obstacle
-from snapctl_controllers.unknown_fields import unknown_fields
+from snapctl_controllers.common.unknown_fields import unknown_fields
+from snapctl_controllers.schedule.run_handler import Job, Obstacle
+from snapctl_controllers.schedule.runs import Outcome
 
 
 class BackupJob(Job[ApplicationBackupSchedule, ApplicationBackup]):

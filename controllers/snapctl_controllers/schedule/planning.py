@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from snapctl_controllers.api.schedules import ServedSlot
-from snapctl_controllers.schedule.history import Outcome, Run
 from snapctl_controllers.schedule.policy import Track
+from snapctl_controllers.schedule.runs import Outcome, Run
 
 MAX_ATTEMPTS = 3
 # A driver goes on trying a failed snapshot, so it gets this long to recover before the next attempt.

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from snapctl_controllers.schedule.history import Outcome, Run
+from snapctl_controllers.schedule.runs import Outcome, Run
 
 MAX_FAILURES = 3
 

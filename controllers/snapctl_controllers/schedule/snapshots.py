@@ -12,10 +12,11 @@ from snapctl_controllers.api.backups import STORK
 from snapctl_controllers.api.rules import Rule
 from snapctl_controllers.api.schedules import VolumeSnapshotSchedule
 from snapctl_controllers.api.storage import Claim
-from snapctl_controllers.class_choice import ClassChooser, ClassPending
-from snapctl_controllers.rules import RuleError, check_rule, snapshot_rules
-from snapctl_controllers.schedule.history import Outcome
-from snapctl_controllers.schedule.job import FailedStart, Job, Obstacle
+from snapctl_controllers.common.class_choice import ClassChooser, ClassPending
+from snapctl_controllers.rules import RuleError, check_rule
+from snapctl_controllers.schedule import snapshot_rules
+from snapctl_controllers.schedule.run_handler import FailedStart, Job, Obstacle
+from snapctl_controllers.schedule.runs import Outcome
 
 
 class SnapshotJob(Job[VolumeSnapshotSchedule, VolumeSnapshot]):

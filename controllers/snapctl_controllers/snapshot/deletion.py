@@ -6,18 +6,18 @@ from cachetools import TTLCache
 
 from snapctl import Context, Key, MissingKindError, SnapctlError, untyped
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
-from snapctl_controllers.api.marks import (
+from snapctl_controllers.api.keys import (
     BEING_DELETED,
     BOUND_FINALIZER,
     CONTENT_FINALIZER,
     GROUP_FINALIZER,
     SOURCE_FINALIZER,
 )
-from snapctl_controllers.binding import GROUP_SNAPSHOTS, content_name, group_of, points_back
-from snapctl_controllers.freshness import UNCACHED_RECHECK_SECONDS
-from snapctl_controllers.notices import Notices
-from snapctl_controllers.snapshot.blocked import warning_on_refusal
-from snapctl_controllers.snapshot.restores import Restores
+from snapctl_controllers.common.binding import GROUP_SNAPSHOTS, content_name, group_of, points_back
+from snapctl_controllers.common.lasting_warnings import Notices
+from snapctl_controllers.common.stale_cache import UNCACHED_RECHECK_SECONDS
+from snapctl_controllers.snapshot.errors import warning_on_refusal
+from snapctl_controllers.snapshot.pending_restores import Restores
 
 _OUR_FINALIZERS = (SOURCE_FINALIZER, BOUND_FINALIZER, GROUP_FINALIZER)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from informers import Selector
 from snapctl import CachedKind, Index
-from snapctl_controllers.api.marks import HOSTNAME
+from snapctl_controllers.api.keys import HOSTNAME
 from snapctl_controllers.api.storage import Node, NodeTerm, Volume
 
 NODES_BY_LABEL = Index(Node, lambda node: node.metadata.labels.items())

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from snapctl import Key
-from snapctl_controllers.api.marks import SECRET_NAME, SECRET_NAMESPACE
+from snapctl_controllers.api.keys import SECRET_NAME, SECRET_NAMESPACE
 
 RESERVED = "csi.storage.k8s.io/"
 

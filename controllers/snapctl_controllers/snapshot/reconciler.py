@@ -4,14 +4,14 @@ from typing import Any
 
 from snapctl import AlreadyExistsError, ApiError, Context
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
-from snapctl_controllers.api.marks import BOUND_FINALIZER, CLAIM_FINALIZER, CONTENT_FINALIZER, SOURCE_FINALIZER
+from snapctl_controllers.api.keys import BOUND_FINALIZER, CLAIM_FINALIZER, CONTENT_FINALIZER, SOURCE_FINALIZER
 from snapctl_controllers.api.storage import Claim
-from snapctl_controllers.binding import bound_name, content_name, is_dynamic, points_back, was_taken
-from snapctl_controllers.freshness import confirm_unchanged
+from snapctl_controllers.common.binding import bound_name, content_name, is_dynamic, points_back, was_taken
+from snapctl_controllers.common.stale_cache import confirm_unchanged
 from snapctl_controllers.snapshot import status
-from snapctl_controllers.snapshot.blocked import CREATION_FAILED, Blocked, blocked_on_refusal, warning_on_refusal
-from snapctl_controllers.snapshot.claims import ClaimGuard
+from snapctl_controllers.snapshot.claim_protection import ClaimGuard
 from snapctl_controllers.snapshot.deletion import Deleter
+from snapctl_controllers.snapshot.errors import CREATION_FAILED, Blocked, blocked_on_refusal, warning_on_refusal
 from snapctl_controllers.snapshot.planning import Planner, bound_volume, named_class
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from snapctl import ObjectMeta, untyped
 from snapctl_controllers.api import VolumeSnapshotClass, VolumeSnapshotContent
 from snapctl_controllers.api.backups import ApplicationBackup, ApplicationRestore
-from snapctl_controllers.api.marks import IS_DEFAULT_CLASS
+from snapctl_controllers.api.keys import IS_DEFAULT_CLASS
 from snapctl_controllers.api.storage import Claim, StorageClass, Volume
 from tests.support.schedules import STORK
 from tests.support.storage import SIZE, built_in

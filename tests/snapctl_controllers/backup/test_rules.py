@@ -10,11 +10,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from snapctl_controllers.api.backups import ResourceEntry
-from snapctl_controllers.backup import json_arrays
-from snapctl_controllers.backup.progress import Entries
-from snapctl_controllers.backup.restore.rewriting import moved, unbound_claim
+from snapctl_controllers.archive import json_arrays
+from snapctl_controllers.archive.tenancy import Origin
 from snapctl_controllers.backup.selection import cleaned, is_skipped
-from snapctl_controllers.backup.tenancy import Origin
+from snapctl_controllers.common.progress import Entries
+from snapctl_controllers.restore.rewriting import moved, unbound_claim
 from tests.snapctl_controllers.backup.support import RBAC, manifest
 
 UID = "0" * 36

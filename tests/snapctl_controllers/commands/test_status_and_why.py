@@ -5,7 +5,7 @@ import yaml
 
 from snapctl import crd
 from snapctl.testing import Cluster, ControlPlane
-from snapctl_controllers.api import VolumeSnapshot, marks
+from snapctl_controllers.api import VolumeSnapshot, keys
 from snapctl_controllers.api.schedules import VolumeSnapshotSchedule
 from snapctl_controllers.api.storage import Claim
 from tests.support.schedules import HOURLY, Schedules
@@ -108,7 +108,7 @@ async def test_why_follows_a_snapshot_through_its_life(cli, cluster, storage):
         await storage.change(claim, {"metadata": {"finalizers": [*claim.metadata.finalizers, "example.com/mine"]}})
         await client.delete(claim)
         held = dict(await why(cli, "pvc/data"))
-        assert "snapshot snap" in held[marks.CLAIM_FINALIZER] and "by hand" in held["example.com/mine"]
+        assert "snapshot snap" in held[keys.CLAIM_FINALIZER] and "by hand" in held["example.com/mine"]
         assert "pod db" in held["kubernetes.io/pvc-protection"]
 
         await storage.add_storage_class("other", provisioner="other.example.com")
@@ -121,10 +121,10 @@ async def test_why_follows_a_snapshot_through_its_life(cli, cluster, storage):
         assert "use a StorageClass of that driver" in (await why(cli, "copy"))[0][1]
 
         await client.delete(snapshot)
-        assert "kubectl delete pvc copy" in dict(await why(cli, "snap"))[marks.SOURCE_FINALIZER]
+        assert "kubectl delete pvc copy" in dict(await why(cli, "snap"))[keys.SOURCE_FINALIZER]
         await client.delete(await client.get(Claim, "copy"))
         await storage.content_of(condition=lambda content: content.metadata.deletion_timestamp)
-        assert "to delete its data" in dict(await why(cli, "snap"))[marks.BOUND_FINALIZER]
+        assert "to delete its data" in dict(await why(cli, "snap"))[keys.BOUND_FINALIZER]
         await storage.release(content)
         await cluster.wait_gone(VolumeSnapshot, "snap")
     assert (await cli("why", "snap")).failed(1, "there is no VolumeSnapshot or")

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from snapctl import ObjectMeta
-from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent, marks
+from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent, keys
 from snapctl_controllers.api.storage import Claim, Node, Volume
 from tests.support.storage import built_in, claim_manifest, from_snapshot
 
@@ -45,7 +45,7 @@ class Nodes:
         return Path((await self.volume(name)).spec.local["path"])
 
     async def add_host_path(self, path, node="a"):
-        term = {"matchExpressions": [{"key": marks.HOSTNAME, "operator": "In", "values": [self.name(node)]}]}
+        term = {"matchExpressions": [{"key": keys.HOSTNAME, "operator": "In", "values": [self.name(node)]}]}
         affinity = {"nodeAffinity": {"required": {"nodeSelectorTerms": [term]}}} if node else {}
         await self.storage.add_claim(hostPath={"path": str(path)}, **affinity)
 
@@ -76,10 +76,10 @@ async def test_a_volume_is_provisioned_snapshotted_restored_and_removed(nodes, s
         (volume / "file").write_bytes(data)
         await storage.add_snapshot(of_class=None)
         snapshot = await storage.ready()
-        content = await storage.content_of("snap", lambda c: marks.BEING_CREATED not in c.metadata.annotations)
+        content = await storage.content_of("snap", lambda c: keys.BEING_CREATED not in c.metadata.annotations)
         assert (content.spec.source.volume_handle, content.metadata.labels) == (
             str(volume),
-            {marks.MANAGED_BY: nodes.name()},
+            {keys.MANAGED_BY: nodes.name()},
         )
 
         await cluster.client.delete(claim)

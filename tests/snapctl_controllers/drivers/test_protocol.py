@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from snapctl_controllers.api import VolumeSnapshot, marks
+from snapctl_controllers.api import VolumeSnapshot, keys
 from snapctl_controllers.drivers import Driver, DriverError, DriverPlugin, Snapshot
 
 
@@ -72,7 +72,7 @@ async def test_an_unforeseen_failure_keeps_the_mark_and_its_text_out_of_the_stat
     await storage.add_snapshot()
     failed = await storage.failing("the driver raised TimeoutError")
     assert "42" not in failed.status.error.message
-    assert marks.BEING_CREATED in (await storage.content_of()).metadata.annotations
+    assert keys.BEING_CREATED in (await storage.content_of()).metadata.annotations
     array.failure = None
     await cluster.wait_for(VolumeSnapshot, "snap", lambda s: s.status.creation_time and not s.status.error)
-    await storage.content_of("snap", lambda content: marks.BEING_CREATED not in content.metadata.annotations)
+    await storage.content_of("snap", lambda content: keys.BEING_CREATED not in content.metadata.annotations)

@@ -5,7 +5,7 @@ import pytest
 from aiohttp import web
 
 from snapctl_controllers.api.locations import BackupLocation
-from snapctl_controllers.locations import clouds, open_location
+from snapctl_controllers.archive.locations import clouds, open_location
 from tests.support.s3 import s3  # noqa: F401
 from tests.support.schedules import STORK
 

@@ -8,8 +8,13 @@ import tracemalloc
 import pytest
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from snapctl_controllers.locations import DamagedFileError, LocationError, MissingFileError, StoreUnavailableError
-from snapctl_controllers.locations import bucket as bucket_module
+from snapctl_controllers.archive.locations import (
+    DamagedFileError,
+    LocationError,
+    MissingFileError,
+    StoreUnavailableError,
+)
+from snapctl_controllers.archive.locations import bucket as bucket_module
 from tests.snapctl_controllers.locations.files import chunks, content, paths
 
 MIB = 2**20

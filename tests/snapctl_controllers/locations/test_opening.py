@@ -11,8 +11,8 @@ from cryptography.hazmat.primitives.asymmetric import padding, rsa
 from rich.pretty import pretty_repr
 
 from snapctl_controllers.api.locations import S3Config
-from snapctl_controllers.locations import LocationError, StoreUnavailableError
-from snapctl_controllers.locations.clouds import s3_endpoint
+from snapctl_controllers.archive.locations import LocationError, StoreUnavailableError
+from snapctl_controllers.archive.locations.clouds import s3_endpoint
 from tests.snapctl_controllers.locations.files import chunks
 
 HIDDEN = "aGlkZGVuLXZhbHVl"
@@ -161,7 +161,7 @@ async def test_neither_keys_nor_a_servers_words_are_shown(opened, in_s3, cloud):
 
 
 async def test_only_object_stores_need_the_extra(opened, in_s3, monkeypatch):
-    monkeypatch.delitem(sys.modules, "snapctl_controllers.locations.clouds")
+    monkeypatch.delitem(sys.modules, "snapctl_controllers.archive.locations.clouds")
     monkeypatch.setitem(sys.modules, "obstore", None)
     await (await opened({"type": "filesystem"})).write("file", chunks(b""))
     with pytest.raises(LocationError, match=r"kube-snapctl\[backup\]"):

@@ -4,7 +4,7 @@ import pytest
 
 from snapctl_controllers.api import VolumeSnapshot
 from snapctl_controllers.api.schedules import VolumeSnapshotSchedule
-from snapctl_controllers.rules import snapshot_rules
+from snapctl_controllers.schedule import snapshot_rules
 from tests.support.processes import run_async, started
 from tests.support.schedules import HOURLY, condition
 from tests.support.storage import built_in

@@ -12,10 +12,10 @@ from snapctl import ObjectMeta
 from snapctl.model.codec import from_json
 from snapctl_controllers.api.schedules import Policy
 from snapctl_controllers.schedule import planning
-from snapctl_controllers.schedule.history import Outcome, Run, judged, served_slots
-from snapctl_controllers.schedule.marks import RunMark, mark_of, run_metadata, run_name
 from snapctl_controllers.schedule.policy import parse_cron, parse_time, parse_weekday, parse_zone, tracks_of
 from snapctl_controllers.schedule.retention import MAX_FAILURES, surplus
+from snapctl_controllers.schedule.run_metadata import RunMark, mark_of, run_metadata, run_name
+from snapctl_controllers.schedule.runs import Outcome, Run, judged, served_slots
 
 START = datetime(2027, 1, 1, tzinfo=UTC)
 HOUR = timedelta(hours=1)

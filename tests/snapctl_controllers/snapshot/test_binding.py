@@ -3,7 +3,7 @@
 import pytest
 
 from snapctl import ObjectMeta, OwnerReference
-from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent, marks
+from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent, keys
 from snapctl_controllers.api.storage import Claim
 from tests.support import upstream
 
@@ -18,10 +18,10 @@ async def test_a_snapshot_adopts_a_content_that_appears_later(storage, cluster):
         ready = await storage.ready()
         content = await storage.content_of()
     assert ready.status.error is None
-    assert ready.metadata.finalizers == [marks.SOURCE_FINALIZER, marks.BOUND_FINALIZER]
+    assert ready.metadata.finalizers == [keys.SOURCE_FINALIZER, keys.BOUND_FINALIZER]
     assert content.spec.volume_snapshot_ref.uid == snapshot.metadata.uid
     assert content.spec.volume_snapshot_class_name == storage.unique("class")
-    assert content.metadata.finalizers == [marks.CONTENT_FINALIZER]
+    assert content.metadata.finalizers == [keys.CONTENT_FINALIZER]
 
 
 @pytest.mark.parametrize(
@@ -71,12 +71,12 @@ async def test_work_that_upstream_left_half_done_is_finished(storage, cluster):
     await storage.add_class()
     await storage.add_claim()
     pinned = await storage.add_claim("pinned")
-    await cluster.client.change_finalizers(pinned, add=[marks.CLAIM_FINALIZER])
+    await cluster.client.change_finalizers(pinned, add=[keys.CLAIM_FINALIZER])
     # A content with no finalizer, a snapshot with one finalizer and no status, and an unprotected claim.
-    creating = await storage.add_snapshot(finalizers=[marks.SOURCE_FINALIZER])
+    creating = await storage.add_snapshot(finalizers=[keys.SOURCE_FINALIZER])
     content = await storage.add_content(of=creating, uid=creating.metadata.uid, volume_handle="data")
     # A deletion that got as far as dropping one finalizer.
-    leaving = await storage.add_snapshot("leaving", finalizers=[marks.BOUND_FINALIZER])
+    leaving = await storage.add_snapshot("leaving", finalizers=[keys.BOUND_FINALIZER])
     doomed = await storage.add_content(of=leaving, snapshot="leaving", uid=leaving.metadata.uid, volume_handle="data")
     await storage.make_ready(doomed)
     storage.sidecar.stored.add("h")
@@ -87,7 +87,7 @@ async def test_work_that_upstream_left_half_done_is_finished(storage, cluster):
         await storage.claim_protected(True)
         await storage.claim_protected(False, "pinned")
         async with storage.running_sidecar():
-            assert marks.BOUND_FINALIZER in (await storage.ready()).metadata.finalizers
+            assert keys.BOUND_FINALIZER in (await storage.ready()).metadata.finalizers
             await cluster.wait_gone(VolumeSnapshot, "leaving")
             await storage.claim_protected(False)
     assert storage.sidecar.deleted == ["h"]
@@ -110,9 +110,9 @@ async def test_a_groups_member_gets_no_content_and_is_held_by_its_group(storage,
         api_version=group["apiVersion"], kind=group["kind"], name="group", uid=group["metadata"]["uid"]
     )
     async with storage.running(), storage.running_sidecar():
-        member = await storage.add_snapshot(of_class=None, owner_references=[owner], finalizers=[marks.GROUP_FINALIZER])
+        member = await storage.add_snapshot(of_class=None, owner_references=[owner], finalizers=[keys.GROUP_FINALIZER])
         waiting = await cluster.wait_for(
-            VolumeSnapshot, "snap", lambda s: marks.SOURCE_FINALIZER in s.metadata.finalizers
+            VolumeSnapshot, "snap", lambda s: keys.SOURCE_FINALIZER in s.metadata.finalizers
         )
         await storage.settle()
         assert (waiting.spec, await cluster.client.list(VolumeSnapshotContent)) == (member.spec, [])

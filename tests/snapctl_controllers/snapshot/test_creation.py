@@ -5,7 +5,7 @@ from itertools import pairwise
 import pytest
 
 from snapctl import ObjectMeta
-from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent, marks
+from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent, keys
 from snapctl_controllers.api.storage import Claim, Node
 from tests.support.storage import RAW_CLAIM, claim_manifest
 
@@ -21,10 +21,10 @@ async def test_a_snapshot_gets_a_content_and_mirrors_its_status(storage, cluster
         content = await storage.content_of()
 
         assert content.metadata.name == f"snapcontent-{snapshot.metadata.uid}"
-        assert marks.CONTENT_FINALIZER.encode() in storage.sent("volumesnapshotcontents")[-1].body
+        assert keys.CONTENT_FINALIZER.encode() in storage.sent("volumesnapshotcontents")[-1].body
         assert not content.metadata.owner_references and not content.metadata.labels
-        assert content.metadata.annotations[marks.SECRET_NAME] == "snap-key"
-        assert content.metadata.annotations[marks.SECRET_NAMESPACE] == cluster.namespace
+        assert content.metadata.annotations[keys.SECRET_NAME] == "snap-key"
+        assert content.metadata.annotations[keys.SECRET_NAMESPACE] == cluster.namespace
         spec, reference = content.spec, content.spec.volume_snapshot_ref
         assert (spec.driver, spec.deletion_policy, spec.source.volume_handle) == (storage.driver, "Delete", "data")
         assert (spec.volume_snapshot_class_name, spec.source_volume_mode) == (storage.unique("class"), "Filesystem")
@@ -42,7 +42,7 @@ async def test_a_snapshot_gets_a_content_and_mirrors_its_status(storage, cluster
         ready = await storage.ready()
         assert ready.status.creation_time == datetime(2023, 11, 14, 22, 13, 20, tzinfo=UTC)
         assert ready.status.restore_size == "1Gi"
-        assert ready.metadata.finalizers == [marks.SOURCE_FINALIZER, marks.BOUND_FINALIZER]
+        assert ready.metadata.finalizers == [keys.SOURCE_FINALIZER, keys.BOUND_FINALIZER]
         await storage.claim_protected(False)
         await storage.event(ready, "SnapshotReady")
         events = [(e["reason"], e["count"], e["source"]["component"]) for e in await cluster.events(ready)]
@@ -206,7 +206,7 @@ async def test_a_lost_answer_to_the_create_makes_one_content_and_keeps_the_claim
         await storage.content_of()
         await storage.settle()
     assert len(await cluster.client.list(VolumeSnapshotContent)) == 1
-    assert marks.CLAIM_FINALIZER in (await cluster.client.get(Claim, "data")).metadata.finalizers
+    assert keys.CLAIM_FINALIZER in (await cluster.client.get(Claim, "data")).metadata.finalizers
 
 
 async def test_a_strangers_content_of_the_computed_name_is_not_trusted(storage, cluster):
@@ -272,7 +272,7 @@ async def test_a_finalizer_that_the_cache_still_shows_is_put_on_again(storage, c
         await storage.claim_protected(False)
         await storage.add_snapshot("second")
         await storage.content_of("second")
-        assert marks.CLAIM_FINALIZER in (await cluster.client.get(Claim, "data")).metadata.finalizers
+        assert keys.CLAIM_FINALIZER in (await cluster.client.get(Claim, "data")).metadata.finalizers
 
 
 async def test_a_claim_that_is_being_deleted_is_refused(storage, cluster):
@@ -300,5 +300,5 @@ async def test_distributed_contents_name_their_node_and_the_mode_can_be_left_out
         placed, free = await storage.content_of(), await storage.content_of("free")
     for node in nodes:
         await cluster.client.delete(node)
-    assert (placed.metadata.labels, free.metadata.labels) == ({marks.MANAGED_BY: storage.unique("b")}, {})
+    assert (placed.metadata.labels, free.metadata.labels) == ({keys.MANAGED_BY: storage.unique("b")}, {})
     assert placed.spec.source_volume_mode is None

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotClass, VolumeSnapshotContent, marks
+from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotClass, VolumeSnapshotContent, keys
 from snapctl_controllers.api.storage import Claim
 from tests.support.storage import claim_manifest, from_snapshot
 
@@ -36,7 +36,7 @@ async def test_the_contents_policy_decides_and_a_retained_one_keeps_its_referenc
     await storage.settle()
     kept = await cluster.client.get(VolumeSnapshotContent, content.metadata.name)
     assert (kept.spec, kept.metadata.deletion_timestamp) == (content.spec, None)
-    assert kept.metadata.annotations[marks.BEING_DELETED] == "yes"
+    assert kept.metadata.annotations[keys.BEING_DELETED] == "yes"
     await cluster.client.delete(kept)
     await cluster.wait_gone(VolumeSnapshotContent, content.metadata.name)
     assert storage.sidecar.deleted == []
@@ -59,7 +59,7 @@ async def test_a_restore_holds_the_deletion_until_its_claim_binds(storage, clust
     message = (await storage.event(snapshot, "SnapshotDeletePending"))["message"]
     assert f"{cluster.namespace}/restore" in message and "deleted" in message
     content = await storage.content_of()
-    assert content.metadata.deletion_timestamp is None and marks.BEING_DELETED not in content.metadata.annotations
+    assert content.metadata.deletion_timestamp is None and keys.BEING_DELETED not in content.metadata.annotations
 
     await storage.add_volume("restore")
     await cluster.wait_gone(VolumeSnapshot, "snap")
@@ -88,10 +88,10 @@ async def test_a_claim_made_after_the_deletion_holds_nothing(storage, cluster, s
 
 async def test_the_provisioners_finalizer_is_left_alone(storage, cluster, snapshot):
     await storage.change(
-        snapshot, {"metadata": {"finalizers": [*snapshot.metadata.finalizers, marks.PROVISIONER_FINALIZER]}}
+        snapshot, {"metadata": {"finalizers": [*snapshot.metadata.finalizers, keys.PROVISIONER_FINALIZER]}}
     )
     await cluster.client.delete(snapshot)
-    await cluster.wait_for(VolumeSnapshot, "snap", lambda s: s.metadata.finalizers == [marks.PROVISIONER_FINALIZER])
+    await cluster.wait_for(VolumeSnapshot, "snap", lambda s: s.metadata.finalizers == [keys.PROVISIONER_FINALIZER])
 
 
 async def test_a_snapshot_stays_ready_and_deletable_without_its_class(storage, cluster, snapshot):
@@ -99,7 +99,7 @@ async def test_a_snapshot_stays_ready_and_deletable_without_its_class(storage, c
     await storage.change(snapshot, {"metadata": {"labels": {"wake": "up"}}})
     await storage.settle()
     assert (await cluster.client.get(VolumeSnapshot, "snap")).status == snapshot.status
-    assert (await storage.content_of()).metadata.annotations[marks.SECRET_NAME] == "key"
+    assert (await storage.content_of()).metadata.annotations[keys.SECRET_NAME] == "key"
     await cluster.client.delete(snapshot)
     await cluster.wait_gone(VolumeSnapshot, "snap")
     assert len(storage.sidecar.deleted) == 1
@@ -134,17 +134,17 @@ async def test_the_claim_of_a_deleted_snapshot_is_kept_while_the_driver_reads_it
     async with storage.running():
         snapshot = await storage.add_snapshot()
         content = await storage.change(
-            await storage.content_of(), {"metadata": {"annotations": {marks.BEING_CREATED: "yes"}}}
+            await storage.content_of(), {"metadata": {"annotations": {keys.BEING_CREATED: "yes"}}}
         )
         await cluster.client.delete(snapshot)
         name = content.metadata.name
         marked = await cluster.wait_for(
-            VolumeSnapshotContent, name, lambda c: marks.BEING_DELETED in c.metadata.annotations
+            VolumeSnapshotContent, name, lambda c: keys.BEING_DELETED in c.metadata.annotations
         )
-        assert marks.BEING_CREATED in marked.metadata.annotations
+        assert keys.BEING_CREATED in marked.metadata.annotations
         await storage.settle()
         await storage.claim_protected(True)
-        await storage.change(content, {"metadata": {"annotations": {marks.BEING_CREATED: None}}})
+        await storage.change(content, {"metadata": {"annotations": {keys.BEING_CREATED: None}}})
         async with storage.running_sidecar():
             await storage.claim_protected(False)
             await cluster.wait_gone(VolumeSnapshot, "snap")
@@ -153,7 +153,7 @@ async def test_the_claim_of_a_deleted_snapshot_is_kept_while_the_driver_reads_it
 async def test_a_content_that_the_cache_lacks_is_still_deleted_with_its_snapshot(storage, cluster):
     async with storage.running(), storage.running_sidecar():
         storage.relay.delay(2, when=lambda r: r.verb == "watch" and r.resource == "volumesnapshotcontents")
-        snapshot = await storage.add_snapshot(finalizers=[marks.SOURCE_FINALIZER])
+        snapshot = await storage.add_snapshot(finalizers=[keys.SOURCE_FINALIZER])
         content = await storage.add_content(of=snapshot, uid=snapshot.metadata.uid, volume_handle="data")
         await cluster.wait_for(VolumeSnapshotContent, content.metadata.name, lambda c: c.ready)
         await cluster.client.delete(snapshot)

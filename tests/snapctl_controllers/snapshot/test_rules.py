@@ -6,10 +6,10 @@ from kubernetes.utils.quantity import parse_quantity
 
 from snapctl import Key, crd
 from snapctl.model.codec import from_json
-from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotClass, VolumeSnapshotContent, marks
+from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotClass, VolumeSnapshotContent, keys
 from snapctl_controllers.api.storage import Claim, Volume
-from snapctl_controllers.binding import holds_deletion
-from snapctl_controllers.snapshot.blocked import Blocked
+from snapctl_controllers.common.binding import holds_deletion
+from snapctl_controllers.snapshot.errors import Blocked
 from snapctl_controllers.snapshot.nodes import named_node
 from snapctl_controllers.snapshot.parameters import secret_annotations
 from snapctl_controllers.snapshot.status import binary_quantity, check_content, check_source
@@ -68,7 +68,7 @@ def test_secret_parameters(name, namespace, expected):
         with pytest.raises(ValueError, match=expected):
             secret_annotations(*arguments)
     else:
-        assert secret_annotations(*arguments) == {marks.SECRET_NAME: expected[0], marks.SECRET_NAMESPACE: expected[1]}
+        assert secret_annotations(*arguments) == {keys.SECRET_NAME: expected[0], keys.SECRET_NAMESPACE: expected[1]}
 
 
 @pytest.mark.parametrize(
@@ -119,10 +119,10 @@ def term(key, *values, part="matchExpressions"):
     ("terms", "node"),
     [
         ([], None),
-        ([term(marks.HOSTNAME, "a")], "a"),
+        ([term(keys.HOSTNAME, "a")], "a"),
         ([term("metadata.name", "a", part="matchFields")], "a"),
-        ([term(marks.HOSTNAME, "a", "b")], None),
-        ([term(marks.HOSTNAME, "a"), term("zone", "z")], None),
+        ([term(keys.HOSTNAME, "a", "b")], None),
+        ([term(keys.HOSTNAME, "a"), term("zone", "z")], None),
     ],
 )
 def test_the_node_that_an_affinity_names(terms, node):

@@ -11,9 +11,9 @@ import click
 from snapctl import SnapctlError
 from snapctl_controllers.api.schedules import Policy
 from snapctl_controllers.commands.common.display import Report, plain, relative, say, show_table, span
-from snapctl_controllers.schedule.history import Outcome, Run
 from snapctl_controllers.schedule.policy import Track, parse_zone, tracks_of
 from snapctl_controllers.schedule.retention import surplus
+from snapctl_controllers.schedule.runs import Outcome, Run
 
 _MOST_SIMULATED = 10_000
 

@@ -12,13 +12,13 @@ from snapctl import AlreadyExistsError, ForbiddenError, ObjectMeta, SnapctlError
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotClass, VolumeSnapshotContent
 from snapctl_controllers.api.snapshots import GROUP
 from snapctl_controllers.api.storage import Claim, ClaimSpec, DataSource, Requests, Resources, StorageClass
-from snapctl_controllers.binding import bound_name, points_back
 from snapctl_controllers.commands.common.binding_mode import waits_for_pod
 from snapctl_controllers.commands.common.display import Report, say
 from snapctl_controllers.commands.common.session import Session
 from snapctl_controllers.commands.common.targets import Target
 from snapctl_controllers.commands.common.waiting import wait_until
 from snapctl_controllers.commands.common.warning_events import warnings_about
+from snapctl_controllers.common.binding import bound_name, points_back
 from snapctl_controllers.snapshot.status import binary_quantity
 
 _IS_DEFAULT = "storageclass.kubernetes.io/is-default-class"

@@ -6,16 +6,16 @@ from typing import cast
 
 from snapctl import AlreadyExistsError, ObjectMeta, SnapctlError
 from snapctl_controllers.api import SnapshotSource, SnapshotSpec, SnapshotStatus, VolumeSnapshot, VolumeSnapshotClass
-from snapctl_controllers.api.marks import IS_DEFAULT_CLASS
+from snapctl_controllers.api.keys import IS_DEFAULT_CLASS
 from snapctl_controllers.api.storage import Claim, StorageClass
-from snapctl_controllers.class_choice import fits
-from snapctl_controllers.class_sync import Eligibility
+from snapctl_controllers.class_sync.reconciler import Eligibility
 from snapctl_controllers.commands.common.display import Report
 from snapctl_controllers.commands.common.session import Session
 from snapctl_controllers.commands.common.targets import Target
 from snapctl_controllers.commands.common.waiting import wait_until
-from snapctl_controllers.indexes import DEFAULT_CLASSES_BY_DRIVER
-from snapctl_controllers.typed_values import fitted_name
+from snapctl_controllers.common.class_choice import fits
+from snapctl_controllers.common.indexes import DEFAULT_CLASSES_BY_DRIVER
+from snapctl_controllers.common.parsing import fitted_name
 
 _MAX_NAME = 63
 

@@ -13,7 +13,7 @@ from snapctl_controllers.commands.common.display import Report, plain, relative,
 from snapctl_controllers.commands.common.schedule_health import WORST_FIRST, Health, health_of
 from snapctl_controllers.commands.common.session import Session
 from snapctl_controllers.commands.common.targets import Target
-from snapctl_controllers.schedule.history import Outcome
+from snapctl_controllers.schedule.runs import Outcome
 from snapctl_controllers.schedule.snapshots import SnapshotJob
 
 _STYLES = {"Protected": "green", "Unprotected": "bold red", "Overdue": "bold red", "Failing": "bold red"}

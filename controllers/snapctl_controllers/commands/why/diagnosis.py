@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from snapctl import Model, Resource
-from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent, marks
+from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent, keys
 from snapctl_controllers.api.schedules import Schedule, VolumeSnapshotSchedule
 from snapctl_controllers.api.storage import Claim, StorageClass
-from snapctl_controllers.binding import bound_name, group_of, holds_deletion, points_back
 from snapctl_controllers.commands.common.binding_mode import waits_for_pod
 from snapctl_controllers.commands.common.display import Report
 from snapctl_controllers.commands.common.schedule_health import condition_of, health_of
+from snapctl_controllers.common.binding import bound_name, group_of, holds_deletion, points_back
 from snapctl_controllers.drivers.restore_checks import Refused, restorable_handle
 
 _IN_USE_FINALIZER = "kubernetes.io/pvc-protection"
-_SNAPSHOT_FINALIZERS = (marks.SOURCE_FINALIZER, marks.BOUND_FINALIZER, marks.GROUP_FINALIZER)
+_SNAPSHOT_FINALIZERS = (keys.SOURCE_FINALIZER, keys.BOUND_FINALIZER, keys.GROUP_FINALIZER)
 _CHECK_CONTROLLER = "check that the snapshot controller runs, and read its log"
 
 
@@ -71,7 +71,7 @@ def of_deleted_snapshot(
     for name in finalizers:
         if name in ours and group:
             findings.append(Finding(f"it is a member of VolumeGroupSnapshot {group}", "delete that group", name))
-        elif holders and name in (*ours[:1], marks.PROVISIONER_FINALIZER):
+        elif holders and name in (*ours[:1], keys.PROVISIONER_FINALIZER):
             findings += [
                 Finding(
                     f"the pending claim {claim.name} restores from it",
@@ -92,7 +92,7 @@ def of_deleted_snapshot(
 
 def _of_driver(content: VolumeSnapshotContent, task: str) -> Finding:
     driver, error = content.spec.driver, content.status.error if content.status else None
-    node = content.metadata.labels.get(marks.MANAGED_BY)
+    node = content.metadata.labels.get(keys.MANAGED_BY)
     cause = f"content {content.metadata.name} waits for driver {driver} to {task}"
     if error and error.message:
         return Finding(f"{cause}, which reports: {error.message}", "mend that, and the driver tries again")
@@ -106,7 +106,7 @@ def of_deleted_claim(claim: Claim, pods: Sequence[Pod], snapshots: Sequence[Volu
         for pod in pods
         if _IN_USE_FINALIZER in finalizers and pod.holds(name)
     ]
-    if marks.CLAIM_FINALIZER in finalizers:
+    if keys.CLAIM_FINALIZER in finalizers:
         taking = [
             s.metadata.name for s in snapshots if s.spec.source.persistent_volume_claim_name == name and not s.ready
         ]
@@ -114,10 +114,10 @@ def of_deleted_claim(claim: Claim, pods: Sequence[Pod], snapshots: Sequence[Volu
             Finding(
                 f"snapshot {snapshot} of it is not ready",
                 f"see snapctl why vs/{snapshot} -n {namespace}, or delete that snapshot",
-                marks.CLAIM_FINALIZER,
+                keys.CLAIM_FINALIZER,
             )
             for snapshot in taking
-        ] or [Finding("a snapshot of it may still be under way", _CHECK_CONTROLLER, marks.CLAIM_FINALIZER)]
+        ] or [Finding("a snapshot of it may still be under way", _CHECK_CONTROLLER, keys.CLAIM_FINALIZER)]
     return findings
 
 

@@ -4,10 +4,9 @@ from datetime import UTC, datetime
 
 from snapctl import Kind, Resource, SnapctlError
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
-from snapctl_controllers.api.marks import CLAIM_FINALIZER, PROVISIONER_FINALIZER
+from snapctl_controllers.api.keys import CLAIM_FINALIZER, PROVISIONER_FINALIZER
 from snapctl_controllers.api.schedules import ApplicationBackupSchedule, VolumeSnapshotSchedule
 from snapctl_controllers.api.storage import Claim, StorageClass
-from snapctl_controllers.binding import bound_name, content_name
 from snapctl_controllers.commands.common.display import Report, plain, relative, say
 from snapctl_controllers.commands.common.schedule_health import health_of
 from snapctl_controllers.commands.common.session import Session
@@ -15,6 +14,7 @@ from snapctl_controllers.commands.common.targets import Target
 from snapctl_controllers.commands.common.warning_events import warnings_about
 from snapctl_controllers.commands.why import diagnosis
 from snapctl_controllers.commands.why.diagnosis import Finding, Pod
+from snapctl_controllers.common.binding import bound_name, content_name
 
 _MOST_EVENTS = 5
 

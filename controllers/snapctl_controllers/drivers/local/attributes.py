@@ -10,7 +10,7 @@ import stat
 from collections import Counter
 from contextlib import suppress
 
-from snapctl_controllers.drivers.local.handles import CAN_PIN, CHANGED
+from snapctl_controllers.drivers.local.descriptors import CAN_PIN, CHANGED
 
 _HAS_XATTRS = hasattr(os, "listxattr")
 _ACLS = ("system.posix_acl_access", "system.posix_acl_default")

@@ -4,8 +4,8 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from snapctl_controllers.drivers.local.failures import Stop, StoreError, check, quoted
-from snapctl_controllers.drivers.local.handles import identity, open_directory
+from snapctl_controllers.drivers.local.descriptors import identity, open_directory
+from snapctl_controllers.drivers.local.errors import Stop, StoreError, check, quoted
 
 _OPEN_LEVELS = 24
 _CLOSED = -1

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from snapctl import Flag
 from snapctl_controllers.drivers import Driver, DriverError, Snapshot, Volume
-from snapctl_controllers.drivers.local.failures import StoreError
+from snapctl_controllers.drivers.local.errors import StoreError
 from snapctl_controllers.drivers.local.manifest import StoredSnapshot
 from snapctl_controllers.drivers.local.store import Store
 

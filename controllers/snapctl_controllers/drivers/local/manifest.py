@@ -6,8 +6,8 @@ import stat
 from dataclasses import dataclass
 from pathlib import Path
 
-from snapctl_controllers.drivers.local.failures import StoreError, quoted
-from snapctl_controllers.drivers.local.handles import create_file, look, open_regular
+from snapctl_controllers.drivers.local.descriptors import create_file, look, open_regular
+from snapctl_controllers.drivers.local.errors import StoreError, quoted
 
 DATA = "data"
 _MANIFEST = "manifest.json"

@@ -6,8 +6,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from snapctl_controllers.drivers.local.cursor import Cursor
-from snapctl_controllers.drivers.local.failures import Stop, StoreError, check, failure, quoted
-from snapctl_controllers.drivers.local.handles import mount_of, open_directory, unlock_directory
+from snapctl_controllers.drivers.local.descriptors import mount_of, open_directory, unlock_directory
+from snapctl_controllers.drivers.local.errors import Stop, StoreError, check, failure, quoted
 
 
 def remove_tree(parent: int, name: str, path: Path, stop: Stop) -> None:

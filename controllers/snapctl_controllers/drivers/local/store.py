@@ -15,11 +15,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from snapctl_controllers.drivers.local.atomic_directory import SCRATCH, Shelf, open_shelf
 from snapctl_controllers.drivers.local.attributes import make_private
-from snapctl_controllers.drivers.local.failures import StoreError, check, explained, quoted
-from snapctl_controllers.drivers.local.handles import identity, look, make_directory, open_directory, owned
+from snapctl_controllers.drivers.local.descriptors import identity, look, make_directory, open_directory, owned
+from snapctl_controllers.drivers.local.errors import StoreError, check, explained, quoted
 from snapctl_controllers.drivers.local.manifest import DATA, StoredSnapshot, read_manifest, write_manifest
-from snapctl_controllers.drivers.local.shelf import SCRATCH, Shelf, open_shelf
 from snapctl_controllers.drivers.local.tree import copy_tree
 
 _HOME = "snapctl"

@@ -14,9 +14,7 @@ import structlog
 
 from snapctl_controllers.drivers.local.attributes import copy_attributes, copy_attributes_by_name
 from snapctl_controllers.drivers.local.cursor import Cursor
-from snapctl_controllers.drivers.local.failures import Stop, StoreError, check, failure, quoted
-from snapctl_controllers.drivers.local.file_data import copy_data
-from snapctl_controllers.drivers.local.handles import (
+from snapctl_controllers.drivers.local.descriptors import (
     CHANGED,
     Identity,
     create_file,
@@ -27,6 +25,8 @@ from snapctl_controllers.drivers.local.handles import (
     open_regular,
     owned,
 )
+from snapctl_controllers.drivers.local.errors import Stop, StoreError, check, failure, quoted
+from snapctl_controllers.drivers.local.file_data import copy_data
 
 _ATTEMPTS = 5
 _LEASE_SECONDS = 60  # Linux breaks a lease after 45

@@ -1,0 +1,1 @@
+"""The backup format, and the locations that hold backups."""

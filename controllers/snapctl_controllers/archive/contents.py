@@ -1,0 +1,73 @@
+"""Whose a snapshot's content is. It is cluster-scoped, so no tenant can write what it says."""
+
+from typing import Any, Literal
+
+import msgspec
+
+from snapctl import Client, Index, Key, Model
+from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
+from snapctl_controllers.archive.tenancy import Origin
+from snapctl_controllers.common.binding import points_back
+
+BACKUP_UID = "snapctl.io/backup-uid"
+OWNER = "snapctl.io/backup"
+RESTORE = "snapctl.io/restore"
+RESTORE_UID = "restoreUID"
+
+
+class _Owner(Model):
+    version: Literal[1]
+    namespace: str
+    name: str
+    uid: str
+
+
+def owner_of(content: VolumeSnapshotContent) -> Origin | None:
+    try:
+        owner = msgspec.json.decode(content.metadata.annotations.get(OWNER, ""), type=_Owner)
+    except msgspec.DecodeError:
+        return None
+    return Origin(owner.namespace, owner.name, owner.uid)
+
+
+def restore_of(content: VolumeSnapshotContent) -> Key | None:
+    """The restore that made this content, as a second name for a backup's snapshot."""
+    name = content.metadata.annotations.get(RESTORE)
+    return Key.parse(name) if name and RESTORE_UID in content.metadata.labels else None
+
+
+def stored_as(content: VolumeSnapshotContent) -> tuple[str, str] | None:
+    """The driver, and its name for the data."""
+    handle = (content.status and content.status.snapshot_handle) or content.spec.source.snapshot_handle
+    return (content.spec.driver, handle) if handle else None
+
+
+def _handle(content: VolumeSnapshotContent) -> str | None:
+    stored = stored_as(content)
+    return stored[1] if stored else None
+
+
+CONTENTS_BY_HANDLE = Index(VolumeSnapshotContent, _handle)
+
+
+def content_name(snapshot: VolumeSnapshot) -> str:
+    """Not the name in its status, which a tenant may have written."""
+    return f"snapcontent-{snapshot.metadata.uid}"
+
+
+async def adopt(
+    content: VolumeSnapshotContent, snapshot: VolumeSnapshot, origin: Origin, client: Client
+) -> VolumeSnapshotContent | None:
+    """Make it the backup's, and let it outlive its namespace. None if it cannot be."""
+    if not points_back(content, snapshot) or owner_of(content) not in (None, origin):
+        return None
+    if content.metadata.deletion_timestamp or content.spec.source.volume_handle is None:
+        return None
+    if owner_of(content) == origin:
+        return content
+    owner = _Owner(version=1, namespace=origin.namespace, name=origin.name, uid=origin.uid)
+    marks: dict[str, Any] = {
+        "labels": {BACKUP_UID: origin.uid},
+        "annotations": {OWNER: msgspec.json.encode(owner).decode()},
+    }
+    return await client.patch(content, {"metadata": marks, "spec": {"deletionPolicy": "Retain"}}, guard=True)

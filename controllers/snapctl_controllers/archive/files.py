@@ -1,0 +1,162 @@
+"""One backup's files, in Stork's layout."""
+
+import asyncio
+import hashlib
+from collections.abc import AsyncIterable, AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
+from typing import Any, BinaryIO, Literal, TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from snapctl import Model
+from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotClass, VolumeSnapshotContent
+from snapctl_controllers.api.backups import STORK_VERSION, ApplicationBackup
+from snapctl_controllers.archive import json_arrays
+from snapctl_controllers.archive.locations import Bucket, MissingFileError
+from snapctl_controllers.archive.tenancy import Origin
+from snapctl_controllers.common.kinds import Manifest
+from snapctl_controllers.common.progress import Failure, is_usable
+
+T = TypeVar("T")
+
+RESOURCES, NAMESPACES, CRDS = "resources.json", "namespaces.json", "crds.json"
+STORAGE_CLASSES, SNAPSHOTS, METADATA = "storageclasses.json", "snapshots.json", "metadata.json"
+CHECKSUMS = "snapctl.io/checksums"
+
+_MAX_DOCUMENT = 16 * 2**20
+_OBJECTS_A_TURN = 100
+
+
+class Snapshots(Model):
+    """Snapshots and contents by backupID, and classes by name."""
+
+    volume_snapshots: Mapping[str, VolumeSnapshot] = {}
+    volume_snapshot_contents: Mapping[str, VolumeSnapshotContent] = {}
+    volume_snapshot_classes: Mapping[str, VolumeSnapshotClass] = {}
+
+
+class _Checksums(Model):
+    version: Literal[1]
+    sha256: Mapping[str, str]
+
+
+class _Name(Model):
+    name: str
+    namespace: str = ""
+    labels: Mapping[str, str] = {}
+    annotations: Mapping[str, str] = {}
+
+
+class _Head(Model):
+    api_version: str
+    kind: str
+    metadata: _Name
+
+
+class Archive:
+    """Files are checked against the checksums in metadata.json, once `finished` has read that."""
+
+    def __init__(self, bucket: Bucket, origin: Origin) -> None:
+        self._bucket, self.origin = bucket, origin
+        self._sha256: dict[str, str] = {}
+
+    async def write_objects(self, name: str, objects: AsyncIterable[Manifest]) -> None:
+        await self._write(name, json_arrays.encode(objects))
+
+    async def write_snapshots(self, snapshots: Snapshots) -> None:
+        await self._write(SNAPSHOTS, _document(msgspec.to_builtins(snapshots)))
+
+    async def finish(self, backup: ApplicationBackup) -> None:
+        checksums = msgspec.json.encode(_Checksums(version=1, sha256=self._sha256)).decode()
+        metadata = replace(backup.metadata, annotations={**backup.metadata.annotations, CHECKSUMS: checksums})
+        record = msgspec.to_builtins(replace(backup, metadata=metadata))
+        await self._write(METADATA, _document({"apiVersion": STORK_VERSION, "kind": "ApplicationBackup", **record}))
+
+    async def revoke(self) -> None:
+        """From here on, nobody takes what is left for a backup."""
+        await self._write(METADATA, _document({"metadata": {}, "spec": {}}))
+
+    async def delete(self) -> None:
+        await self._bucket.delete(self.origin.path)
+
+    async def finished(self) -> ApplicationBackup | None:
+        """The backup as it was stored, if it got that far."""
+        try:
+            record = await self._read_document(METADATA, ApplicationBackup)
+        except MissingFileError:
+            return None
+        if not is_usable(record.status):
+            return None
+        if checksums := record.metadata.annotations.get(CHECKSUMS):
+            with self._parsing(METADATA):
+                self._sha256 = dict(msgspec.json.decode(checksums, type=_Checksums).sha256)
+        return record
+
+    async def snapshots(self) -> Snapshots:
+        return await self._read_document(SNAPSHOTS, Snapshots)
+
+    async def objects(self, name: str, kind: Mapping[str, str] | None = None) -> AsyncIterator[Manifest]:
+        """`kind` is for the files in which Stork leaves it out. Of metadata, only the portable part comes."""
+        async with self._open(name) as file:
+            with self._parsing(name):
+                for count, obj in enumerate(json_arrays.decode(file), 1):
+                    obj.update(kind or {})
+                    head = {key: obj.get(key) for key in ("apiVersion", "kind", "metadata")}
+                    obj["metadata"] = msgspec.to_builtins(msgspec.convert(_without_nulls(head), _Head).metadata)
+                    obj.pop("status", None)
+                    yield obj
+                    if count % _OBJECTS_A_TURN == 0:
+                        await asyncio.sleep(0)
+
+    async def _write(self, name: str, chunks: AsyncIterable[bytes]) -> None:
+        digest = hashlib.sha256()
+
+        async def hashed() -> AsyncIterator[bytes]:
+            async for chunk in chunks:
+                digest.update(chunk)
+                yield chunk
+
+        await self._bucket.write(f"{self.origin.path}/{name}", hashed())
+        self._sha256[name] = digest.hexdigest()
+
+    @asynccontextmanager
+    async def _open(self, name: str) -> AsyncIterator[BinaryIO]:
+        async with self._bucket.read(f"{self.origin.path}/{name}") as file:
+            if name in self._sha256 and name != METADATA:
+                with self._parsing(name):
+                    if await asyncio.to_thread(_sha256, file) != self._sha256[name]:
+                        raise ValueError("its checksum differs")
+            yield file
+
+    async def _read_document(self, name: str, form: type[T]) -> T:
+        async with self._open(name) as file:
+            text = await asyncio.to_thread(file.read, _MAX_DOCUMENT)
+        with self._parsing(name):
+            return msgspec.convert(_without_nulls(msgspec.json.decode(text)), form)
+
+    @contextmanager
+    def _parsing(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except (ValueError, msgspec.DecodeError, RecursionError) as error:
+            raise Failure(
+                f"{self.origin.path}/{name} is damaged or encrypted ({str(error)[:100]}); "
+                "check the location's encryption key, or use another backup"
+            ) from None
+
+
+async def _document(data: Any) -> AsyncIterator[bytes]:
+    yield msgspec.json.encode(_without_nulls(data))
+
+
+def _sha256(file: Any) -> str:
+    digest = hashlib.file_digest(file, "sha256").hexdigest()
+    file.seek(0)
+    return digest
+
+
+def _without_nulls(data: Any) -> Any:
+    if isinstance(data, dict):
+        return {key: _without_nulls(item) for key, item in data.items() if item is not None}
+    return [_without_nulls(item) for item in data] if isinstance(data, list | tuple) else data

@@ -1,0 +1,147 @@
+"""What holds for every type of location: safe paths, encryption, a size limit and deadlines."""
+
+import asyncio
+import tempfile
+import time
+from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Callable, Sequence
+from contextlib import aclosing, asynccontextmanager
+from typing import BinaryIO, ParamSpec, Protocol, TypeVar
+
+from snapctl_controllers.archive.locations import encryption
+from snapctl_controllers.archive.locations.errors import DamagedFileError, LocationError, StoreUnavailableError
+
+MAX_FILE_BYTES = 2 * 2**30
+DEADLINE_SECONDS = 600.0
+_BATCH_BYTES = 2**20
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Store(Protocol):
+    """Paths are checked, and bytes are as stored."""
+
+    async def put(self, path: str, file: BinaryIO) -> None: ...
+
+    def get(self, path: str) -> AsyncGenerator[bytes, None]: ...
+
+    def list(self, folder: str) -> AsyncGenerator[Sequence[str], None]: ...
+
+    async def delete(self, folder: str) -> None: ...
+
+
+def is_safe(path: str) -> bool:
+    plain = path.isprintable() and "\\" not in path
+    return plain and all(part not in ("", ".", "..") and len(part.encode()) <= 255 for part in path.split("/"))
+
+
+class Bucket:
+    """Paths are relative, with slashes. A prefix is a whole folder: `a/b` does not cover `a/bc/file`."""
+
+    def __init__(self, name: str, store: Store, passphrase: bytes) -> None:
+        self._name, self._store, self._passphrase = name, store, passphrase
+
+    def __repr__(self) -> str:
+        return f"<Bucket of {self._name}>"
+
+    async def write(self, path: str, chunks: AsyncIterable[bytes]) -> None:
+        """Store the whole file or nothing. An error of `chunks` comes through as it is."""
+        self._check(path)
+        too_large = LocationError(f"{self._name}: {path} would exceed {_limit()}; back up less at a time")
+        # By way of a temporary file, so that the upload can be repeated and never waits for its source.
+        async with self._temporary_file() as file, self._deadline(f"writing {path}", DEADLINE_SECONDS):
+            await self._on_disk(file.write, encryption.header(self._passphrase))
+            await self._fill(file, chunks, too_large)
+            if self._passphrase:
+                await self._on_disk(encryption.encrypt_in_place, file, self._passphrase)
+            if file.tell() > MAX_FILE_BYTES:
+                raise too_large
+            await self._on_disk(file.seek, 0)
+            await self._store.put(path, file)
+
+    @asynccontextmanager
+    async def read(self, path: str) -> AsyncIterator[BinaryIO]:
+        """The whole file, decrypted and authenticated. Raises `MissingFileError` or `DamagedFileError`."""
+        self._check(path)
+        too_large = DamagedFileError(f"{self._name}: {path} exceeds {_limit()}, so it is not read")
+        async with self._temporary_file() as file:
+            async with self._deadline(f"reading {path}", DEADLINE_SECONDS), aclosing(self._store.get(path)) as chunks:
+                await self._fill(file, chunks, too_large)
+                if self._passphrase and not await self._on_disk(encryption.decrypt_in_place, file, self._passphrase):
+                    raise DamagedFileError(
+                        f"{self._name}: {path} is damaged, or was not written with this encryption key; check the key"
+                    )
+                await self._on_disk(file.seek, 0)
+            yield file
+
+    async def list(self, prefix: str) -> AsyncIterator[str]:
+        """The full path of each file under a folder, at any depth. An empty prefix is the whole bucket."""
+        folder = prefix and self._check(prefix.removesuffix("/"))
+        remaining = DEADLINE_SECONDS  # the caller's time between pages does not count
+        async with aclosing(self._store.list(folder)) as pages:
+            while True:
+                began = time.monotonic()
+                async with self._deadline(f"listing {folder}/", remaining):
+                    page = await anext(pages, None)
+                remaining -= time.monotonic() - began
+                if page is None:
+                    return
+                for path in filter(is_safe, page):
+                    yield path
+
+    async def delete(self, prefix: str) -> None:
+        """Delete every file under a folder. That there is none is no error."""
+        folder = self._check(prefix.removesuffix("/"))
+        async with self._deadline(f"deleting {folder}/", DEADLINE_SECONDS):
+            await self._store.delete(folder)
+
+    def _check(self, path: str) -> str:
+        if not is_safe(path):
+            raise LocationError(f"{self._name}: {path[:200]!r} is not a plain relative path")
+        return path
+
+    async def _fill(self, file: BinaryIO, chunks: AsyncIterable[bytes], too_large: LocationError) -> None:
+        batch, size = bytearray(), 0
+        async for chunk in chunks:
+            size += len(chunk)
+            if size > MAX_FILE_BYTES:
+                raise too_large
+            batch += chunk
+            if len(batch) >= _BATCH_BYTES:
+                await self._on_disk(file.write, batch)
+                batch = bytearray()
+        await self._on_disk(file.write, batch)
+
+    @asynccontextmanager
+    async def _deadline(self, action: str, seconds: float) -> AsyncIterator[None]:
+        try:
+            async with asyncio.timeout(seconds) as deadline:
+                yield
+        except TimeoutError:
+            if not deadline.expired():
+                raise
+            raise StoreUnavailableError(f"{self._name}: {action} took over {DEADLINE_SECONDS:g} s") from None
+
+    @asynccontextmanager
+    async def _temporary_file(self) -> AsyncIterator[BinaryIO]:
+        file = await self._on_disk(_new_file)
+        try:
+            yield file
+        finally:
+            await self._on_disk(file.close)
+
+    async def _on_disk(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        try:
+            return await asyncio.to_thread(work, *args, **kwargs)
+        except OSError as error:
+            raise StoreUnavailableError(
+                f"{self._name}: cannot use a temporary file: {error.strerror}; give the controller room in $TMPDIR"
+            ) from None
+
+
+def _new_file() -> BinaryIO:
+    return tempfile.TemporaryFile()
+
+
+def _limit() -> str:
+    return f"the limit of {MAX_FILE_BYTES // 2**20} MiB"

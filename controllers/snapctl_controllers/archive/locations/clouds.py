@@ -1,0 +1,215 @@
+"""The object stores. obstore fills in from the environment whatever it is not told, a session token too.
+
+So a location's own keys always go through a credential provider, which overrides every other source. A setting that
+cannot be used raises `ValueError`, without its value.
+"""
+
+import base64
+import os
+import re
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import aiohttp
+import msgspec
+import obstore
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import padding, rsa
+from obstore.exceptions import BaseError
+from obstore.store import AzureStore, GCSStore, S3Store
+from yarl import URL
+
+from snapctl_controllers.api.locations import AzureConfig, GoogleConfig, Location, S3Config
+from snapctl_controllers.archive.locations.object_store import ObjectStore
+
+GOOGLE_URL = "https://storage.googleapis.com"
+AZURE_URLS = {
+    "azurepubliccloud": "https://{account}.blob.core.windows.net",
+    "azurechinacloud": "https://{account}.blob.core.chinacloudapi.cn",
+    "azureusgovernmentcloud": "https://{account}.blob.core.usgovcloudapi.net",
+}
+_OWN_CREDENTIALS = "only a location in the admin namespace may use the controller's own credentials"
+_SILENCE = timedelta(seconds=60)
+
+
+def open_cloud(name: str, location: Location, *, trusted: bool) -> ObjectStore:
+    if not re.fullmatch(r"[A-Za-z0-9][\w.-]{1,221}", location.path, re.ASCII):
+        raise ValueError("location.path must be a bucket's name, with no slash in it")
+    try:
+        if location.type == "s3":
+            return _s3(name, location.path, location.s3_config or S3Config(), trusted)
+        if location.type == "google":
+            return _google(name, location.path, location.google_config or GoogleConfig(), trusted)
+        return _azure(name, location.path, location.azure_config or AzureConfig(), trusted)
+    except BaseError:
+        raise ValueError("the store cannot be set up; check its settings, and the controller's environment") from None
+
+
+def _s3(name: str, bucket: str, config: S3Config, trusted: bool) -> ObjectStore:
+    region = config.region.strip() or "us-east-1"
+    if not re.fullmatch(r"[\w-]{1,64}", region, re.ASCII):
+        raise ValueError("location.s3Config.region must be a name such as us-east-1")
+    if config.storage_class.strip().upper() not in ("", "STANDARD"):
+        raise ValueError("location.s3Config.storageClass is not supported; remove it, and use a lifecycle rule")
+    if (sse := config.sse.strip()) not in ("", "AES256", "aws:kms", "aws:kms:dsse"):
+        raise ValueError("location.s3Config.sse must be AES256, aws:kms or aws:kms:dsse")
+    endpoint = s3_endpoint(config, region)
+    options = _options(endpoint)
+    keys = {"access_key_id": config.access_key_id.strip(), "secret_access_key": config.secret_access_key.strip()}
+    if config.use_iam:
+        if not trusted:
+            raise ValueError(f"location.s3Config.useIam is set, but {_OWN_CREDENTIALS}; give keys in its place")
+    elif all(re.fullmatch(r"[ -~]+", key) for key in keys.values()):
+        options["credential_provider"] = lambda: {**keys, "token": None, "expires_at": None}
+    else:
+        raise ValueError("location.s3Config needs accessKeyID and secretAccessKey, in ASCII; put them in its Secret")
+    if not trusted:
+        _refuse_environment(r"AWS_\w*(SSE_CUSTOMER_KEY\w*|SSE_KMS_KEY_ID)")
+    settings: Any = {
+        "endpoint": endpoint,
+        "aws_endpoint_url_s3": endpoint,
+        "region": region,
+        "virtual_hosted_style_request": False,
+        "s3_express": False,
+        "skip_signature": False,
+        "disable_bulk_delete": True,
+    } | ({"server_side_encryption": sse} if sse else {})
+    store = S3Store(bucket, config=settings, **options)
+
+    async def create() -> int:
+        # obstore makes no buckets, but signs the request that does.
+        url = await obstore.sign_async(store, "PUT", "", timedelta(minutes=5))
+        where = f"<CreateBucketConfiguration><LocationConstraint>{region}</LocationConstraint>"
+        body = "" if region == "us-east-1" else f"{where}</CreateBucketConfiguration>"
+        return await _status("PUT", URL(url, encoded=True), data=body.encode())
+
+    return ObjectStore(name, store, create)
+
+
+def s3_endpoint(config: S3Config, region: str) -> str:
+    """A host and a port, no more: with a path or a query, a tenant could have any URL fetched."""
+    text = config.endpoint.strip().lower().rstrip("/") or "s3.amazonaws.com"
+    label = r"[a-z0-9]([a-z0-9_-]{0,61}[a-z0-9])?"
+    found = re.fullmatch(rf"(?:(https?)://)?(?P<host>({label}(\.{label})*\.?|\[[0-9a-f:]+\])(:\d+)?)", text, re.ASCII)
+    try:
+        if found is None or not URL(f"http://{found['host']}").port:
+            raise ValueError
+    except ValueError:
+        raise ValueError("location.s3Config.endpoint must be a host, or host:port, with no path") from None
+    host = found["host"]
+    if host == "s3.amazonaws.com":
+        host = f"s3.{region}.amazonaws.com{'.cn' if region.startswith('cn-') else ''}"
+    return f"{found[1] or ('http' if config.disable_ssl else 'https')}://{host}"
+
+
+class _ServiceAccount(msgspec.Struct):
+    """All that is taken from a key. Its other fields could name files and URLs."""
+
+    type: str
+    client_email: str
+    private_key: str
+    private_key_id: str
+
+
+def _google(name: str, bucket: str, config: GoogleConfig, trusted: bool) -> ObjectStore:
+    settings: Any = {"base_url": GOOGLE_URL, "skip_signature": False}
+    options = _options(GOOGLE_URL)
+    if not config.account_key.strip():
+        if not trusted:
+            raise ValueError(f"location.googleConfig.accountKey is missing, and {_OWN_CREDENTIALS}")
+        return ObjectStore(name, GCSStore(bucket, config=settings, **options))
+    try:
+        account = msgspec.json.decode(config.account_key.removeprefix("\ufeff"), type=_ServiceAccount)
+        key = serialization.load_pem_private_key(account.private_key.encode(), None)
+        if account.type != "service_account" or not isinstance(key, rsa.RSAPrivateKey):
+            raise ValueError
+    except (msgspec.DecodeError, ValueError, TypeError, UnsupportedAlgorithm):
+        raise ValueError("location.googleConfig.accountKey must be a JSON key of the type service_account") from None
+
+    def credentials() -> dict[str, Any]:
+        now, life = datetime.now(UTC), timedelta(hours=1)
+        claims = {
+            "iss": account.client_email,
+            "sub": account.client_email,
+            "scope": "https://www.googleapis.com/auth/devstorage.read_write",
+            "iat": int(now.timestamp()),
+            "exp": int((now + life).timestamp()),
+        }
+        return {"token": _signed_token(claims, key, account.private_key_id), "expires_at": now + life}
+
+    async def create() -> int:
+        url = URL(f"{GOOGLE_URL}/storage/v1/b").with_query(project=config.project_id.strip())
+        headers = {"Authorization": f"Bearer {credentials()['token']}"}
+        return await _status("POST", url, json={"name": bucket}, headers=headers)
+
+    options["credential_provider"] = credentials
+    return ObjectStore(name, GCSStore(bucket, config=settings, **options), create if config.project_id else None)
+
+
+def _signed_token(claims: Mapping[str, Any], key: rsa.RSAPrivateKey, key_id: str) -> str:
+    def encoded(data: bytes) -> bytes:
+        return base64.urlsafe_b64encode(data).rstrip(b"=")
+
+    header = {"alg": "RS256", "typ": "JWT", "kid": key_id}
+    message = b".".join(encoded(msgspec.json.encode(part)) for part in (header, claims))
+    return (message + b"." + encoded(key.sign(message, padding.PKCS1v15(), hashes.SHA256()))).decode()
+
+
+def _azure(name: str, container: str, config: AzureConfig, trusted: bool) -> ObjectStore:
+    account, key = config.storage_account_name.strip(), config.storage_account_key.strip()
+    if not re.fullmatch(r"[a-z0-9]{3,24}", account):
+        raise ValueError("location.azureConfig.storageAccountName must be 3 to 24 lower-case letters and digits")
+    url = AZURE_URLS.get(config.environment.strip().lower() or "azurepubliccloud")
+    if url is None:
+        raise ValueError(
+            "location.azureConfig.environment must be AzurePublicCloud, AzureChinaCloud or AzureUSGovernmentCloud"
+        )
+    endpoint = url.format(account=account)
+    options = _options(endpoint)
+    if key:
+        try:
+            base64.b64decode(key, validate=True)
+        except ValueError:
+            raise ValueError("location.azureConfig.storageAccountKey is not base64; copy it again") from None
+        options["credential_provider"] = lambda: {"access_key": key, "expires_at": None}
+    elif not trusted:
+        raise ValueError(f"location.azureConfig.storageAccountKey is missing, and {_OWN_CREDENTIALS}")
+    if not trusted:
+        _refuse_environment(r"AZURE_\w*ENCRYPTION_KEY")
+    settings: Any = {"account_name": account, "endpoint": endpoint, "use_emulator": False, "skip_signature": False}
+    return ObjectStore(name, AzureStore(container, config=settings, **options))
+
+
+def _refuse_environment(pattern: str) -> None:
+    """obstore would send these along, and cannot be told not to."""
+    for variable in os.environ:
+        if re.fullmatch(pattern, variable, re.IGNORECASE):
+            raise ValueError(f"the controller has ${variable}, and {_OWN_CREDENTIALS}; have it unset")
+
+
+def _options(endpoint: str) -> dict[str, Any]:
+    return {
+        "client_options": {
+            "allow_http": endpoint.startswith("http:"),
+            "connect_timeout": timedelta(seconds=10),
+            "read_timeout": _SILENCE,
+            "timeout": timedelta(minutes=10),
+        },
+        # Few, since the reconciler retries too.
+        "retry_config": {
+            "max_retries": 2,
+            "retry_timeout": _SILENCE,
+            "backoff": {"init_backoff": timedelta(seconds=0.1), "max_backoff": timedelta(seconds=2), "base": 2},
+        },
+    }
+
+
+async def _status(method: str, url: URL, **options: Any) -> int:
+    timeout = aiohttp.ClientTimeout(_SILENCE.total_seconds())
+    async with (
+        aiohttp.ClientSession(timeout=timeout, trust_env=False) as session,
+        session.request(method, url, allow_redirects=False, **options) as response,
+    ):
+        return response.status

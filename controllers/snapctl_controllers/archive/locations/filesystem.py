@@ -1,0 +1,131 @@
+"""A folder under the backup root. Each step down is opened without following links, so none can be swapped in."""
+
+import asyncio
+import errno
+import os
+import secrets
+import shutil
+import stat
+from collections.abc import AsyncGenerator, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from snapctl_controllers.archive.locations.errors import LocationError, MissingFileError, StoreUnavailableError
+
+_UNFINISHED = ".unfinished-"
+_BLOCK = 2**20
+_FOLDER = os.O_RDONLY | os.O_DIRECTORY
+
+
+class FolderStore:
+    def __init__(self, name: str, root: Path, base: Sequence[str]) -> None:
+        self._name, self._root, self._base = name, root, base
+
+    async def put(self, path: str, file: BinaryIO) -> None:
+        with self._explained("write", path):
+            await asyncio.to_thread(self._put, path, file)
+
+    async def get(self, path: str) -> AsyncGenerator[bytes, None]:
+        with self._explained("read", path):
+            try:
+                file = await asyncio.to_thread(self._open, path)
+            except FileNotFoundError:
+                raise MissingFileError(f"{self._name} has no file {path}") from None
+            try:
+                while block := await asyncio.to_thread(file.read, _BLOCK):
+                    yield block
+            finally:
+                # Not awaited: after a time-out it waits for the read that hangs.
+                asyncio.get_running_loop().run_in_executor(None, file.close)
+
+    async def list(self, folder: str) -> AsyncGenerator[Sequence[str], None]:
+        waiting = [folder]
+        while waiting:
+            with self._explained("list", f"{folder}/"):
+                files, folders = await asyncio.to_thread(self._entries, waiting.pop())
+            waiting += reversed(folders)
+            yield files
+
+    async def delete(self, folder: str) -> None:
+        with self._explained("delete", f"{folder}/"), suppress(FileNotFoundError):
+            await asyncio.to_thread(self._delete, folder)
+
+    def _put(self, path: str, source: BinaryIO) -> None:
+        parent, _, name = path.rpartition("/")
+        unfinished = _UNFINISHED + secrets.token_hex(8)
+        with self._folder(parent, create=True) as folder:
+            try:
+                with open(os.open(unfinished, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o660, dir_fd=folder), "wb") as out:
+                    shutil.copyfileobj(source, out, _BLOCK)
+                    out.flush()
+                    os.fsync(out.fileno())
+                os.replace(unfinished, name, src_dir_fd=folder, dst_dir_fd=folder)
+                os.fsync(folder)
+            finally:
+                with suppress(FileNotFoundError):
+                    os.unlink(unfinished, dir_fd=folder)
+
+    def _open(self, path: str) -> BinaryIO:
+        parent, _, name = path.rpartition("/")
+        with self._folder(parent) as folder:
+            descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
+        if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+            os.close(descriptor)
+            raise FileNotFoundError
+        return open(descriptor, "rb")
+
+    def _entries(self, path: str) -> tuple[Sequence[str], Sequence[str]]:
+        files, folders = [], []
+        with suppress(FileNotFoundError), self._folder(path) as folder, os.scandir(folder) as entries:
+            for entry in entries:
+                full = f"{path}/{entry.name}".removeprefix("/")
+                if entry.is_dir(follow_symlinks=False):
+                    folders.append(full)
+                elif entry.is_file(follow_symlinks=False) and not entry.name.startswith(_UNFINISHED):
+                    files.append(full)
+        return sorted(files), sorted(folders)
+
+    def _delete(self, path: str) -> None:
+        parent, _, name = path.rpartition("/")
+        with self._folder(parent) as folder:
+            os.close(os.open(name, _FOLDER | os.O_NOFOLLOW, dir_fd=folder))  # for a plain error if it is a link
+            shutil.rmtree(name, dir_fd=folder)
+        if parent:
+            # A schedule's runs would each leave a folder.
+            above, _, name = parent.rpartition("/")
+            with suppress(OSError), self._folder(above) as folder:
+                os.rmdir(name, dir_fd=folder)
+
+    @contextmanager
+    def _folder(self, path: str, *, create: bool = False) -> Iterator[int]:
+        try:
+            folder = os.open(self._root, _FOLDER)
+        except OSError as error:
+            # Never created: backups would go to a disk that was not meant for them.
+            raise StoreUnavailableError(
+                f"{self._name}: cannot open the backup root: {error.strerror}; mount it, or correct --backup-root"
+            ) from None
+        try:
+            for name in [*self._base, *filter(None, path.split("/"))]:
+                if create:
+                    with suppress(FileExistsError):
+                        os.mkdir(name, 0o770, dir_fd=folder)
+                        os.fsync(folder)
+                above, folder = folder, os.open(name, _FOLDER | os.O_NOFOLLOW, dir_fd=folder)
+                os.close(above)
+            yield folder
+        finally:
+            os.close(folder)
+
+    @contextmanager
+    def _explained(self, verb: str, path: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            failure = f"{self._name}: cannot {verb} {path}"
+            if error.errno in (errno.ELOOP, errno.ENOTDIR, errno.EISDIR):
+                raise LocationError(f"{failure}: a link, a file or a folder is in the way; move it") from None
+            if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
+                raise LocationError(f"{failure}: {error.strerror}; let the controller write to its root") from None
+            raise StoreUnavailableError(f"{failure}: {error.strerror}") from None

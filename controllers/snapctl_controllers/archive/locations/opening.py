@@ -1,0 +1,146 @@
+"""From a BackupLocation and its Secret to a bucket."""
+
+import asyncio
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec.structs import fields, replace
+
+from snapctl import Client, Key, Model, Resource
+from snapctl_controllers.api.locations import AzureConfig, BackupLocation, GoogleConfig, Location, S3Config
+from snapctl_controllers.archive.locations.bucket import Bucket, Store, is_safe
+from snapctl_controllers.archive.locations.errors import LocationError
+from snapctl_controllers.archive.locations.filesystem import FolderStore
+
+# A level of its own, or a namespace named like one of the administrator's folders would get that folder.
+TENANTS_FOLDER = "tenants"
+
+_CONFIGS: dict[str, type[Model]] = {"s3": S3Config, "google": GoogleConfig, "azure": AzureConfig}
+_COMMON = r"type|path|secretConfig|sync|encryptionV2Key"
+_SUPPORTED = {
+    "s3": rf"{_COMMON}|s3Config\..*",
+    "google": rf"{_COMMON}|googleConfig\..*",
+    "azure": rf"{_COMMON}|azureConfig\.(storageAccountName|storageAccountKey|environment)",
+    "filesystem": _COMMON,
+}
+
+
+class _Secret(Resource, api_version="v1", kind="Secret"):
+    data: Mapping[str, bytes] = {}
+
+
+async def open_location(location: BackupLocation, client: Client, *, backup_root: Path | None, trusted: bool) -> Bucket:
+    """`trusted` means that it is in the admin namespace. The store is not contacted; the first write makes the bucket.
+
+    It needs the right to get Secrets. Raises `LocationError`.
+    """
+    name, namespace = f"BackupLocation {Key.of(location)}", location.metadata.namespace
+    try:
+        settings = replace(location.location, type=_type_of(location.location))
+        secret = await _secret(settings.secret_config, namespace, client)
+        settings = _overridden(settings, secret)
+        _refuse_unsupported(replace(location, location=settings))
+        passphrase = _passphrase(settings, secret)
+        if settings.type == "filesystem":
+            store = _folder(name, settings.path, backup_root, [] if trusted else [TENANTS_FOLDER, namespace])
+        else:
+            store = await asyncio.to_thread(_cloud, name, settings, trusted)
+    except ValueError as error:
+        raise LocationError(f"{name}: {error}") from None
+    return Bucket(name, store, passphrase)
+
+
+def _type_of(settings: Location) -> str:
+    type = settings.type.strip().lower()
+    if type == "nfs":
+        raise ValueError("location.type nfs is not supported; mount the share at --backup-root and use filesystem")
+    if type not in _SUPPORTED:
+        raise ValueError(f"location.type is {settings.type[:40]!r}; write s3, google, azure or filesystem")
+    return type
+
+
+async def _secret(name: str, namespace: str, client: Client) -> Mapping[str, bytes]:
+    if not name:
+        return {}
+    if not re.fullmatch(r"[a-z0-9][a-z0-9.-]{0,252}", name):
+        raise ValueError("location.secretConfig must be the name of a Secret in the same namespace")
+    secret = await client.find(_Secret, name, namespace)
+    if secret is None:
+        raise ValueError(f"its Secret {name} does not exist; create it, or correct location.secretConfig")
+    return {key: value.removesuffix(b"\n") for key, value in secret.data.items()}
+
+
+def _overridden(settings: Location, secret: Mapping[str, bytes]) -> Location:
+    def text(key: str) -> str:
+        try:
+            return secret[key].decode("utf-8-sig").strip()
+        except UnicodeDecodeError:
+            raise ValueError(f"{key} in its Secret is not UTF-8 text; save it as that") from None
+
+    def switch(key: str) -> bool:
+        if (word := text(key).lower()) not in ("true", "t", "1", "false", "f", "0", ""):
+            raise ValueError(f"{key} in its Secret must be true or false")
+        return word in ("true", "t", "1")
+
+    changes: dict[str, Any] = {"path": text("path") if "path" in secret else settings.path.strip()}
+    if kind := _CONFIGS.get(settings.type):
+        values = {
+            each.name: (text if each.type is str else switch)(each.encode_name)
+            for each in fields(kind)
+            if each.encode_name in secret and each.name != "use_iam"
+        }
+        section = f"{settings.type}_config"
+        changes[section] = replace(getattr(settings, section) or kind(), **values)
+    return replace(settings, **changes)
+
+
+def _passphrase(settings: Location, secret: Mapping[str, bytes]) -> bytes:
+    """A key that was meant to apply never ends in plaintext."""
+    if "encryptionV2Key" in secret and "encryptionKey" not in secret:
+        raise ValueError("its Secret has encryptionV2Key; in a Secret, call it encryptionKey")
+    if secret.get("encryptionKey") == b"" and settings.encryption_v2_key:
+        raise ValueError("an empty encryptionKey in its Secret would cancel location.encryptionV2Key; remove one")
+    return secret.get("encryptionKey", settings.encryption_v2_key.encode())
+
+
+def _refuse_unsupported(location: BackupLocation) -> None:
+    settings = location.location
+    if settings.encryption_key:
+        raise ValueError("location.encryptionKey is obsolete; use encryptionV2Key, or encryptionKey in its Secret")
+    unsupported = [
+        *(f"location.{path}" for path in _set_fields(settings) if not re.fullmatch(_SUPPORTED[settings.type], path)),
+        *(f"cluster.{path}" for path in _set_fields(location.cluster)),
+    ]
+    if unsupported:
+        raise ValueError(f"not supported for the type {settings.type}: {', '.join(unsupported)}; remove that")
+
+
+def _set_fields(part: msgspec.Struct | None) -> Iterator[str]:
+    for each in fields(part) if part else ():
+        value = getattr(part, each.name)
+        if isinstance(value, msgspec.Struct):
+            yield from (f"{each.encode_name}.{inner}" for inner in _set_fields(value))
+        elif value:
+            yield each.encode_name
+
+
+def _folder(name: str, path: str, root: Path | None, home: list[str]) -> Store:
+    if root is None:
+        raise ValueError("the type filesystem needs a controller that was started with --backup-root")
+    parts = [part for part in path.split("/") if part not in ("", ".")]
+    if path.startswith("/") or not all(map(is_safe, [*home, *parts])):
+        raise ValueError("location.path must be a folder relative to the backup root, with no .. in it")
+    return FolderStore(name, root, [*home, *parts])
+
+
+def _cloud(name: str, settings: Location, trusted: bool) -> Store:
+    try:
+        from snapctl_controllers.archive.locations.clouds import open_cloud
+    except ModuleNotFoundError as error:
+        if (error.name or "").partition(".")[0] != "obstore":
+            raise
+        raise ValueError(f'the type {settings.type} needs the extra "backup"; install kube-snapctl[backup]') from None
+    return open_cloud(name, settings, trusted=trusted)

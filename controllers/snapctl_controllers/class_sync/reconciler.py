@@ -1,0 +1,171 @@
+"""The `class-sync` reconciler: a VolumeSnapshotClass for each StorageClass whose driver can snapshot."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import msgspec
+
+from snapctl import Cache, Context, Controller, Index, Key, ObjectMeta, Permission, Plugin, Watch
+from snapctl_controllers.api import VolumeSnapshotClass
+from snapctl_controllers.api.snapshots import DeletionPolicy
+from snapctl_controllers.api.storage import CSIDriver, StorageClass
+from snapctl_controllers.common.indexes import DEFAULT_CLASSES_BY_DRIVER
+from snapctl_controllers.common.lasting_warnings import Notices
+from snapctl_controllers.common.parsing import delete_or_retain, is_off, load_yaml, string_map
+from snapctl_controllers.drivers import installed_drivers
+
+SWITCH = "snapctl.io/snapshot-class"
+POLICY = "snapctl.io/snapshot-deletion-policy"
+PARAMETERS = "snapctl.io/snapshot-parameters"
+MARK = "snapctl.io/synced"
+
+_STORAGE_CLASSES_BY_DRIVER = Index(StorageClass, lambda storage_class: storage_class.provisioner)
+
+
+class Synced(msgspec.Struct, frozen=True, rename="camel"):
+    """What we last wrote. Whatever differs from it is a user's edit."""
+
+    version: Literal[1]
+    name: str
+    driver: str
+    deletion_policy: DeletionPolicy
+    parameters: Mapping[str, str]
+    inherited: Mapping[str, str] | None
+
+
+def _synced(snapshot_class: VolumeSnapshotClass) -> Synced | None:
+    """None for a class that we did not make. A copy under another name is a user's."""
+    try:
+        synced = msgspec.json.decode(snapshot_class.metadata.annotations.get(MARK, ""), type=Synced)
+    except msgspec.DecodeError:
+        return None
+    return synced if synced.name == snapshot_class.metadata.name else None
+
+
+def _opts_out(storage_class: StorageClass) -> bool:
+    return is_off(storage_class.metadata.annotations.get(SWITCH, ""))
+
+
+@dataclass(frozen=True)
+class Eligibility:
+    in_process: Sequence[str]
+
+    @classmethod
+    def of_installed_drivers(cls) -> "Eligibility":
+        return cls([driver.name for driver in installed_drivers()])
+
+    def gets_a_class(self, storage_class: StorageClass, cache: Cache) -> bool:
+        driver = storage_class.provisioner
+        known = driver in self.in_process or cache[CSIDriver].get(driver) is not None
+        return known and not _opts_out(storage_class) and storage_class.metadata.deletion_timestamp is None
+
+
+def wanted(storage_class: StorageClass, last: Synced | None, defaults: Sequence[VolumeSnapshotClass]) -> Synced:
+    """Raises ValueError if an annotation cannot be used."""
+    annotations, name = storage_class.metadata.annotations, storage_class.metadata.name
+    if annotations.get(SWITCH, "").strip().lower() not in ("", "true", "yes", "on"):
+        raise ValueError(f"{SWITCH} is {annotations[SWITCH][:60]!r}; write true or false")
+    try:
+        parameters = string_map(load_yaml(annotations.get(PARAMETERS, "")), "it")
+    except ValueError as error:
+        raise ValueError(f"{PARAMETERS} cannot be used: {error}") from None
+    inherited = last.inherited if last and last.driver == storage_class.provisioner else None
+    if inherited is None and len(defaults) == 1 and defaults[0].metadata.name != name:
+        inherited = defaults[0].parameters
+    policy = delete_or_retain(annotations.get(POLICY, ""), POLICY, "Delete")
+    return Synced(1, name, storage_class.provisioner, policy, {**(inherited or {}), **parameters}, inherited)
+
+
+def changes(current: VolumeSnapshotClass, last: Synced, new: Synced) -> dict[str, Any]:
+    """The merge patch from `last` to `new`, less whatever a user has edited."""
+    patch: dict[str, Any] = {"metadata": {"annotations": {MARK: _encoded(new)}}}
+    if current.driver == last.driver:
+        patch["driver"] = new.driver
+    if current.deletion_policy == last.deletion_policy:
+        patch["deletionPolicy"] = new.deletion_policy
+    if parameters := {
+        key: new.parameters.get(key)
+        for key in {*last.parameters, *new.parameters}
+        if current.parameters.get(key) == last.parameters.get(key) != new.parameters.get(key)
+    }:
+        patch["parameters"] = parameters
+    return patch
+
+
+def _encoded(synced: Synced) -> str:
+    return msgspec.json.encode(synced, order="deterministic").decode()
+
+
+class ClassSync:
+    def __init__(self) -> None:
+        self._eligibility = Eligibility.of_installed_drivers()
+        self._notices = Notices()
+
+    async def provide(self, storage_class: StorageClass, ctx: Context) -> None:
+        classes = ctx.cache[VolumeSnapshotClass]
+        current = classes.get(storage_class.metadata.name)
+        last = _synced(current) if current else None
+        if (current and not last) or not self._eligibility.gets_a_class(storage_class, ctx.cache):
+            return
+        try:
+            new = wanted(storage_class, last, classes.by(DEFAULT_CLASSES_BY_DRIVER, storage_class.provisioner))
+        except ValueError as error:
+            self._notices.warn(ctx, storage_class, "InvalidAnnotation", str(error))
+            return
+        if current is None or last is None:
+            await ctx.client.create(
+                VolumeSnapshotClass(
+                    metadata=ObjectMeta(name=new.name, annotations={MARK: _encoded(new)}),
+                    driver=new.driver,
+                    deletion_policy=new.deletion_policy,
+                    parameters=new.parameters,
+                )
+            )
+            ctx.event("SnapshotClassCreated", f"made VolumeSnapshotClass {new.name}")
+        elif new != last:
+            await ctx.client.patch(current, changes(current, last, new), guard=True)
+
+
+async def _remove_if_unwanted(snapshot_class: VolumeSnapshotClass, ctx: Context) -> None:
+    last = _synced(snapshot_class)
+    if last is None or snapshot_class.metadata.deletion_timestamp:
+        return
+    written = (last.driver, last.deletion_policy, last.parameters)
+    edited = (snapshot_class.driver, snapshot_class.deletion_policy, snapshot_class.parameters) != written
+
+    def unwanted(storage_class: StorageClass | None) -> bool:
+        return storage_class is None or (_opts_out(storage_class) and not edited)
+
+    if unwanted(ctx.cache[StorageClass].get(last.name)) and unwanted(await ctx.client.find(StorageClass, last.name)):
+        await ctx.client.delete(snapshot_class, guard=True)
+
+
+def _of_driver(driver: str, cache: Cache) -> list[Key]:
+    return cache[StorageClass].keys_by(_STORAGE_CLASSES_BY_DRIVER, driver)
+
+
+def _build(_: Mapping[str, Any]) -> list[Controller[Any]]:
+    return [
+        Controller(
+            StorageClass,
+            ClassSync().provide,
+            name="class-sync",
+            watches=[
+                Watch(CSIDriver, lambda driver, cache: _of_driver(driver.metadata.name, cache)),
+                Watch(VolumeSnapshotClass, lambda each, cache: [Key.of(each), *_of_driver(each.driver, cache)]),
+            ],
+            indexes=[_STORAGE_CLASSES_BY_DRIVER, DEFAULT_CLASSES_BY_DRIVER],
+            permissions=[Permission(VolumeSnapshotClass, ["create", "patch"])],
+        ),
+        Controller(
+            VolumeSnapshotClass,
+            _remove_if_unwanted,
+            name="class-sync-cleanup",
+            watches=[Watch(StorageClass, lambda storage_class, _: Key.of(storage_class))],
+            permissions=[Permission(VolumeSnapshotClass, ["delete"])],
+        ),
+    ]
+
+
+plugin = Plugin(_build, default=True)

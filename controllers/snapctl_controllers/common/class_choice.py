@@ -1,0 +1,43 @@
+"""The snapshot class for a claim, when none is named."""
+
+from datetime import datetime, timedelta
+
+from snapctl import Context
+from snapctl_controllers.api import VolumeSnapshotClass
+from snapctl_controllers.api.storage import Claim, CSIDriver, StorageClass
+from snapctl_controllers.class_sync.reconciler import Eligibility
+
+READS = (StorageClass, CSIDriver, VolumeSnapshotClass)
+# class-sync may not be running at all.
+PATIENCE = timedelta(seconds=60)
+
+
+class ClassPending(Exception):
+    """class-sync is about to make the class. A further pass has been asked for, in case it does not."""
+
+
+def fits(driver: str, storage_class: StorageClass | None, eligibility: Eligibility) -> bool:
+    """Whether a StorageClass's namesake is for its volumes. A driver in process may serve another provisioner's."""
+    return storage_class is None or driver in (storage_class.provisioner, *eligibility.in_process)
+
+
+class ClassChooser:
+    """Its controller must cache `READS`."""
+
+    def __init__(self) -> None:
+        self._eligibility = Eligibility.of_installed_drivers()
+        self._missed_since: dict[str, datetime] = {}
+
+    def choose(self, claim: Claim, ctx: Context) -> str | None:
+        """The class named like the claim's StorageClass; else None, which stands for the driver's default."""
+        name = claim.class_name
+        storage_class, namesake = ctx.cache[StorageClass].get(name), ctx.cache[VolumeSnapshotClass].get(name)
+        if namesake is not None:
+            self._missed_since.pop(name, None)
+            return name if fits(namesake.driver, storage_class, self._eligibility) else None
+        if storage_class is not None and self._eligibility.gets_a_class(storage_class, ctx.cache):
+            left = self._missed_since.setdefault(name, ctx.now()) + PATIENCE - ctx.now()
+            if left > timedelta(0):
+                ctx.requeue_after(left)
+                raise ClassPending(f"waiting for class-sync to make VolumeSnapshotClass {name}")
+        return None

@@ -1,0 +1,106 @@
+"""Stages, outcomes and deadlines, which backups and restores share."""
+
+import asyncio
+from collections.abc import Awaitable, Sequence
+from datetime import datetime, timedelta
+from typing import TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from snapctl import AlreadyExistsError, ConflictError, Context, LeadershipLostError, SnapctlError
+from snapctl_controllers.api.backups import STORK, BackupStatus, ResourceEntry, RestoreStatus
+from snapctl_controllers.archive.locations import LocationError
+from snapctl_controllers.rules import RuleError
+
+FINALIZER = f"{STORK}/finalizer-cleanup"
+
+PRE_RULE, VOLUMES, APPLICATIONS, FINAL = "PreExecRule", "Volumes", "Applications", "Final"
+PENDING, IN_PROGRESS = "Pending", "InProgress"
+SUCCESSFUL, PARTIAL, FAILED, RETAINED = "Successful", "PartialSuccess", "Failed", "Retained"
+
+PATIENCE = timedelta(minutes=30)
+LONGEST_ATTEMPT = 3600
+_MAX_ENTRY_BYTES = 2**20
+
+Status = TypeVar("Status", BackupStatus, RestoreStatus)
+
+
+class Failure(SnapctlError):
+    """The backup or restore cannot succeed, and ends with this reason."""
+
+
+def is_usable(status: BackupStatus | None) -> bool:
+    return status is not None and status.stage == FINAL and status.status in (SUCCESSFUL, PARTIAL)
+
+
+def entered(status: Status, stage: str, ctx: Context) -> Status:
+    """`lastUpdateTimestamp` moves only here, so it tells how long the stage has taken."""
+    now = ctx.now().replace(microsecond=0)
+    return replace(status, stage=stage, status=IN_PROGRESS if stage else PENDING, reason="", last_update_timestamp=now)
+
+
+def finished(status: Status, outcome: str, reason: str, ctx: Context) -> Status:
+    status = entered(status, FINAL, ctx)
+    return replace(status, status=outcome, reason=reason, finish_timestamp=status.last_update_timestamp)
+
+
+def announce(status: Status, ctx: Context) -> None:
+    (ctx.event if status.status == SUCCESSFUL else ctx.warn)(status.status, status.reason)
+
+
+def is_overdue(since: datetime | None, ctx: Context) -> bool:
+    """If not, a pass is asked for at the time when it will be."""
+    left = since.timestamp() + PATIENCE.total_seconds() - ctx.now().timestamp() if since else 0
+    if left > 0:
+        ctx.requeue_after(left)
+    return left <= 0
+
+
+async def attempt(work: Awaitable[None]) -> Exception | None:
+    """What went wrong, unless it is only that the object changed or that another replica has taken over."""
+    try:
+        async with asyncio.timeout(LONGEST_ATTEMPT):
+            await work
+    except AlreadyExistsError as error:  # unlike other conflicts, it can last
+        return error
+    except (ConflictError, LeadershipLostError):
+        raise
+    except TimeoutError:
+        return Failure(f"one stage took over {LONGEST_ATTEMPT // 60} minutes; choose fewer objects")
+    except Exception as error:
+        return error
+    return None
+
+
+def is_fatal(error: Exception) -> bool:
+    return isinstance(error, Failure | LocationError | RuleError)
+
+
+def describe(error: Exception) -> str:
+    """An unforeseen exception may quote a Secret, and a bucket may hold any text."""
+    text = str(error) if isinstance(error, SnapctlError) else f"{type(error).__name__}; see the controller's log"
+    return "".join(letter if letter.isprintable() else " " for letter in text[:1000])
+
+
+class Entries:
+    """Entries for a status, until they would make the object too large to store."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._kept: list[ResourceEntry] = []
+        self._bytes = 0
+
+    def add(self, entry: ResourceEntry) -> None:
+        self.count += 1
+        self._bytes += len(msgspec.json.encode(entry))
+        if not self.overflowed:
+            self._kept.append(entry)
+
+    @property
+    def overflowed(self) -> bool:
+        return self._bytes > _MAX_ENTRY_BYTES
+
+    @property
+    def kept(self) -> Sequence[ResourceEntry]:
+        return self._kept

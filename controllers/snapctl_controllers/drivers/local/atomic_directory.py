@@ -1,0 +1,122 @@
+"""A directory whose entries appear whole and disappear at once.
+
+Each name has one slot in the scratch area, used both to build it and to take it apart. Whatever
+is in a slot is therefore rubbish, and the next call for that name starts by clearing it.
+"""
+
+import os
+import stat
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import structlog
+
+from snapctl_controllers.drivers.local.descriptors import (
+    identity,
+    look,
+    make_directory,
+    open_directory,
+    owned,
+    unlock_directory,
+)
+from snapctl_controllers.drivers.local.errors import Stop, StoreError, check
+from snapctl_controllers.drivers.local.removal import remove_tree
+
+SCRATCH = "scratch"
+_DRAFT = "draft"
+_TIDY_SECONDS = 1
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """The caller keeps the descriptors open, and changes a name from one thread at a time."""
+
+    fd: int
+    path: Path
+    scratch_fd: int
+    scratch_path: Path
+
+    def holds(self, name: str, directory: int) -> bool:
+        """Whether the open `directory` is still published. If so, its removal has not begun."""
+        status = look(self.fd, name)
+        return status is not None and identity(status) == identity(os.fstat(directory))
+
+    @contextmanager
+    def publishing(self, name: str, stop: Stop) -> Iterator[tuple[int, int]]:
+        """Yield an empty draft and a spare directory. The draft is published if the block succeeds."""
+        self._clear(name, stop)
+        try:
+            with (
+                owned(make_directory(self.scratch_fd, name)) as slot,
+                owned(make_directory(slot, _DRAFT)) as draft,
+                owned(make_directory(slot, "spare")) as spare,
+            ):
+                yield draft, spare
+                os.fsync(draft)
+                check(stop, self.path / name)
+                self._publish(slot, draft, name)
+        finally:
+            self._tidy(name, _Grace(stop))
+
+    def discard(self, name: str, stop: Stop) -> None:
+        self._clear(name, stop)
+        if status := look(self.fd, name):
+            if _too_locked_to_move(status):
+                unlock_directory(self.fd, name)
+            os.rename(name, name, src_dir_fd=self.fd, dst_dir_fd=self.scratch_fd)
+            self._clear(name, stop)
+
+    def clear_scratch(self, stop: Stop) -> None:
+        for name in os.listdir(self.scratch_fd):
+            self._tidy(name, stop)
+
+    def _publish(self, slot: int, draft: int, name: str) -> None:
+        status = os.fstat(draft)
+        if locked := _too_locked_to_move(status):
+            os.fchmod(draft, stat.S_IMODE(status.st_mode) | stat.S_IWUSR)
+        os.rename(_DRAFT, name, src_dir_fd=slot, dst_dir_fd=self.fd)
+        if locked:
+            os.fchmod(draft, stat.S_IMODE(status.st_mode))
+        os.fsync(self.fd)
+
+    def _clear(self, name: str, stop: Stop) -> None:
+        check(stop, self.path / name)
+        if look(self.scratch_fd, name):
+            os.fsync(self.fd)  # or a power cut could bring back an entry that is half removed
+            remove_tree(self.scratch_fd, name, self.scratch_path / name, stop)
+
+    def _tidy(self, name: str, stop: Stop) -> None:
+        """Clear a slot where failing to must not hide another outcome, or block other names."""
+        try:
+            self._clear(name, stop)
+        except (StoreError, OSError) as error:
+            structlog.get_logger().warning("scratch files are left for later", reason=str(error))
+
+
+@contextmanager
+def open_shelf(home: int, home_path: Path, kind: str) -> Iterator[Shelf]:
+    with (
+        owned(open_directory(home, kind)) as fd,
+        owned(open_directory(home, SCRATCH)) as scratch_area,
+        owned(open_directory(scratch_area, kind)) as scratch_fd,
+    ):
+        yield Shelf(fd, home_path / kind, scratch_fd, home_path / SCRATCH / kind)
+
+
+def _too_locked_to_move(status: os.stat_result) -> bool:
+    # Moving a directory rewrites its "..", which only root may do when it is read-only.
+    return stat.S_ISDIR(status.st_mode) and not status.st_mode & stat.S_IWUSR and os.geteuid() != 0
+
+
+class _Grace:
+    """Follows a stop a moment late: enough to tidy most drafts, while a huge one holds nobody up."""
+
+    def __init__(self, stop: Stop) -> None:
+        self._stop = stop
+        self._deadline = time.monotonic() + _TIDY_SECONDS
+
+    def is_set(self) -> bool:
+        return self._stop.is_set() and time.monotonic() > self._deadline

@@ -1,0 +1,1 @@
+"""The `pvc-watcher` reconciler."""

@@ -1,0 +1,179 @@
+"""The `pvc-watcher` reconciler: the schedules that a claim's StorageClass, or the claim itself, asks for."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import msgspec
+
+from snapctl import ApiError, Context, Controller, Key, ObjectMeta, Permission, Plugin, Watch, owner_reference
+from snapctl_controllers.api.backups import STORK
+from snapctl_controllers.api.schedules import (
+    SnapshotScheduleSpec,
+    SnapshotTemplate,
+    SnapshotTemplateSpec,
+    VolumeSnapshotSchedule,
+)
+from snapctl_controllers.api.storage import Claim, StorageClass
+from snapctl_controllers.common.indexes import CLAIMS_BY_CLASS
+from snapctl_controllers.common.lasting_warnings import Notices
+from snapctl_controllers.common.parsing import delete_or_retain, fitted_name, is_off, load_yaml, string_map
+
+SCHEDULE_PREFIX = f"snapshotschedule.{STORK}/"
+STORK_MARK = f"{STORK}/snapshot-schedule-created"
+RECORD = "snapctl.io/schedules-created"
+
+_FIELDS = ("schedulePolicyName", "reclaimPolicy", "annotations")
+
+
+class Handled(msgspec.Struct, frozen=True, rename="camel"):
+    """The keys that have had their schedule, so that one which a user deletes stays deleted."""
+
+    version: Literal[1]
+    uid: str
+    keys: Sequence[str] = ()
+    class_parameters: bool = False  # Stork was here first, and has handled them all
+
+
+@dataclass(frozen=True)
+class Request:
+    policy: str
+    reclaim_policy: str
+    annotations: Mapping[str, str]
+    ignored: Sequence[str]
+
+
+def handled(claim: Claim) -> Handled:
+    annotations, uid = claim.metadata.annotations, claim.metadata.uid
+    try:
+        record = msgspec.json.decode(annotations.get(RECORD, ""), type=Handled)
+    except msgspec.DecodeError:
+        return Handled(1, uid, class_parameters=annotations.get(STORK_MARK) == "yes")
+    return record if record.uid == uid else Handled(1, uid)
+
+
+def open_requests(claim: Claim, storage_class: StorageClass | None) -> dict[str, str]:
+    """By name: the claim's annotations beat the class's, and those its parameters."""
+    done = handled(claim)
+    parameters = storage_class.parameters if storage_class else {}
+    asked = {
+        **parameters,
+        **(storage_class.metadata.annotations if storage_class else {}),
+        **claim.metadata.annotations,
+    }
+    return {
+        name: text
+        for key, text in sorted(asked.items())
+        if (name := key.removeprefix(SCHEDULE_PREFIX)) != key
+        and name not in done.keys
+        and not (done.class_parameters and key in parameters)
+        and not is_off(text)
+    }
+
+
+def parse_request(text: str) -> Request:
+    """Stork's YAML, or just the name of a policy. Raises ValueError."""
+    data = load_yaml(text)
+    data = data if isinstance(data, dict) else {_FIELDS[0]: data}
+    known = {name.lower(): name for name in _FIELDS}
+    fields: dict[str, Any] = {known.get(name.lower(), str(name)): value for name, value in data.items()}
+    if len(fields) < len(data):
+        raise ValueError("it gives a name twice; keep one")
+    policy, reclaim_policy = fields.get(_FIELDS[0], ""), fields.get(_FIELDS[1], "")
+    if not isinstance(policy, str) or fitted_name(policy.strip(), 253) != policy.strip():
+        raise ValueError("it names no policy; write, say, schedulePolicyName: default-daily-policy")
+    return Request(
+        policy.strip(),
+        delete_or_retain(str(reclaim_policy), _FIELDS[1], "Retain"),
+        string_map(fields.get(_FIELDS[2], ""), _FIELDS[2]),
+        sorted(fields.keys() - set(_FIELDS)),
+    )
+
+
+class ClaimWatcher:
+    def __init__(self) -> None:
+        self._notices = Notices()
+
+    async def reconcile(self, claim: Claim, ctx: Context) -> None:
+        if claim.phase != "Bound" or claim.metadata.deletion_timestamp:
+            return
+        served = []
+        try:
+            for name, text in open_requests(claim, ctx.cache[StorageClass].get(claim.class_name)).items():
+                try:
+                    if await self._serve(claim, name, parse_request(text), ctx):
+                        served.append(name)
+                except (ValueError, ApiError) as error:
+                    self._warn_unless_conflict(claim, name, error, ctx)
+        finally:
+            if served:
+                done = handled(claim)
+                record = msgspec.structs.replace(done, keys=sorted([*done.keys, *served]))
+                marks = {STORK_MARK: "yes", RECORD: msgspec.json.encode(record).decode()}
+                await ctx.client.patch(claim, {"metadata": {"annotations": marks}})
+
+    def _warn_unless_conflict(self, claim: Claim, name: str, error: ValueError | ApiError, ctx: Context) -> None:
+        """Only a fault of the value itself is final; the server's other refusals are retried."""
+        code = error.code if isinstance(error, ApiError) else 422
+        if code != 409:
+            self._notices.warn(ctx, claim, "Error", f"{SCHEDULE_PREFIX}{name} cannot be used: {error}")
+        if code != 422:
+            raise error
+
+    async def _serve(self, claim: Claim, name: str, request: Request, ctx: Context) -> bool:
+        """Whether the schedule now exists."""
+        schedules, plain = ctx.cache[VolumeSnapshotSchedule], f"{claim.metadata.name}-{name}"
+        schedule_name = fitted_name(plain, 253)
+        existing = schedules.get(schedule_name)
+        if existing and existing.template.persistent_volume_claim_name != claim.metadata.name:
+            schedule_name = fitted_name(plain, 253, salt=name)  # claim a-b with key c, and claim a with key b-c
+            existing = schedules.get(schedule_name)
+        if existing is not None:
+            # One that is on its way out with an earlier claim of this name is waited for.
+            owners = {o.uid for o in existing.metadata.owner_references if o.kind == "PersistentVolumeClaim"}
+            return existing.metadata.deletion_timestamp is None and owners <= {claim.metadata.uid}
+        await ctx.client.create(
+            VolumeSnapshotSchedule(
+                metadata=ObjectMeta(
+                    name=schedule_name, annotations=request.annotations, owner_references=[owner_reference(claim)]
+                ),
+                spec=SnapshotScheduleSpec(
+                    schedule_policy_name=request.policy,
+                    reclaim_policy=request.reclaim_policy,
+                    template=SnapshotTemplate(
+                        spec=SnapshotTemplateSpec(persistent_volume_claim_name=claim.metadata.name)
+                    ),
+                ),
+            )
+        )
+        ctx.event("Success", f"made VolumeSnapshotSchedule {schedule_name}")
+        if request.ignored:
+            ctx.warn(
+                "Error", f"{SCHEDULE_PREFIX}{name}: ignored {', '.join(request.ignored)}; it takes {', '.join(_FIELDS)}"
+            )
+        return True
+
+
+def _build(_: Mapping[str, Any]) -> list[Controller[Any]]:
+    watcher = Controller(
+        Claim,
+        ClaimWatcher().reconcile,
+        name="pvc-watcher",
+        watches=[
+            Watch(StorageClass, lambda each, cache: cache[Claim].keys_by(CLAIMS_BY_CLASS, each.metadata.name)),
+            Watch(
+                VolumeSnapshotSchedule,
+                lambda schedule, _: Key(schedule.metadata.namespace, schedule.template.persistent_volume_claim_name),
+                when=lambda old, new: (
+                    not (old and new) or old.metadata.owner_references != new.metadata.owner_references
+                ),
+            ),
+        ],
+        indexes=[CLAIMS_BY_CLASS],
+        permissions=[Permission(Claim, ["patch"]), Permission(VolumeSnapshotSchedule, ["create"])],
+        event_source="stork",
+    )
+    return [watcher]
+
+
+plugin = Plugin(_build, default=True)

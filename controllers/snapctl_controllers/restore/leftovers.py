@@ -1,0 +1,40 @@
+"""Removing a restore's snapshots and contents, once nothing needs them. The data stays: it is the backup's."""
+
+from snapctl import Context, Key
+from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
+from snapctl_controllers.api.backups import ApplicationRestore
+from snapctl_controllers.api.keys import BEING_DELETED
+from snapctl_controllers.api.storage import Claim
+from snapctl_controllers.archive.contents import RESTORE_UID, restore_of
+from snapctl_controllers.common.binding import snapshot_key
+from snapctl_controllers.common.indexes import PENDING_CLAIMS_BY_SNAPSHOT
+from snapctl_controllers.common.progress import FINAL
+
+
+async def reconcile_leftover(content: VolumeSnapshotContent, ctx: Context) -> None:
+    owner, key = restore_of(content), snapshot_key(content)
+    if owner is None or content.metadata.deletion_timestamp or ctx.cache[Claim].by(PENDING_CLAIMS_BY_SNAPSHOT, key):
+        return
+    if _is_under_way(ctx.cache[ApplicationRestore].get(owner.name, owner.namespace), content):
+        return
+    if _is_under_way(await ctx.client.find(ApplicationRestore, owner.name, owner.namespace), content):
+        return
+    if await _is_being_read(key, ctx):
+        return
+    patch = {"metadata": {"annotations": {BEING_DELETED: "yes"}}, "spec": {"deletionPolicy": "Retain"}}
+    content = await ctx.client.patch(content, patch)
+    snapshot = await ctx.client.find(VolumeSnapshot, key.name, key.namespace)
+    if snapshot and snapshot.spec.source.volume_snapshot_content_name == content.metadata.name:
+        await ctx.client.delete(snapshot)
+    await ctx.client.delete(content)
+
+
+def _is_under_way(restore: ApplicationRestore | None, content: VolumeSnapshotContent) -> bool:
+    if restore is None or restore.metadata.uid != content.metadata.labels[RESTORE_UID]:
+        return False
+    return restore.status is None or restore.status.stage != FINAL
+
+
+async def _is_being_read(snapshot: Key, ctx: Context) -> bool:
+    claims = await ctx.client.list(Claim, snapshot.namespace)
+    return any(claim.phase == "Pending" and claim.restores_from == snapshot for claim in claims)

@@ -1,0 +1,116 @@
+"""Creating a restore's objects, one at a time."""
+
+from collections import Counter
+
+from msgspec.structs import replace
+
+from snapctl import AlreadyExistsError, ApiError, Client, Kind
+from snapctl_controllers.api.backups import STORK, ResourceEntry
+from snapctl_controllers.backup.selection import RESTORED_BY
+from snapctl_controllers.common import kinds
+from snapctl_controllers.common.kinds import Manifest
+from snapctl_controllers.common.progress import FAILED, RETAINED, SUCCESSFUL, Entries, describe
+from snapctl_controllers.common.specs import replaces
+from snapctl_controllers.restore.permissions import Limits
+from snapctl_controllers.restore.rewriting import moved, without_node_ports
+from snapctl_controllers.restore.source import Source
+
+_MERGED = {"ServiceAccount": "imagePullSecrets", "ClusterRoleBinding": "subjects"}
+_TAKEN = "already allocated"
+
+Result = tuple[str, str]
+
+
+class Results:
+    def __init__(self) -> None:
+        self.all, self.unsuccessful = Entries(), Entries()
+        self.counts: Counter[str] = Counter()
+        self.passing_trouble = ""
+        """Why an object failed that may succeed on another attempt."""
+
+    def add(self, entry: ResourceEntry, status: str, reason: str) -> None:
+        entry = replace(entry, status=status, reason=reason)
+        self.counts[status] += 1
+        self.all.add(entry)
+        if status != SUCCESSFUL:
+            self.unsuccessful.add(entry)
+
+
+class Applier:
+    def __init__(self, source: Source, limits: Limits, restore_uid: str, client: Client) -> None:
+        self._source, self._limits, self._uid, self._client = source, limits, restore_uid, client
+        self._results = Results()
+
+    async def apply_all(self) -> Results:
+        """Claims are there already, or were retained."""
+        async for obj in self._source.objects():
+            kind, objection = self._limits.catalog.kind_of(obj), self._limits.objection(obj)
+            if kind is None or objection:
+                self._results.add(kinds.entry_of(obj), FAILED, objection)
+                continue
+            obj = moved(obj, self._source.mapping, self._uid)
+            try:
+                result = await (self._check_claim(obj) if kind == kinds.CLAIM else self._apply(kind, obj))
+            except ApiError as error:
+                result = FAILED, describe(error)[:300]
+                if error.code not in (400, 403, 404, 405, 413, 422):
+                    self._results.passing_trouble = describe(error)
+            self._results.add(kinds.entry_of(obj), *result)
+        return self._results
+
+    async def _check_claim(self, obj: Manifest) -> Result:
+        claim = await self._client.get(kinds.CLAIM, obj["metadata"]["name"], obj["metadata"]["namespace"])
+        return (SUCCESSFUL, "") if self._is_ours(claim) else (RETAINED, "it exists")
+
+    async def _apply(self, kind: Kind[Manifest], obj: Manifest) -> Result:
+        """The old object is deleted only once the server has found no fault with the new one."""
+        name, namespace = obj["metadata"]["name"], obj["metadata"]["namespace"]
+        try:
+            return await self._create(obj)
+        except ApiError as error:
+            existing = await self._client.find(kind, name, namespace)
+            if existing is None:
+                raise
+            refusal = error
+        if self._is_ours(existing):
+            return SUCCESSFUL, ""
+        if not existing["metadata"].get("deletionTimestamp"):
+            if field := _MERGED.get(kinds.built_in_kind(obj)):
+                return await self._merge(existing, obj, field)
+            if reason := self._why_retained(kind, name, namespace):
+                return RETAINED, reason
+            if not (isinstance(refusal, AlreadyExistsError) or _TAKEN in str(refusal)):
+                raise refusal
+            await self._client.delete(existing)
+        return await self._create(obj)
+
+    async def _create(self, obj: Manifest) -> Result:
+        try:
+            await self._client.create(obj)
+        except ApiError as error:
+            if kinds.built_in_kind(obj) != "Service" or f"port is {_TAKEN}" not in str(error):
+                raise
+            await self._client.create(without_node_ports(obj))
+            return SUCCESSFUL, "its node ports were taken, so it has new ones"
+        return SUCCESSFUL, ""
+
+    async def _merge(self, existing: Manifest, obj: Manifest, field: str) -> Result:
+        """Deleting an account would void its tokens, and deleting a binding would lock others out."""
+        if existing.get("roleRef") != obj.get("roleRef"):
+            return RETAINED, "it exists, and binds another role"
+        present = existing.get(field) or []
+        if missing := [each for each in obj.get(field) or () if each not in present]:
+            await self._client.patch(existing, {field: [*present, *missing]}, guard=True)
+        return SUCCESSFUL, "merged with the one that exists"
+
+    def _why_retained(self, kind: Kind[Manifest], name: str, namespace: str) -> str:
+        if not replaces(self._source.spec):
+            return "it exists"
+        if kind.group == STORK:
+            return "it exists, and replacing it could delete snapshots"
+        if (kind.resource, namespace, name) == ("secrets", *self._source.location_secret):
+            return "it holds the credentials of the backup's location"
+        return ""
+
+    def _is_ours(self, obj: Manifest) -> bool:
+        return bool(obj["metadata"].get("annotations", {}).get(RESTORED_BY) == self._uid)

@@ -1,0 +1,50 @@
+"""Which objects a restore may write."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from snapctl import Client
+from snapctl_controllers.common import kinds
+from snapctl_controllers.common.kinds import Catalog, Manifest
+from snapctl_controllers.common.specs import replaces
+from snapctl_controllers.restore.source import Source
+
+_EDITOR = "edit"
+
+
+@dataclass(frozen=True)
+class Limits:
+    catalog: Catalog
+    editor_rules: Sequence[Mapping[str, Any]] | None
+    """None where there is no limit."""
+    verbs: Sequence[str]
+
+    @staticmethod
+    async def of(source: Source, client: Client) -> "Limits":
+        rules = None
+        if not source.trusted:
+            rules = (await client.find(kinds.CLUSTER_ROLE, _EDITOR) or {}).get("rules") or []
+        return Limits(
+            await Catalog.discover(client), rules, ["create", "delete"] if replaces(source.spec) else ["create"]
+        )
+
+    def objection(self, obj: Manifest) -> str:
+        kind = self.catalog.kind_of(obj)
+        if kind is None:
+            return "this cluster does not serve its kind in that version, or backups do not hold it"
+        if kind.namespaced != bool(obj["metadata"]["namespace"]):
+            return "its namespace does not fit its kind"
+        if self.editor_rules is None:
+            return ""
+        if not kind.namespaced or kind.group == kinds.RBAC:
+            return "a tenant's backup cannot bring back RBAC or cluster-scoped objects; create it by hand"
+        for verb in ("create", "patch") if kinds.built_in_kind(obj) == "ServiceAccount" else self.verbs:
+            if not any(_allows(rule, kind.group, kind.plural, verb) for rule in self.editor_rules):
+                return f"the ClusterRole {_EDITOR} may not {verb} {kind.resource}; have a role aggregated to it"
+        return ""
+
+
+def _allows(rule: Mapping[str, Any], group: str, plural: str, verb: str) -> bool:
+    asked = (("apiGroups", group), ("resources", plural), ("verbs", verb))
+    return not rule.get("resourceNames") and all({value, "*"} & set(rule.get(key, ())) for key, value in asked)

@@ -1,0 +1,186 @@
+"""What a restore will do with its volumes. Making the plan reads every file, and changes nothing."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import msgspec
+
+from snapctl import Context, Key
+from snapctl_controllers.api import VolumeSnapshotContent
+from snapctl_controllers.api.backups import BackupVolume, ResourceEntry, RestoreSpec
+from snapctl_controllers.api.storage import Claim, StorageClass
+from snapctl_controllers.archive import files
+from snapctl_controllers.archive.contents import BACKUP_UID, CONTENTS_BY_HANDLE, owner_of, restore_of, stored_as
+from snapctl_controllers.archive.tenancy import uid_tail
+from snapctl_controllers.backup.selection import RESTORED_BY
+from snapctl_controllers.backup.snapshots import snapshot_name
+from snapctl_controllers.common import kinds
+from snapctl_controllers.common.binding import snapshot_key
+from snapctl_controllers.common.kinds import Manifest
+from snapctl_controllers.common.progress import SUCCESSFUL, Failure
+from snapctl_controllers.common.specs import replaces
+from snapctl_controllers.drivers.restore_checks import requested_bytes
+from snapctl_controllers.restore.permissions import Limits
+from snapctl_controllers.restore.rewriting import moved, unbound_claim
+from snapctl_controllers.restore.source import Source, of_kind
+from snapctl_controllers.volumes.replacement import check_replacement
+
+USE_DEFAULT_CLASS = "use-default-storage-class"
+IS_DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
+
+
+@dataclass(frozen=True)
+class Filling:
+    """A claim to create, and the snapshot to fill it from."""
+
+    claim: Manifest
+    content: VolumeSnapshotContent
+    snapshot_name: str
+    content_name: str
+    waits_for_a_pod: bool
+
+
+@dataclass(frozen=True)
+class PlannedVolume:
+    stored: BackupVolume
+    target: Key
+    filling: Filling | None
+    """None if a claim of that name exists, and is retained."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    spec: RestoreSpec
+    volumes: Sequence[PlannedVolume]
+    workloads: Sequence[ResourceEntry]
+    """In their new namespaces. Their pods would keep a claim from being replaced."""
+    missing_classes: Sequence[Manifest]
+
+
+async def make_plan(source: Source, restore_uid: str, ctx: Context) -> Plan:
+    limits = await Limits.of(source, ctx.client)
+    async for _ in of_kind(source.archive, files.CRDS, kinds.CRD):
+        pass
+    claims, workloads, unseen = [], [], list(source.spec.include_resources)
+    async for obj in source.objects():
+        unseen = [entry for entry in unseen if not kinds.names(entry, obj)]
+        if kinds.built_in_kind(obj) == kinds.CLAIM.name:
+            if objection := limits.objection(obj):
+                raise Failure(f"claim {obj['metadata']['name']}: {objection}")
+            claims.append(obj)
+        elif kinds.is_workload(obj) and not limits.objection(obj):
+            workloads.append(kinds.entry_of(moved(obj, source.mapping, restore_uid)))
+    for entry in unseen:
+        raise Failure(
+            f"spec.includeResources: {entry.kind} {Key(entry.namespace, entry.name)} is not among the objects "
+            "to restore; name it as in the backup's status.resources"
+        )
+    planner = await _Planner.of(source, restore_uid, ctx)
+    volumes = [await planner.volume(claim) for claim in claims]
+    if replaces(source.spec):
+        refilled = {each.target for each in volumes if each.filling}
+        await check_replacement(source, refilled, workloads, restore_uid, limits.catalog, ctx.client)
+    return Plan(source.spec, volumes, workloads, list(planner.missing_classes.values()))
+
+
+def _is_anothers(claim: Claim, restore_uid: str) -> bool:
+    return claim.metadata.annotations.get(RESTORED_BY) != restore_uid and claim.metadata.deletion_timestamp is None
+
+
+class _Planner:
+    def __init__(self, source: Source, restore_uid: str, stored_classes: Mapping[str, Manifest], ctx: Context) -> None:
+        self._source, self._restore_uid, self._stored_classes, self._ctx = source, restore_uid, stored_classes, ctx
+        self._volumes = {
+            Key(each.namespace, each.persistent_volume_claim): each
+            for each in source.stored.volumes
+            if each.status == SUCCESSFUL
+        }
+        self._own_contents: dict[Key, VolumeSnapshotContent] = {}
+        self._stored_contents: Mapping[str, VolumeSnapshotContent] = {}
+        self.missing_classes: dict[str, Manifest] = {}
+
+    @staticmethod
+    async def of(source: Source, restore_uid: str, ctx: Context) -> "_Planner":
+        archive, origin = source.archive, source.archive.origin
+        classes = {}
+        if source.stored.volumes:  # Stork writes these two files only then
+            async for each in of_kind(archive, files.STORAGE_CLASSES, kinds.STORAGE_CLASS):
+                classes[each["metadata"]["name"]] = each
+        planner = _Planner(source, restore_uid, classes if source.trusted else {}, ctx)
+        if source.stored.volumes:
+            planner._stored_contents = (await archive.snapshots()).volume_snapshot_contents
+            async for content in ctx.client.iterate(VolumeSnapshotContent, labels={BACKUP_UID: origin.uid}):
+                if owner_of(content) == origin:
+                    planner._own_contents[snapshot_key(content)] = content
+        return planner
+
+    async def volume(self, claim: Manifest) -> PlannedVolume:
+        source, old = self._source, Key(claim["metadata"]["namespace"], claim["metadata"]["name"])
+        target = Key(source.mapping[old.namespace], old.name)
+        try:
+            stored = self._volumes.get(old)
+            if stored is None:
+                raise Failure("the backup has no snapshot of it; leave it out with spec.includeResources")
+            existing = await self._ctx.client.find(Claim, target.name, target.namespace)
+            if existing and not replaces(source.spec) and _is_anothers(existing, self._restore_uid):
+                return PlannedVolume(stored, target, None)
+            return PlannedVolume(stored, target, await self._filling(claim, stored))
+        except Failure as failure:
+            raise Failure(f"claim {old}: {failure}") from None
+
+    async def _filling(self, claim: Manifest, stored: BackupVolume) -> Filling:
+        content = self._content(stored)
+        try:
+            typed = msgspec.convert(claim, Claim)
+            size = requested_bytes(typed)
+        except (ValueError, msgspec.DecodeError):
+            raise Failure("it is damaged in the backup; use another backup") from None
+        storage_class = await self._storage_class(typed.class_name)
+        if storage_class.provisioner != content.spec.driver:  # it might bind an empty volume
+            raise Failure(
+                f"StorageClass {storage_class.metadata.name} cannot restore a snapshot of {content.spec.driver}; "
+                "name a class of that driver in spec.storageClassMapping"
+            )
+        suffix = f"{uid_tail(self._restore_uid)}-{uid_tail(content.spec.volume_snapshot_ref.uid or '')}"
+        claim = moved(claim, self._source.mapping, self._restore_uid)
+        claim = unbound_claim(claim, storage_class.metadata.name, f"restore-vs-{suffix}")
+        if content.status and (content.status.restore_size or 0) > size:
+            claim["spec"]["resources"] = {"requests": {"storage": str(content.status.restore_size)}}
+        waits = storage_class.volume_binding_mode == "WaitForFirstConsumer"
+        return Filling(claim, content, f"restore-vs-{suffix}", f"restore-vsc-{suffix}", waits)
+
+    def _content(self, stored: BackupVolume) -> VolumeSnapshotContent:
+        source = self._source
+        if source.synced and not source.by_admin:
+            raise Failure(
+                "the volumes of a synced backup can be restored only from the admin namespace; "
+                "ask an administrator, or leave the claim out with spec.includeResources"
+            )
+        name = snapshot_name(source.archive.origin.uid, stored.persistent_volume_claim_uid)
+        own = self._own_contents.get(Key(stored.namespace, name))
+        if own and own.metadata.deletion_timestamp is None and stored_as(own):
+            return own
+        # Made in another cluster, or by Stork: only the bucket knows the handle.
+        content = self._stored_contents.get(stored.backup_id) if source.by_admin and own is None else None
+        found = stored_as(content) if content else None
+        if content is None or found is None:
+            raise Failure("no snapshot of it belongs to this backup; use another backup")
+        holders = self._ctx.cache[VolumeSnapshotContent].by(CONTENTS_BY_HANDLE, found[1])
+        if not source.trusted and any(restore_of(each) is None for each in holders):
+            raise Failure("the bucket names a snapshot that belongs to something else; use another backup")
+        return content
+
+    async def _storage_class(self, old: str) -> StorageClass:
+        name = self._source.spec.storage_class_mapping.get(old, old)
+        if name == USE_DEFAULT_CLASS:
+            classes = await self._ctx.client.list(StorageClass)
+            defaults = [each for each in classes if each.metadata.annotations.get(IS_DEFAULT_CLASS) == "true"]
+            if len(defaults) != 1:
+                raise Failure(f"there are {len(defaults)} default StorageClasses; name one in spec.storageClassMapping")
+            return defaults[0]
+        if found := await self._ctx.client.find(StorageClass, name):
+            return found
+        if name not in self._stored_classes:
+            raise Failure(f"StorageClass {name!r} does not exist; name another in spec.storageClassMapping")
+        self.missing_classes[name] = self._stored_classes[name]
+        return msgspec.convert(self._stored_classes[name], StorageClass)

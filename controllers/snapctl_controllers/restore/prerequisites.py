@@ -1,0 +1,64 @@
+"""What must be there before claims and objects: namespaces, CRDs and StorageClasses."""
+
+import asyncio
+from contextlib import suppress
+
+from snapctl import AlreadyExistsError, Client, MissingKindError, SnapctlError
+from snapctl_controllers.archive import files
+from snapctl_controllers.common import kinds
+from snapctl_controllers.common.kinds import Manifest
+from snapctl_controllers.common.specs import replaces
+from snapctl_controllers.restore.plan import IS_DEFAULT_CLASS, Plan
+from snapctl_controllers.restore.source import Source, of_kind
+
+_NAME_LABEL = "kubernetes.io/metadata.name"
+_SERVED_POLLS, _POLL_SECONDS = 100, 0.1
+
+
+async def lay_groundwork(source: Source, plan: Plan, client: Client) -> None:
+    if not source.by_admin:
+        return
+    stored = {}
+    if source.trusted:  # a namespace's labels can lift its pod security
+        async for each in of_kind(source.archive, files.NAMESPACES, kinds.NAMESPACE):
+            stored[each["metadata"]["name"]] = each["metadata"]
+    for old, new in source.mapping.items():
+        await _namespace(new, stored.get(old, {}), replaces(source.spec), client)
+    for storage_class in plan.missing_classes:
+        storage_class["metadata"]["annotations"].pop(IS_DEFAULT_CLASS, None)
+        with suppress(AlreadyExistsError):
+            await client.create(storage_class)
+    if source.trusted:
+        async for definition in of_kind(source.archive, files.CRDS, kinds.CRD):
+            with suppress(AlreadyExistsError):
+                await _until_served((await client.create(definition))["spec"], client)
+
+
+async def _namespace(name: str, stored: Manifest, overwrite: bool, client: Client) -> None:
+    namespace = await client.find(kinds.NAMESPACE, name)
+    present = namespace["metadata"] if namespace else {}
+    if present.get("deletionTimestamp"):
+        raise SnapctlError(f"namespace {name} is being deleted; the restore goes ahead once it is gone")
+    marks = {
+        field: {
+            key: value
+            for key, value in stored.get(field, {}).items()
+            if key != _NAME_LABEL and (overwrite or key not in present.get(field, {}))
+        }
+        for field in ("labels", "annotations")
+    }
+    if namespace is None:
+        await client.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, **marks}})
+    elif any(marks.values()):
+        await client.patch(namespace, {"metadata": marks})
+
+
+async def _until_served(spec: Manifest, client: Client) -> None:
+    """Discovery cannot be watched. If it never shows, its objects fail with that reason."""
+    for version in (each["name"] for each in spec["versions"] if each["served"]):
+        for _ in range(_SERVED_POLLS):
+            with suppress(MissingKindError):
+                served = await client.request("GET", f"/apis/{spec['group']}/{version}")
+                if any(each["name"] == spec["names"]["plural"] for each in served["resources"]):
+                    break
+            await asyncio.sleep(_POLL_SECONDS)

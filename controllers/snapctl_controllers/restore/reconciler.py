@@ -1,0 +1,139 @@
+"""The life of one ApplicationRestore."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from msgspec.structs import replace
+
+from snapctl import Client, Context, Key, Runtime, SnapctlError
+from snapctl_controllers.api.backups import ApplicationRestore, RestoreStatus
+from snapctl_controllers.archive.tenancy import Tenancy
+from snapctl_controllers.common import progress, specs
+from snapctl_controllers.common.progress import (
+    APPLICATIONS,
+    FAILED,
+    FINAL,
+    IN_PROGRESS,
+    PARTIAL,
+    PENDING,
+    RETAINED,
+    SUCCESSFUL,
+    VOLUMES,
+)
+from snapctl_controllers.common.stale_cache import confirm_unchanged
+from snapctl_controllers.restore.objects import Applier
+from snapctl_controllers.restore.permissions import Limits
+from snapctl_controllers.restore.plan import Plan, make_plan
+from snapctl_controllers.restore.prerequisites import lay_groundwork
+from snapctl_controllers.restore.source import Source
+from snapctl_controllers.restore.volumes import advance_volumes
+
+_MAX_EVENTS = 10
+
+
+class RestoreReconciler:
+    _bulk_client: Client
+
+    def __init__(self, tenancy: Tenancy) -> None:
+        self._tenancy = tenancy
+        self._plans: dict[str, Plan] = {}  # so that waiting for a volume downloads nothing
+
+    @asynccontextmanager
+    async def lifespan(self, runtime: Runtime) -> AsyncIterator[None]:
+        self._bulk_client = runtime.client  # a pass's own client remembers each object that it wrote
+        yield
+
+    async def reconcile(self, restore: ApplicationRestore, ctx: Context) -> None:
+        if restore.status is None or restore.status.stage != FINAL:
+            await _Pass(restore, self._tenancy, self._plans, self._bulk_client, ctx).run()
+
+    async def cleanup(self, restore: ApplicationRestore, ctx: Context) -> None:
+        self._plans.pop(restore.metadata.uid, None)
+
+
+class _Pass:
+    def __init__(
+        self, restore: ApplicationRestore, tenancy: Tenancy, plans: dict[str, Plan], bulk_client: Client, ctx: Context
+    ) -> None:
+        self._restore, self._tenancy, self._plans, self._ctx = restore, tenancy, plans, ctx
+        self._bulk_client, self._uid = bulk_client, restore.metadata.uid
+
+    @property
+    def _status(self) -> RestoreStatus:
+        return self._restore.status or RestoreStatus()
+
+    async def run(self) -> None:
+        if self._status.last_update_timestamp is None:
+            await self._save(progress.entered(self._status, self._status.stage, self._ctx))
+        error = await progress.attempt(self._advance())
+        if error is None:
+            return
+        if progress.is_fatal(error) or self._is_overdue():
+            await self._finish(self._status, FAILED, progress.describe(error))
+            return
+        await self._save(replace(self._status, reason=progress.describe(error)))
+        raise error
+
+    async def _advance(self) -> None:
+        specs.check_restore(self._restore.spec)
+        await confirm_unchanged(self._restore, self._ctx)
+        if self._status.stage != APPLICATIONS:
+            await self._restore_volumes(await self._plan())
+        if self._status.stage == APPLICATIONS:
+            await self._restore_objects()
+
+    async def _plan(self) -> Plan:
+        plan = self._plans.get(self._uid)
+        if plan is None or plan.spec != self._restore.spec:
+            await specs.check_unknown_fields(self._restore, self._ctx)
+            source = await Source.open(self._restore, self._tenancy, self._ctx)
+            plan = await make_plan(source, self._uid, self._ctx)
+            if self._status.stage != VOLUMES:
+                await self._save(progress.entered(self._status, VOLUMES, self._ctx))
+            await lay_groundwork(source, plan, self._bulk_client)
+            self._plans[self._uid] = plan
+        return plan
+
+    async def _restore_volumes(self, plan: Plan) -> None:
+        volumes = await advance_volumes(self._restore, plan, self._ctx)
+        status = replace(self._status, volumes=volumes, reason="")
+        late = [each for each in volumes if each.status in (PENDING, IN_PROGRESS) and each.reason]
+        if not late:
+            await self._save(progress.entered(status, APPLICATIONS, self._ctx))
+        elif self._is_overdue():
+            volumes = [replace(each, status=FAILED) if each in late else each for each in volumes]
+            key = Key(late[0].source_namespace, late[0].persistent_volume_claim)
+            await self._finish(replace(status, volumes=volumes), FAILED, f"claim {key} took too long: {late[0].reason}")
+        elif volumes != list(self._status.volumes):
+            await self._save(status)
+
+    async def _restore_objects(self) -> None:
+        source = await Source.open(self._restore, self._tenancy, self._ctx)
+        limits = await Limits.of(source, self._ctx.client)
+        results = await Applier(source, limits, self._uid, self._bulk_client).apply_all()
+        if results.passing_trouble and not self._is_overdue():
+            raise SnapctlError(results.passing_trouble)
+        counts = results.counts
+        status = replace(
+            self._status,
+            total_size=sum(each.total_size or 0 for each in self._status.volumes if each.status == SUCCESSFUL),
+            resource_count=results.all.count,
+            restored_resource_count=counts[SUCCESSFUL],
+            large_resource_enabled=results.all.overflowed,
+            resources=(results.unsuccessful if results.all.overflowed else results.all).kept,
+        )
+        reason = f"restored {counts[SUCCESSFUL]} objects, retained {counts[RETAINED]}, and {counts[FAILED]} failed"
+        for entry in [each for each in results.unsuccessful.kept if each.status == FAILED][:_MAX_EVENTS]:
+            self._ctx.warn(FAILED, f"{entry.kind} {str(Key(entry.namespace, entry.name))!r}: {entry.reason}")
+        await self._finish(status, PARTIAL if results.unsuccessful.count else SUCCESSFUL, reason)
+
+    async def _finish(self, status: RestoreStatus, outcome: str, reason: str) -> None:
+        await self._save(progress.finished(status, outcome, reason, self._ctx))
+        self._plans.pop(self._uid, None)
+        progress.announce(self._status, self._ctx)
+
+    async def _save(self, status: RestoreStatus) -> None:
+        self._restore = await self._ctx.client.set_status(self._restore, status)
+
+    def _is_overdue(self) -> bool:
+        return progress.is_overdue(self._status.last_update_timestamp, self._ctx)

@@ -1,0 +1,58 @@
+"""Pure rules: a stored object as it is to be created."""
+
+from collections.abc import Mapping
+
+from snapctl_controllers.api.snapshots import GROUP
+from snapctl_controllers.backup.collector import subject_namespace
+from snapctl_controllers.backup.selection import RESTORED_BY
+from snapctl_controllers.common.kinds import Manifest, built_in_kind
+from snapctl_controllers.pvc_watcher.reconciler import RECORD, STORK_MARK
+
+# With these a claim would count as bound, or as having its schedules.
+_OLD_CLAIM_MARKS = ("pv.kubernetes.io/", "volume.kubernetes.io/", "volume.beta.kubernetes.io/", STORK_MARK, RECORD)
+_CLAIM_FIELDS = ("accessModes", "resources", "volumeMode", "volumeAttributesClassName")
+
+
+def moved(obj: Manifest, mapping: Mapping[str, str], restore_uid: str) -> Manifest:
+    """It changes `obj`. The mark tells a repeated pass that the object is its own work."""
+    metadata = obj["metadata"]
+    metadata["namespace"] = mapping.get(metadata["namespace"], "")
+    metadata["annotations"][RESTORED_BY] = restore_uid
+    match built_in_kind(obj):
+        case "RoleBinding" | "ClusterRoleBinding":
+            for subject in obj.get("subjects") or ():
+                _move_subject(subject, mapping)
+        case "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration":
+            for hook in obj.get("webhooks") or ():
+                if service := hook["clientConfig"].get("service"):
+                    service["namespace"] = mapping.get(service["namespace"], service["namespace"])
+        case "Secret" if obj.get("type") == "kubernetes.io/service-account-token":
+            obj.pop("data", None)
+            metadata["annotations"].pop("kubernetes.io/service-account.uid", None)
+    return obj
+
+
+def _move_subject(subject: dict[str, str], mapping: Mapping[str, str]) -> None:
+    if new := mapping.get(subject_namespace(subject)):
+        if subject["kind"] == "ServiceAccount":
+            subject["namespace"] = new
+        else:
+            parts = subject["name"].split(":")
+            subject["name"] = ":".join([*parts[:2], new, *parts[3:]])
+
+
+def unbound_claim(claim: Manifest, storage_class: str, snapshot: str) -> Manifest:
+    metadata = claim["metadata"]
+    annotations = {key: value for key, value in metadata["annotations"].items() if not key.startswith(_OLD_CLAIM_MARKS)}
+    spec = {
+        **{key: claim["spec"][key] for key in _CLAIM_FIELDS if key in claim["spec"]},
+        "storageClassName": storage_class,
+        "dataSource": {"apiGroup": GROUP, "kind": "VolumeSnapshot", "name": snapshot},
+    }
+    return {**claim, "metadata": {**metadata, "annotations": annotations}, "spec": spec}
+
+
+def without_node_ports(service: Manifest) -> Manifest:
+    spec = {key: value for key, value in service["spec"].items() if key != "healthCheckNodePort"}
+    spec["ports"] = [{key: value for key, value in port.items() if key != "nodePort"} for port in spec.get("ports", ())]
+    return {**service, "spec": spec}

@@ -1,0 +1,85 @@
+"""The backup that a restore reads, and how far it is believed."""
+
+from collections.abc import AsyncIterator, Mapping
+from dataclasses import dataclass
+
+from snapctl import Context, Kind
+from snapctl_controllers.api.backups import ApplicationBackup, ApplicationRestore, BackupStatus, RestoreSpec
+from snapctl_controllers.archive.files import NAMESPACES, RESOURCES, Archive
+from snapctl_controllers.archive.tenancy import Tenancy, is_synced, location_of
+from snapctl_controllers.common import kinds
+from snapctl_controllers.common.kinds import Manifest
+from snapctl_controllers.common.progress import Failure, is_usable
+
+TRUSTED_BUCKET = "snapctl.io/trusted-bucket"
+
+
+@dataclass(frozen=True)
+class Source:
+    spec: RestoreSpec
+    archive: Archive
+    stored: BackupStatus
+    synced: bool
+    by_admin: bool
+    """The restore is in the admin namespace."""
+    trusted: bool
+    """So was the backup. A tenant's files get a tenant's rights, whoever restores them."""
+    mapping: Mapping[str, str]
+    location_secret: tuple[str, str]
+
+    @staticmethod
+    async def open(restore: ApplicationRestore, tenancy: Tenancy, ctx: Context) -> "Source":
+        spec, home, by_admin = restore.spec, restore.metadata.namespace, tenancy.trusts(restore)
+        if not by_admin and spec.namespace_mapping not in ({}, {home: home}):
+            raise Failure(
+                f"a restore in {home} may write only that namespace; "
+                f"remove spec.namespaceMapping, or create the restore in {tenancy.admin_namespace}"
+            )
+        backup = await _finished_backup(restore, ctx)
+        origin, location = tenancy.origin(backup), await location_of(backup, ctx)
+        archive = Archive(await tenancy.open(location, ctx), origin)
+        record = await archive.finished()
+        if record is None or record.status is None:
+            raise Failure(f"backup {spec.backup_name} did not finish, or its files are gone; use another backup")
+        trusted = by_admin and origin.namespace == tenancy.admin_namespace
+        if trusted and is_synced(backup) and location.metadata.annotations.get(TRUSTED_BUCKET) != "true":
+            raise Failure(
+                f"only its bucket says that backup {spec.backup_name} is an administrator's; if no tenant can write "
+                f"there, annotate BackupLocation {location.metadata.name} with {TRUSTED_BUCKET}=true and restore again"
+            )
+        held = [each["metadata"]["name"] async for each in of_kind(archive, NAMESPACES, kinds.NAMESPACE)]
+        held = held if trusted else [origin.namespace]
+        for name in spec.namespace_mapping.keys() - set(held):
+            raise Failure(f"spec.namespaceMapping: backup {spec.backup_name} has no namespace {name!r}; correct it")
+        mapping = spec.namespace_mapping or {name: name for name in held}
+        secret = home, location.location.secret_config
+        return Source(spec, archive, record.status, is_synced(backup), by_admin, trusted, mapping, secret)
+
+    async def objects(self) -> AsyncIterator[Manifest]:
+        """Those that the restore asks for, as they were stored."""
+        async for obj in self.archive.objects(RESOURCES):
+            kind, namespace = kinds.built_in_kind(obj), obj["metadata"]["namespace"]
+            if kind == "PersistentVolume" or (kind == "Job" and not self.spec.include_optional_resource_types):
+                continue
+            included = self.spec.include_resources
+            if namespace in ("", *self.mapping) and (not included or any(kinds.names(each, obj) for each in included)):
+                yield obj
+
+
+def of_kind(archive: Archive, name: str, kind: Kind[Manifest]) -> AsyncIterator[Manifest]:
+    return archive.objects(name, {"apiVersion": kind.api_version, "kind": kind.name})
+
+
+async def _finished_backup(restore: ApplicationRestore, ctx: Context) -> ApplicationBackup:
+    name = restore.spec.backup_name
+    backup = await ctx.client.find(ApplicationBackup, name)
+    if backup is None:
+        raise Failure(f"backup {name!r} does not exist in this namespace; correct spec.backupName")
+    if backup.metadata.deletion_timestamp and not (restore.status and restore.status.stage):
+        raise Failure(f"backup {name} is being deleted; use another backup")
+    # The files have the last word. An imported backup may not have its status yet.
+    if not (is_usable(backup.status) or is_synced(backup)):
+        raise Failure(f"backup {name} did not finish; restore it once it is Successful, or use another backup")
+    if restore.spec.backup_location not in ("", backup.spec.backup_location):
+        raise Failure(f"spec.backupLocation is not that of backup {name}, {backup.spec.backup_location}; remove it")
+    return backup

@@ -1,0 +1,135 @@
+"""The `schedule` reconciler: its two controllers, and what wakes them."""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+from typing import Any
+
+from snapctl import Cache, Controller, Flag, Index, Key, Permission, Plugin, Resource, Runtime, Watch
+from snapctl_controllers import rules
+from snapctl_controllers.api import VolumeSnapshotClass
+from snapctl_controllers.api.rules import Rule
+from snapctl_controllers.api.schedules import (
+    ApplicationBackupSchedule,
+    NamespacedSchedulePolicy,
+    SchedulePolicy,
+    VolumeSnapshotSchedule,
+)
+from snapctl_controllers.api.storage import Claim
+from snapctl_controllers.common import class_choice
+from snapctl_controllers.common.indexes import CLAIMS_BY_CLASS
+from snapctl_controllers.rules.runner import RULE_SECONDS
+from snapctl_controllers.schedule.backups import BackupJob
+from snapctl_controllers.schedule.metrics import ScheduleCollector
+from snapctl_controllers.schedule.policy_lookup import create_default_policies
+from snapctl_controllers.schedule.reconciler import Engine
+from snapctl_controllers.schedule.run_handler import Job
+from snapctl_controllers.schedule.snapshots import SnapshotJob
+
+_SCHEDULES_BY_CLAIM = Index(
+    VolumeSnapshotSchedule, lambda each: Key(each.metadata.namespace, each.template.persistent_volume_claim_name)
+)
+_SCHEDULES_BY_RULE = Index(
+    VolumeSnapshotSchedule,
+    lambda each: [
+        Key(each.metadata.namespace, name) for name in {each.spec.pre_exec_rule, each.spec.post_exec_rule} if name
+    ],
+)
+
+
+def _of_rule(rule: Rule, cache: Cache) -> list[Key]:
+    return cache[VolumeSnapshotSchedule].keys_by(_SCHEDULES_BY_RULE, Key.of(rule))
+
+
+def _of_claim(claim: Key, cache: Cache) -> list[Key]:
+    return cache[VolumeSnapshotSchedule].keys_by(_SCHEDULES_BY_CLAIM, claim)
+
+
+def _of_class(snapshot_class: VolumeSnapshotClass, cache: Cache) -> list[Key]:
+    claims = cache[Claim].keys_by(CLAIMS_BY_CLASS, snapshot_class.metadata.name)
+    return [key for claim in claims for key in _of_claim(claim, cache)]
+
+
+def _usable(claim: Claim | None) -> object:
+    return claim and (claim.phase, claim.metadata.deletion_timestamp)
+
+
+def _controller(
+    kind: type[Any],
+    job: Job[Any, Any],
+    watches: Sequence[Watch[Any]] = (),
+    indexes: Sequence[Index[Any]] = (),
+    permissions: Sequence[Permission] = (),
+    **options: Any,
+) -> Controller[Any]:
+    by_policy = Index(kind, lambda schedule: schedule.spec.schedule_policy_name)
+
+    def of_policy(policy: Resource, cache: Cache) -> list[Key]:
+        keys = cache[kind].keys_by(by_policy, policy.metadata.name)
+        return [key for key in keys if policy.metadata.namespace in ("", key.namespace)]
+
+    def of_run(run: Resource, _: Cache) -> Key | None:
+        name = run.metadata.annotations.get(job.name_annotation)
+        return Key(run.metadata.namespace, name) if name else None
+
+    return Controller(
+        kind,
+        Engine(job).reconcile,
+        watches=[
+            Watch(job.run_kind, of_run),
+            Watch(SchedulePolicy, of_policy),
+            Watch(NamespacedSchedulePolicy, of_policy),
+            *watches,
+        ],
+        indexes=[by_policy, job.by_schedule, *indexes],
+        # Stork's CRDs have no status subresource, so the schedule itself is patched there.
+        permissions=[
+            Permission(job.run_kind, ["create", "patch", "delete"]),
+            Permission(kind, ["patch"]),
+            *permissions,
+        ],
+        event_source="stork",
+        **options,
+    )
+
+
+@asynccontextmanager
+async def _lifespan(runtime: Runtime) -> AsyncIterator[None]:
+    runtime.registry.register(ScheduleCollector(runtime))
+    creating = asyncio.create_task(create_default_policies(runtime))
+    try:
+        yield
+    finally:
+        creating.cancel()
+        await asyncio.wait([creating])
+        schedules = runtime.cache[VolumeSnapshotSchedule].list(skip_unreadable=True)
+        await asyncio.gather(*(rules.end_background(each.metadata.uid) for each in schedules))
+
+
+def _build(flags: Mapping[str, Any]) -> list[Controller[Any]]:
+    with_rules = flags["enable-rules"]
+    snapshots = _controller(
+        VolumeSnapshotSchedule,
+        SnapshotJob(rules_enabled=with_rules),
+        name="snapshot-schedule",
+        watches=[
+            Watch(
+                Claim, lambda claim, cache: _of_claim(Key.of(claim), cache), when=lambda a, b: _usable(a) != _usable(b)
+            ),
+            Watch(VolumeSnapshotClass, _of_class, when=lambda old, _: old is None),
+            *([Watch(Rule, _of_rule)] if with_rules else []),
+        ],
+        indexes=[_SCHEDULES_BY_CLAIM, _SCHEDULES_BY_RULE, CLAIMS_BY_CLASS],
+        reads=[*class_choice.READS, ApplicationBackupSchedule],
+        permissions=[Permission(SchedulePolicy, ["create"]), *(rules.PERMISSIONS if with_rules else [])],
+        timeout=300 + (2 * RULE_SECONDS if with_rules else 0),
+        lifespan=_lifespan,
+    )
+    return [snapshots, _controller(ApplicationBackupSchedule, BackupJob(), name="backup-schedule")]
+
+
+plugin = Plugin(
+    _build,
+    flags=[Flag("enable-rules", False, "Run the rules of snapshot schedules. It takes the right to exec in pods.")],
+    default=True,
+)

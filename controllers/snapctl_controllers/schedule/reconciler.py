@@ -1,0 +1,255 @@
+"""The life of one schedule, of either kind."""
+
+import dataclasses
+from datetime import datetime, timedelta
+from typing import Any, Generic, cast
+
+from msgspec.structs import replace
+
+from snapctl import (
+    AlreadyExistsError,
+    ApiError,
+    Condition,
+    ConflictError,
+    Context,
+    owner_reference,
+    parse_duration,
+)
+from snapctl_controllers.api.schedules import Policy, Schedule, ScheduleStatus
+from snapctl_controllers.common.parsing import delete_or_retain
+from snapctl_controllers.common.stale_cache import confirm_unchanged
+from snapctl_controllers.schedule import planning, retention
+from snapctl_controllers.schedule.policy import Track, tracks_of
+from snapctl_controllers.schedule.policy_lookup import cached_policy, live_policy
+from snapctl_controllers.schedule.run_handler import FailedStart, Job, Obstacle, R
+from snapctl_controllers.schedule.run_history import Ledger
+from snapctl_controllers.schedule.run_metadata import RunMark, run_metadata
+from snapctl_controllers.schedule.runs import Outcome, Run, served_slots
+
+DEFAULT_TIMEOUT = timedelta(hours=1)
+# Timers do not follow a wall clock that is set, so none is trusted for longer.
+_LONGEST_SLEEP = timedelta(hours=1)
+
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    policy: Policy | None
+    tracks: dict[str, Track]
+    timeout: timedelta
+    owns_runs: bool
+
+
+class Engine(Generic[R]):
+    def __init__(self, job: Job[Any, R]) -> None:
+        self._job = job
+
+    async def reconcile(self, schedule: Schedule, ctx: Context) -> None:
+        if await self._job.settle(schedule, ctx):
+            ctx.requeue_after(0)
+        elif schedule.metadata.deletion_timestamp is None:
+            await _Pass(schedule, self._job, ctx).run()
+
+
+class _Pass(Generic[R]):
+    def __init__(self, schedule: Schedule, job: Job[Any, R], ctx: Context) -> None:
+        self._schedule, self._job, self._ctx = schedule, job, ctx
+        self._now = ctx.now().replace(microsecond=0)
+        self._before = schedule.status or ScheduleStatus()
+        self._ledger = Ledger(schedule, job)
+        self._obstacle: Obstacle | None = None
+        self._refusal: ApiError | None = None
+        self._created = schedule.metadata.creation_timestamp or self._now
+        resuming = not schedule.spec.suspend and any(
+            (each.type, each.status) == ("Suspended", "True") for each in self._before.conditions
+        )
+        self._resumed = self._now if resuming else self._before.resumed_time
+        self._since = max(self._created, self._resumed or self._created)
+
+    async def run(self) -> None:
+        settings = self._settings()
+        await self._ledger.read(settings.timeout, self._now, self._ctx)
+        try:
+            await self._disown_if_retained()
+            if self._obstacle is None:
+                await self._start_what_is_due(settings)
+        except Obstacle as obstacle:
+            self._obstacle = obstacle
+        except ApiError as error:
+            self._note_refusal("CannotStart", error)
+        finished = self._ledger.newly_finished()
+        served = served_slots(self._before.last_slots, self._ledger.runs)
+        try:
+            await self._prune(settings)
+        except ApiError as error:
+            self._note_refusal("CannotPrune", error)
+
+        runs = self._ledger.runs
+        attempts = (
+            []
+            if self._schedule.spec.suspend
+            else planning.next_attempts(settings.tracks, served, runs, self._since, self._now)
+        )
+        if wake_at := planning.wake_at(attempts, runs, settings.timeout, self._now):
+            self._ctx.requeue_after(min(wake_at - self._ctx.now(), _LONGEST_SLEEP))
+        status = replace(
+            self._status(settings), last_slots=served, next_run_time=min((a.at for a in attempts), default=None)
+        )
+        await self._ctx.set_status(status)
+        self._announce(finished)
+        if self._refusal is not None:
+            raise self._refusal
+
+    def _settings(self) -> Settings:
+        """With no usable policy there are no tracks, so nothing starts and nothing is pruned."""
+        spec, timeout = self._schedule.spec, DEFAULT_TIMEOUT
+        try:
+            try:
+                timeout = _timeout(spec.timeout)
+                reclaim = delete_or_retain(spec.reclaim_policy, "spec.reclaimPolicy", self._job.default_reclaim_policy)
+            except ValueError as error:
+                raise Obstacle("InvalidSpec", str(error)) from None
+            policy = cached_policy(spec.schedule_policy_name, self._ctx)
+            try:
+                return Settings(policy, tracks_of(policy, self._created), timeout, reclaim == "Delete")
+            except ValueError as error:
+                raise Obstacle("InvalidPolicy", f"{spec.schedule_policy_name}: {error}") from None
+        except Obstacle as obstacle:
+            self._obstacle = obstacle
+            return Settings(None, {}, timeout, False)
+
+    async def _start_what_is_due(self, settings: Settings) -> None:
+        schedule, job, runs = self._schedule, self._job, self._ledger.runs
+        job.check(schedule, self._ctx)
+        served = served_slots(self._before.last_slots, runs)
+        attempt = planning.due(
+            planning.next_attempts(settings.tracks, served, runs, self._since, self._now), runs, self._now
+        )
+        if attempt is None or schedule.spec.suspend:
+            return
+        await confirm_unchanged(schedule, self._ctx)  # another replica may have served the slot
+        metadata = run_metadata(schedule.metadata, RunMark(1, attempt.type, attempt.slot, attempt.number, self._now))
+        metadata = replace(
+            metadata,
+            annotations={
+                **metadata.annotations,
+                job.name_annotation: schedule.metadata.name,
+                job.type_annotation: attempt.type,
+            },
+            owner_references=[owner_reference(schedule)] if settings.owns_runs else [],
+        )
+        run = Run(metadata.name, attempt.type, self._now, Outcome.PENDING, attempt.slot, attempt.number)
+        options = settings.tracks[attempt.type].options_at(attempt.slot)
+        # The run comes before its item: after a crash between the two, its name shows that the slot is served.
+        try:
+            await job.launch(schedule, metadata, options, self._now + settings.timeout, self._ctx)
+        except AlreadyExistsError:
+            pass
+        except FailedStart as failure:
+            finished = self._ctx.now().replace(microsecond=0)
+            run = dataclasses.replace(
+                run, outcome=Outcome.FAILED, finished=finished, message=str(failure), exists=False
+            )
+        runs.append(run)
+
+    async def _disown_if_retained(self) -> None:
+        """A change to Retain also saves the runs from before it."""
+        if self._schedule.spec.reclaim_policy.strip().lower() != "retain":
+            return
+        for name, obj in self._ledger.objects.items():
+            others = [owner for owner in obj.metadata.owner_references if owner.uid != self._schedule.metadata.uid]
+            if len(others) < len(obj.metadata.owner_references):
+                patch = {"metadata": {"ownerReferences": others}}
+                self._ledger.objects[name] = await self._ctx.client.patch(obj, patch, guard=True)
+
+    async def _prune(self, settings: Settings) -> None:
+        ledger = self._ledger
+        doomed = retention.surplus(ledger.runs, {type: track.retain for type, track in settings.tracks.items()})
+        if any(run.exists and run.outcome is not Outcome.FAILED for run in doomed):
+            await self._confirm_live(settings, doomed)
+        for run in doomed:
+            if run.exists:
+                await self._ctx.client.delete(ledger.objects[run.name], guard=True)
+            ledger.runs.remove(run)
+
+    async def _confirm_live(self, settings: Settings, doomed: list[Run]) -> None:
+        """Data is about to go on the cache's word that the policy says so and that a better run exists."""
+        client, name = self._ctx.client, self._schedule.metadata.name
+        current = cast(Schedule, await client.get(type(self._schedule), name))
+        holds = current.spec == self._schedule.spec
+        holds = holds and await live_policy(current.spec.schedule_policy_name, self._ctx) == settings.policy
+        for section in {run.type for run in doomed}:
+            kept = [
+                r for r in self._ledger.runs if r.type == section and r not in doomed and r.outcome is Outcome.SUCCEEDED
+            ]
+            if holds and kept:
+                live = await client.find(self._job.run_kind, max(kept, key=lambda run: run.started).name)
+                holds = bool(
+                    live and not live.metadata.deletion_timestamp and self._job.observe(live)[0] is Outcome.SUCCEEDED
+                )
+        if not holds:
+            raise ConflictError(f"schedule {name}, its policy or its newest run has changed since it was cached", 409)
+
+    def _note_refusal(self, reason: str, error: ApiError) -> None:
+        self._refusal = self._refusal or error
+        if not isinstance(error, ConflictError):
+            self._obstacle = self._obstacle or Obstacle(reason, str(error))
+
+    def _status(self, settings: Settings) -> ScheduleStatus:
+        successes = [run.started for run in self._ledger.runs if run.outcome is Outcome.SUCCEEDED]
+        last_success = max(filter(None, [*successes, self._before.last_success_time]), default=None)
+        overdue: datetime | None = None
+        if not self._schedule.spec.suspend:
+            overdue = planning.overdue_at(settings.tracks, last_success, self._since, settings.timeout)
+            overdue = overdue or self._before.overdue_time or self._since + settings.timeout
+        return ScheduleStatus(
+            items=self._ledger.items(),
+            resumed_time=self._resumed,
+            last_success_time=last_success,
+            overdue_time=overdue,
+            conditions=[self._ready(), self._suspended(), self._pruning(settings)],
+        )
+
+    def _ready(self) -> Condition:
+        finished = [run for run in self._ledger.runs if run.outcome is not Outcome.PENDING]
+        last = max(finished, key=lambda run: run.started, default=None)
+        if self._obstacle is not None:
+            return self._ctx.condition("Ready", False, self._obstacle.reason, str(self._obstacle))
+        if self._schedule.spec.suspend:
+            return self._ctx.condition("Ready", False, "Suspended", "no runs start; set spec.suspend to false")
+        if last is not None and last.outcome is not Outcome.SUCCEEDED:
+            return self._ctx.condition("Ready", False, "LastRunFailed", f"{last.name}: {last.message}")
+        return self._ctx.condition("Ready", True, "OnSchedule")
+
+    def _suspended(self) -> Condition:
+        suspended = bool(self._schedule.spec.suspend)
+        return self._ctx.condition("Suspended", suspended, "Suspended" if suspended else "Active")
+
+    def _pruning(self, settings: Settings) -> Condition:
+        if not settings.tracks:
+            return self._ctx.condition("Pruning", False, "NoPolicy", "every run is kept until the schedule is valid")
+        if removed := sorted({run.type for run in self._ledger.runs if run.exists} - settings.tracks.keys()):
+            message = f"the policy has no {' or '.join(removed).lower()} section any more; delete those runs yourself"
+            return self._ctx.condition("Pruning", False, "SectionRemoved", message)
+        return self._ctx.condition("Pruning", True, "ByPolicy")
+
+    def _announce(self, finished: list[Run]) -> None:
+        failure = self._job.statuses[Outcome.FAILED]
+        for run in finished:
+            if run.outcome is Outcome.SUCCEEDED:
+                self._ctx.event(self._job.statuses[run.outcome], f"run {run.name} succeeded")
+            else:
+                self._ctx.warn(failure, f"run {run.name} failed: {run.message}")
+        obstacle = self._obstacle
+        known = any(each.message == str(obstacle) for each in self._before.conditions)
+        if obstacle is not None and not known and not obstacle.reason.startswith("Waiting"):
+            self._ctx.warn(failure, str(obstacle))
+
+
+def _timeout(text: str) -> timedelta:
+    try:
+        seconds = parse_duration(text) if text.strip() else DEFAULT_TIMEOUT.total_seconds()
+    except ValueError as error:
+        raise ValueError(f"spec.timeout: {error}") from None
+    if seconds < 1:
+        raise ValueError(f"spec.timeout is {text!r}; give at least 1s")
+    return timedelta(seconds=int(seconds))

@@ -1,0 +1,60 @@
+"""How a run is named, and how it shows whose it is."""
+
+from datetime import UTC, datetime
+from typing import Literal
+
+import msgspec
+
+from snapctl import ObjectMeta
+from snapctl_controllers.common.parsing import fitted_name
+
+SCHEDULE_UID = "snapctl.io/schedule-uid"
+RUN = "snapctl.io/run"
+
+_MAX_NAME = 63
+# Copied to a run, these would make kubectl, Helm or Argo CD take it for theirs, and prune it.
+_NOT_INHERITED = (
+    "kubectl.kubernetes.io/",
+    "applyset.kubernetes.io/",
+    "meta.helm.sh/",
+    "argocd.argoproj.io/",
+    "kustomize.toolkit.fluxcd.io/",
+)
+
+
+class RunMark(msgspec.Struct, frozen=True):
+    version: Literal[1]
+    type: str
+    slot: datetime
+    attempt: int
+    started: datetime
+
+
+def run_name(schedule: ObjectMeta, type: str, slot: datetime, attempt: int) -> str:
+    """The time is UTC, so that a name does not depend on who computes it."""
+    suffix = f"-{type.lower()}-{schedule.uid[-4:]}-{slot.astimezone(UTC):%Y-%m-%d-%H%M%S}"
+    suffix += f"-{attempt}" if attempt > 1 else ""
+    return fitted_name(schedule.name, _MAX_NAME - len(suffix)) + suffix
+
+
+def run_metadata(schedule: ObjectMeta, mark: RunMark) -> ObjectMeta:
+    labels, annotations = (
+        {key: value for key, value in marks.items() if not key.startswith(_NOT_INHERITED)}
+        for marks in (schedule.labels, schedule.annotations)
+    )
+    return ObjectMeta(
+        name=run_name(schedule, mark.type, mark.slot, mark.attempt),
+        labels={**labels, SCHEDULE_UID: schedule.uid},
+        annotations={**annotations, RUN: msgspec.json.encode(mark).decode()},
+    )
+
+
+def mark_of(run: ObjectMeta, schedule: ObjectMeta) -> RunMark | None:
+    """None unless this schedule made it. A copy under another name is not its run."""
+    try:
+        mark = msgspec.json.decode(run.annotations.get(RUN, ""), type=RunMark)
+    except msgspec.DecodeError:
+        return None
+    if run.labels.get(SCHEDULE_UID) != schedule.uid or mark.slot.tzinfo is None or mark.started.tzinfo is None:
+        return None
+    return mark if run.name == run_name(schedule, mark.type, mark.slot, mark.attempt) else None

@@ -1,0 +1,74 @@
+"""The `content` reconciler: it protects bound contents, and frees those that nothing else would."""
+
+from snapctl import Context, Controller, Key, Permission, Plugin, Watch
+from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
+from snapctl_controllers.api.keys import BEING_DELETED, CONTENT_FINALIZER
+from snapctl_controllers.common.binding import content_name, points_back, snapshot_key
+from snapctl_controllers.common.lasting_warnings import Notices
+
+
+class ContentReconciler:
+    def __init__(self) -> None:
+        self._notices = Notices()
+
+    async def reconcile(self, content: VolumeSnapshotContent, ctx: Context) -> None:
+        source, metadata = content.spec.source, content.metadata
+        if (source.volume_handle is None) == (source.snapshot_handle is None):
+            message = f"content {metadata.name} must have either a volumeHandle or a snapshotHandle; re-create it"
+            self._notices.warn(ctx, content, "ContentValidationError", message)
+        elif not content.spec.volume_snapshot_ref.uid:
+            return
+        elif metadata.deletion_timestamp is None:
+            await ctx.change_finalizers(add=[CONTENT_FINALIZER])
+        elif CONTENT_FINALIZER in metadata.finalizers and BEING_DELETED not in metadata.annotations:
+            await self._free_if_orphaned(content, ctx)
+
+    async def _free_if_orphaned(self, content: VolumeSnapshotContent, ctx: Context) -> None:
+        """Its driver waits for a mark that only the deletion of its snapshot sets."""
+        key = snapshot_key(content)
+        snapshot = ctx.cache[VolumeSnapshot].get(key.name, key.namespace)
+        if snapshot is None or not points_back(content, snapshot):
+            snapshot = await ctx.client.find(VolumeSnapshot, key.name, key.namespace)
+        if snapshot is not None and points_back(content, snapshot):
+            return
+        if content.spec.deletion_policy == "Delete":
+            # Another content may have been made for the same data, as restores of a whole cluster do.
+            message = (
+                f"its snapshot {key} is gone or was replaced, so its data is kept; to delete the data too, "
+                f"annotate this content with {BEING_DELETED}=yes, or else set its deletionPolicy to Retain"
+            )
+            self._notices.warn(ctx, content, "ContentDeletePending", message)
+        else:
+            await ctx.client.patch(content, {"metadata": {"annotations": {BEING_DELETED: "yes"}}}, guard=True)
+
+
+def _is_settled(content: VolumeSnapshotContent) -> bool:
+    source, metadata = content.spec.source, content.metadata
+    if (source.volume_handle is None) == (source.snapshot_handle is None):
+        return False
+    return (
+        BEING_DELETED in metadata.annotations
+        if metadata.deletion_timestamp
+        else CONTENT_FINALIZER in metadata.finalizers
+    )
+
+
+def _controller() -> Controller[VolumeSnapshotContent]:
+    return Controller(
+        VolumeSnapshotContent,
+        ContentReconciler().reconcile,
+        name="content",
+        when=lambda old, new: new is not None and (old is None or not _is_settled(new)),
+        watches=[
+            Watch(
+                VolumeSnapshot,
+                lambda snapshot, _: Key("", content_name(snapshot) or ""),
+                when=lambda _, new: new is None,
+            )
+        ],
+        permissions=[Permission(VolumeSnapshotContent, ["patch"])],
+        event_source="snapshot-controller",
+    )
+
+
+plugin = Plugin(lambda _: [_controller()], default=True)

@@ -1,0 +1,136 @@
+"""The `snapshot` reconciler: its flags, and what wakes it."""
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from typing import Any
+
+import structlog
+
+from snapctl import Cache, ConfigError, Controller, Flag, Index, Key, Permission, Plugin, Runtime, Watch
+from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotClass, VolumeSnapshotContent
+from snapctl_controllers.api.storage import Claim, Volume
+from snapctl_controllers.common.binding import content_name, is_dynamic, snapshot_key
+from snapctl_controllers.common.indexes import DEFAULT_CLASSES_BY_DRIVER, PENDING_CLAIMS_BY_SNAPSHOT
+from snapctl_controllers.drivers import installed_drivers
+from snapctl_controllers.snapshot.age_metrics import AgeCollector
+from snapctl_controllers.snapshot.claim_protection import UNREADY_SNAPSHOTS_BY_CLAIM, ClaimGuard
+from snapctl_controllers.snapshot.deletion import Deleter, group_kind
+from snapctl_controllers.snapshot.nodes import NODES_BY_LABEL
+from snapctl_controllers.snapshot.operation_metrics import Operations
+from snapctl_controllers.snapshot.pending_restores import TERMINATING_SNAPSHOTS_BY_NAMESPACE
+from snapctl_controllers.snapshot.planning import Planner
+from snapctl_controllers.snapshot.reconciler import SnapshotReconciler
+
+_ANY_DEFAULT = "(default)"
+
+
+def _awaited_class(snapshot: VolumeSnapshot) -> str | None:
+    if snapshot.status and snapshot.status.bound_volume_snapshot_content_name:
+        return None
+    return snapshot.spec.volume_snapshot_class_name or _ANY_DEFAULT
+
+
+def _foreign_content(snapshot: VolumeSnapshot) -> str | None:
+    """A ready snapshot of ours needs no entry: its content points back at it."""
+    return None if snapshot.ready and is_dynamic(snapshot) else content_name(snapshot)
+
+
+_SNAPSHOTS_BY_AWAITED_CLASS = Index(VolumeSnapshot, _awaited_class)
+_SNAPSHOTS_BY_CONTENT = Index(VolumeSnapshot, _foreign_content)
+
+
+def _of_content(content: VolumeSnapshotContent, cache: Cache) -> list[Key]:
+    return [snapshot_key(content), *cache[VolumeSnapshot].keys_by(_SNAPSHOTS_BY_CONTENT, content.metadata.name)]
+
+
+def _of_class(snapshot_class: VolumeSnapshotClass, cache: Cache) -> list[Key]:
+    names = (snapshot_class.metadata.name, _ANY_DEFAULT)
+    return [key for name in names for key in cache[VolumeSnapshot].keys_by(_SNAPSHOTS_BY_AWAITED_CLASS, name)]
+
+
+def _of_claim(claim: Claim, cache: Cache) -> list[Key]:
+    restored = [claim.restores_from] if claim.restores_from else []
+    return [*cache[VolumeSnapshot].keys_by(UNREADY_SNAPSHOTS_BY_CLAIM, Key.of(claim)), *restored]
+
+
+def _of_volume(volume: Volume, cache: Cache) -> list[Key]:
+    return cache[VolumeSnapshot].keys_by(UNREADY_SNAPSHOTS_BY_CLAIM, volume.claim_key)
+
+
+def _claim_matters(old: Claim | None, new: Claim | None) -> bool:
+    """Our own finalizer coming and going is no news, and would cut the backoff of a failing snapshot short."""
+    if old is None or new is None:
+        return True
+    return (old.spec, old.status, old.metadata.deletion_timestamp) != (
+        new.spec,
+        new.status,
+        new.metadata.deletion_timestamp,
+    )
+
+
+def _check_feature_gates(text: str) -> None:
+    for gate in filter(None, (part.strip() for part in text.split(","))):
+        name, _, value = (part.strip() for part in gate.partition("="))
+        if value.lower() not in ("true", "false", "t", "f", "1", "0"):
+            raise ConfigError(f"--feature-gates has {gate!r}; write each gate as Name=true or Name=false")
+        if name == "CSIVolumeGroupSnapshot" and value.lower() in ("true", "t", "1"):
+            structlog.get_logger().warning("group snapshots are not taken; members of existing ones are protected")
+
+
+def _build(flags: Mapping[str, Any]) -> list[Controller[Any]]:
+    _check_feature_gates(flags["feature-gates"])
+    distributed = flags["enable-distributed-snapshotting"]
+    planner = Planner(installed_drivers(), distributed, flags["prevent-volume-mode-conversion"])
+    guard, deleter = ClaimGuard(), Deleter()
+
+    @asynccontextmanager
+    async def lifespan(runtime: Runtime) -> AsyncIterator[None]:
+        Operations(runtime)
+        runtime.registry.register(AgeCollector(runtime))
+        for informer in runtime.cache[VolumeSnapshotContent].informers:
+            informer.add_event_handler(on_delete=deleter.note_gone)
+        yield
+
+    snapshots = Controller(
+        VolumeSnapshot,
+        SnapshotReconciler(planner, guard, deleter).reconcile,
+        name="snapshot",
+        watches=[
+            Watch(VolumeSnapshotContent, _of_content),
+            Watch(VolumeSnapshotClass, _of_class),
+            Watch(Claim, _of_claim, when=_claim_matters),
+            Watch(Volume, _of_volume),
+        ],
+        indexes=[
+            _SNAPSHOTS_BY_AWAITED_CLASS,
+            _SNAPSHOTS_BY_CONTENT,
+            UNREADY_SNAPSHOTS_BY_CLAIM,
+            TERMINATING_SNAPSHOTS_BY_NAMESPACE,
+            PENDING_CLAIMS_BY_SNAPSHOT,
+            DEFAULT_CLASSES_BY_DRIVER,
+            *([NODES_BY_LABEL] if distributed else []),
+        ],
+        permissions=[
+            Permission(VolumeSnapshot, ["patch"]),
+            Permission(VolumeSnapshotContent, ["create", "patch", "delete"]),
+            Permission(Claim, ["patch"]),
+            Permission(group_kind(), ["get"]),
+        ],
+        lifespan=lifespan,
+        event_source="snapshot-controller",
+    )
+    return [snapshots, guard.controller()]
+
+
+plugin = Plugin(
+    _build,
+    flags=[
+        Flag(
+            "enable-distributed-snapshotting", False, "Label each content with its volume's node, for sidecars there."
+        ),
+        Flag("prevent-volume-mode-conversion", True, "Record the volume's mode, so that restores must keep it."),
+        Flag("feature-gates", "", "Accepted for upstream's manifests. The Lease is always released on exit."),
+    ],
+    default=True,
+    lease="snapshot-controller-leader",
+)

@@ -1,0 +1,1 @@
+"""Filling a claim's volume from a snapshot, and replacing a claim that exists."""
