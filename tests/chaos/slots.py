@@ -3,8 +3,8 @@
 import json
 
 from snapctl_controllers.api import VolumeSnapshot
+from snapctl_controllers.api.keys import RUN, SCHEDULE_UID
 from snapctl_controllers.api.schedules import VolumeSnapshotSchedule
-from snapctl_controllers.schedule.run_metadata import RUN, SCHEDULE_UID
 from tests.chaos.world import insisting
 
 

@@ -2,10 +2,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from snapctl_controllers.api.keys import SCHEDULE_REQUEST_PREFIX as KEY
+from snapctl_controllers.api.keys import SCHEDULES_CREATED, STORK_SCHEDULE_CREATED
 from snapctl_controllers.api.schedules import VolumeSnapshotSchedule
 from snapctl_controllers.api.storage import Claim
-from snapctl_controllers.pvc_watcher.reconciler import RECORD, STORK_MARK, parse_request
-from snapctl_controllers.pvc_watcher.reconciler import SCHEDULE_PREFIX as KEY
+from snapctl_controllers.pvc_watcher.reconciler import parse_request
 from tests.support.storage import built_in
 
 
@@ -19,7 +20,7 @@ async def schedule_names(cluster):
 
 
 async def handled(cluster, key, claim="data"):
-    return await cluster.wait_for(Claim, claim, lambda each: f'"{key}"' in each.metadata.annotations[RECORD])
+    return await cluster.wait_for(Claim, claim, lambda each: f'"{key}"' in each.metadata.annotations[SCHEDULES_CREATED])
 
 
 async def annotate(storage, obj, annotations):
@@ -33,7 +34,7 @@ async def test_schedules_come_from_parameters_and_annotations_and_a_deleted_one_
     storage_class = await storage.add_storage_class("fast", parameters=parameters)
     claim = await storage.add_claim(storage_class=storage_class.metadata.name)
     async with running():
-        assert (await handled(cluster, "daily")).metadata.annotations[STORK_MARK] == "yes"
+        assert (await handled(cluster, "daily")).metadata.annotations[STORK_SCHEDULE_CREATED] == "yes"
         daily = await cluster.client.get(VolumeSnapshotSchedule, "data-daily")
         assert (daily.spec.schedule_policy_name, daily.spec.reclaim_policy) == ("daily", "Delete")
         assert (daily.template.persistent_volume_claim_name, daily.metadata.annotations) == ("data", {"a": "b"})
@@ -59,9 +60,9 @@ async def test_storks_bare_mark_covers_parameters_and_a_copied_claim_starts_afre
     original, copy = [
         await storage.add_claim(name, storage_class=storage_class.metadata.name) for name in ("data", "copy")
     ]
-    await annotate(storage, original, {STORK_MARK: "yes"})
+    await annotate(storage, original, {STORK_SCHEDULE_CREATED: "yes"})
     record = f'{{"version":1,"uid":"{original.metadata.uid}","keys":["new","old"],"classParameters":false}}'
-    await annotate(storage, copy, {STORK_MARK: "yes", RECORD: record})
+    await annotate(storage, copy, {STORK_SCHEDULE_CREATED: "yes", SCHEDULES_CREATED: record})
     async with running():
         await handled(cluster, "new")
         await handled(cluster, copy.metadata.uid, "copy")
@@ -106,7 +107,7 @@ async def test_the_schedule_of_an_earlier_claim_of_that_name_is_waited_out(stora
     await schedules.add("data-daily", metadata={"ownerReferences": [earlier], "finalizers": ["example.com/slow"]})
     async with running():
         leaving = await schedules.until(lambda each: each.metadata.deletion_timestamp, "data-daily")
-        assert RECORD not in (await cluster.client.get(Claim, "data")).metadata.annotations
+        assert SCHEDULES_CREATED not in (await cluster.client.get(Claim, "data")).metadata.annotations
         await storage.force_delete(leaving)
         await handled(cluster, "daily")
     assert (await schedules.get("data-daily")).metadata.owner_references[0].uid == claim.metadata.uid

@@ -1,30 +1,20 @@
 """Whose a snapshot's content is. It is cluster-scoped, so no tenant can write what it says."""
 
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 
-from snapctl import Client, Index, Key, Model
+from snapctl import Client, Index, Key
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
+from snapctl_controllers.api.keys import BACKUP_OWNER, BACKUP_UID, RESTORE, RESTORE_UID
+from snapctl_controllers.api.records import BackupOwner
 from snapctl_controllers.archive.tenancy import Origin
 from snapctl_controllers.common.binding import points_back
-
-BACKUP_UID = "snapctl.io/backup-uid"
-OWNER = "snapctl.io/backup"
-RESTORE = "snapctl.io/restore"
-RESTORE_UID = "restoreUID"
-
-
-class _Owner(Model):
-    version: Literal[1]
-    namespace: str
-    name: str
-    uid: str
 
 
 def owner_of(content: VolumeSnapshotContent) -> Origin | None:
     try:
-        owner = msgspec.json.decode(content.metadata.annotations.get(OWNER, ""), type=_Owner)
+        owner = msgspec.json.decode(content.metadata.annotations.get(BACKUP_OWNER, ""), type=BackupOwner)
     except msgspec.DecodeError:
         return None
     return Origin(owner.namespace, owner.name, owner.uid)
@@ -65,9 +55,9 @@ async def adopt(
         return None
     if owner_of(content) == origin:
         return content
-    owner = _Owner(version=1, namespace=origin.namespace, name=origin.name, uid=origin.uid)
+    owner = BackupOwner(version=1, namespace=origin.namespace, name=origin.name, uid=origin.uid)
     marks: dict[str, Any] = {
         "labels": {BACKUP_UID: origin.uid},
-        "annotations": {OWNER: msgspec.json.encode(owner).decode()},
+        "annotations": {BACKUP_OWNER: msgspec.json.encode(owner).decode()},
     }
     return await client.patch(content, {"metadata": marks, "spec": {"deletionPolicy": "Retain"}}, guard=True)

@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 from collections.abc import AsyncIterable, AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
-from typing import Any, BinaryIO, Literal, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -12,6 +12,8 @@ from msgspec.structs import replace
 from snapctl import Model
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotClass, VolumeSnapshotContent
 from snapctl_controllers.api.backups import STORK_VERSION, ApplicationBackup
+from snapctl_controllers.api.keys import CHECKSUMS
+from snapctl_controllers.api.records import Checksums
 from snapctl_controllers.archive import json_arrays
 from snapctl_controllers.archive.locations import Bucket, MissingFileError
 from snapctl_controllers.archive.tenancy import Origin
@@ -22,7 +24,6 @@ T = TypeVar("T")
 
 RESOURCES, NAMESPACES, CRDS = "resources.json", "namespaces.json", "crds.json"
 STORAGE_CLASSES, SNAPSHOTS, METADATA = "storageclasses.json", "snapshots.json", "metadata.json"
-CHECKSUMS = "snapctl.io/checksums"
 
 _MAX_DOCUMENT = 16 * 2**20
 _OBJECTS_A_TURN = 100
@@ -34,11 +35,6 @@ class Snapshots(Model):
     volume_snapshots: Mapping[str, VolumeSnapshot] = {}
     volume_snapshot_contents: Mapping[str, VolumeSnapshotContent] = {}
     volume_snapshot_classes: Mapping[str, VolumeSnapshotClass] = {}
-
-
-class _Checksums(Model):
-    version: Literal[1]
-    sha256: Mapping[str, str]
 
 
 class _Name(Model):
@@ -68,7 +64,7 @@ class Archive:
         await self._write(SNAPSHOTS, _document(msgspec.to_builtins(snapshots)))
 
     async def finish(self, backup: ApplicationBackup) -> None:
-        checksums = msgspec.json.encode(_Checksums(version=1, sha256=self._sha256)).decode()
+        checksums = msgspec.json.encode(Checksums(version=1, sha256=self._sha256)).decode()
         metadata = replace(backup.metadata, annotations={**backup.metadata.annotations, CHECKSUMS: checksums})
         record = msgspec.to_builtins(replace(backup, metadata=metadata))
         await self._write(METADATA, _document({"apiVersion": STORK_VERSION, "kind": "ApplicationBackup", **record}))
@@ -90,7 +86,7 @@ class Archive:
             return None
         if checksums := record.metadata.annotations.get(CHECKSUMS):
             with self._parsing(METADATA):
-                self._sha256 = dict(msgspec.json.decode(checksums, type=_Checksums).sha256)
+                self._sha256 = dict(msgspec.json.decode(checksums, type=Checksums).sha256)
         return record
 
     async def snapshots(self) -> Snapshots:

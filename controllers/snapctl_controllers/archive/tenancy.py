@@ -6,12 +6,12 @@ from pathlib import Path
 
 from snapctl import Context, Resource
 from snapctl_controllers.api.backups import ApplicationBackup
+from snapctl_controllers.api.keys import SYNCED_FROM
 from snapctl_controllers.api.locations import BackupLocation
 from snapctl_controllers.archive.locations import Bucket, open_location
 from snapctl_controllers.common.progress import Failure
 from snapctl_controllers.common.unknown_fields import unknown_fields
 
-SYNCED_FROM = "snapctl.io/synced-from"
 NAMESPACE_NAME = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
 
 _PATH = re.compile(rf"(?P<namespace>{NAMESPACE_NAME})/(?P<name>[a-z0-9][-.a-z0-9]{{0,252}})/(?P<uid>[-a-f0-9]{{36}})")

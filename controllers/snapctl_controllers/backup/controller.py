@@ -9,9 +9,10 @@ from snapctl import Cache, Controller, Finalizer, Flag, Index, Key, Permission, 
 from snapctl_controllers import rules
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotClass, VolumeSnapshotContent
 from snapctl_controllers.api.backups import ApplicationBackup, ApplicationRestore
+from snapctl_controllers.api.keys import BACKUP_FINALIZER, BACKUP_UID
 from snapctl_controllers.api.locations import BackupLocation
 from snapctl_controllers.api.storage import Claim
-from snapctl_controllers.archive.contents import BACKUP_UID, CONTENTS_BY_HANDLE, restore_of, stored_as
+from snapctl_controllers.archive.contents import CONTENTS_BY_HANDLE, restore_of, stored_as
 from snapctl_controllers.archive.tenancy import Tenancy, claimed_path
 from snapctl_controllers.backup.backup_rules import Hooks
 from snapctl_controllers.backup.deletion import Deleter
@@ -21,7 +22,7 @@ from snapctl_controllers.backup.sync import BACKUPS_BY_PATH, Importer
 from snapctl_controllers.common import class_choice, kinds
 from snapctl_controllers.common.binding import snapshot_key
 from snapctl_controllers.common.indexes import PENDING_CLAIMS_BY_SNAPSHOT
-from snapctl_controllers.common.progress import FINAL, FINALIZER, LONGEST_ATTEMPT, VOLUMES
+from snapctl_controllers.common.progress import FINAL, LONGEST_ATTEMPT, VOLUMES
 from snapctl_controllers.restore.leftovers import reconcile_leftover
 from snapctl_controllers.restore.reconciler import RestoreReconciler
 
@@ -80,7 +81,7 @@ def _backups(tenancy: Tenancy) -> Controller[ApplicationBackup]:
         ApplicationBackup,
         BackupReconciler(tenancy, hooks).reconcile,
         name="backup",
-        finalizer=Finalizer(FINALIZER, Deleter(tenancy, hooks).cleanup),
+        finalizer=Finalizer(BACKUP_FINALIZER, Deleter(tenancy, hooks).cleanup),
         watches=[
             Watch(VolumeSnapshot, _backups_of),
             Watch(VolumeSnapshotContent, _backups_of_content),
@@ -105,7 +106,7 @@ def _restores(tenancy: Tenancy) -> Controller[ApplicationRestore]:
         ApplicationRestore,
         restorer.reconcile,
         name="restore",
-        finalizer=Finalizer(FINALIZER, restorer.cleanup),
+        finalizer=Finalizer(BACKUP_FINALIZER, restorer.cleanup),
         watches=[
             Watch(VolumeSnapshotContent, lambda content, _: restore_of(content)),
             Watch(VolumeSnapshot, lambda snapshot, cache: _restores_of_snapshot(Key.of(snapshot), cache)),

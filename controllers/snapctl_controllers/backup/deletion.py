@@ -3,8 +3,8 @@
 from snapctl import Context, Kind, SnapctlError, metadata_only
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
 from snapctl_controllers.api.backups import ApplicationBackup, ApplicationRestore
-from snapctl_controllers.api.keys import BEING_DELETED, CONTENT_FINALIZER
-from snapctl_controllers.archive.contents import BACKUP_UID, adopt, content_name, owner_of, restore_of, stored_as
+from snapctl_controllers.api.keys import BACKUP_UID, BEING_DELETED, CONTENT_FINALIZER
+from snapctl_controllers.archive.contents import adopt, content_name, owner_of, restore_of, stored_as
 from snapctl_controllers.archive.files import Archive
 from snapctl_controllers.archive.locations import LocationError
 from snapctl_controllers.archive.tenancy import Origin, Tenancy, is_synced, location_of

@@ -7,7 +7,7 @@ from prometheus_client.registry import Collector
 
 from snapctl import Runtime
 from snapctl_controllers.api.backups import ApplicationBackup, ApplicationRestore, BackupStatus
-from snapctl_controllers.backup.sync import SCHEDULE_NAME
+from snapctl_controllers.api.keys import BACKUP_SCHEDULE_NAME
 from snapctl_controllers.common.progress import (
     APPLICATIONS,
     FAILED,
@@ -51,7 +51,7 @@ def _gauges(
     ]
     for obj in objects:
         metadata, status = obj.metadata, obj.status or BackupStatus()
-        labels = [metadata.name, metadata.namespace, metadata.annotations.get(SCHEDULE_NAME, "")][: len(names)]
+        labels = [metadata.name, metadata.namespace, metadata.annotations.get(BACKUP_SCHEDULE_NAME, "")][: len(names)]
         for gauge, words, word in ((outcome, statuses, status.status), (stage, stages, status.stage)):
             gauge.add_metric(labels, words.index(word) if word in words else 0)
         began = (status.trigger_timestamp if isinstance(status, BackupStatus) else None) or metadata.creation_timestamp

@@ -4,9 +4,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from snapctl_controllers.api.backups import STORK, BackupSpec
+from snapctl_controllers.api.keys import RESTORED_BY
 from snapctl_controllers.common.kinds import RBAC, Manifest, built_in_kind, group_of, names
-
-RESTORED_BY = "snapctl.io/restored-by"
 
 _MADE_BY_THE_CLUSTER = {
     ("Service", "kubernetes"),

@@ -14,15 +14,16 @@ from snapctl_controllers.api import (
     VolumeSnapshotContent,
 )
 from snapctl_controllers.api.backups import ApplicationBackup, BackupSpec, BackupVolume
+from snapctl_controllers.api.keys import BACKUP_UID, FULL_SNAPSHOT_OPTION
 from snapctl_controllers.api.storage import Claim, Volume
-from snapctl_controllers.archive.contents import BACKUP_UID, adopt, content_name, stored_as
+from snapctl_controllers.archive.contents import adopt, content_name, stored_as
 from snapctl_controllers.archive.files import Snapshots
 from snapctl_controllers.archive.tenancy import Origin, uid_tail
 from snapctl_controllers.backup.selection import is_chosen
 from snapctl_controllers.common import kinds
 from snapctl_controllers.common.class_choice import ClassChooser
 from snapctl_controllers.common.progress import FAILED, IN_PROGRESS, PENDING, SUCCESSFUL, Failure, describe
-from snapctl_controllers.common.specs import CLASS_OPTION, FULL_SNAPSHOT_OPTION
+from snapctl_controllers.common.specs import CLASS_OPTION
 from snapctl_controllers.drivers import installed_drivers
 
 DRIVER_OPTION, CONTENT_OPTION = "csi-driver-name", "volumesnapshotcontent-name"

@@ -5,16 +5,16 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from snapctl import AlreadyExistsError, Context, Index, ObjectMeta, SnapctlError
-from snapctl_controllers.api.backups import STORK, ApplicationBackup
+from snapctl_controllers.api.backups import ApplicationBackup
+from snapctl_controllers.api.keys import BACKUP_SCHEDULE_NAME, SYNCED_FROM
 from snapctl_controllers.api.locations import BackupLocation
 from snapctl_controllers.archive.files import METADATA, Archive
-from snapctl_controllers.archive.tenancy import SYNCED_FROM, Origin, Tenancy, claimed_path, is_synced
+from snapctl_controllers.archive.tenancy import Origin, Tenancy, claimed_path, is_synced
 from snapctl_controllers.common.lasting_warnings import Notices
 from snapctl_controllers.common.parsing import fitted_name
 from snapctl_controllers.common.progress import FAILED, describe, is_fatal
 
 BACKUPS_BY_PATH = Index(ApplicationBackup, claimed_path)
-SCHEDULE_NAME = f"{STORK}/applicationBackupScheduleName"
 _PERIOD = 60
 
 
@@ -69,4 +69,6 @@ def _is_known(origin: Origin, location: BackupLocation, ctx: Context) -> bool:
 def _name(stored: ApplicationBackup, origin: Origin, location: BackupLocation) -> str:
     name = origin.name if origin.namespace == location.metadata.namespace else f"{origin.namespace}-{origin.name}"
     began = stored.status.trigger_timestamp if stored.status else None
-    return name if SCHEDULE_NAME in stored.metadata.annotations or not began else f"{name}-{began:%Y-%m-%d-%H%M%S}"
+    return (
+        name if BACKUP_SCHEDULE_NAME in stored.metadata.annotations or not began else f"{name}-{began:%Y-%m-%d-%H%M%S}"
+    )

@@ -2,49 +2,34 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 
 from snapctl import Cache, Context, Controller, Index, Key, ObjectMeta, Permission, Plugin, Watch
 from snapctl_controllers.api import VolumeSnapshotClass
-from snapctl_controllers.api.snapshots import DeletionPolicy
+from snapctl_controllers.api.keys import CLASS_DELETION_POLICY, CLASS_PARAMETERS, CLASS_SYNC_ENABLED, CLASS_SYNCED
+from snapctl_controllers.api.records import SyncedClass
 from snapctl_controllers.api.storage import CSIDriver, StorageClass
 from snapctl_controllers.common.indexes import DEFAULT_CLASSES_BY_DRIVER
 from snapctl_controllers.common.lasting_warnings import Notices
 from snapctl_controllers.common.parsing import delete_or_retain, is_off, load_yaml, string_map
 from snapctl_controllers.drivers import installed_drivers
 
-SWITCH = "snapctl.io/snapshot-class"
-POLICY = "snapctl.io/snapshot-deletion-policy"
-PARAMETERS = "snapctl.io/snapshot-parameters"
-MARK = "snapctl.io/synced"
-
 _STORAGE_CLASSES_BY_DRIVER = Index(StorageClass, lambda storage_class: storage_class.provisioner)
 
 
-class Synced(msgspec.Struct, frozen=True, rename="camel"):
-    """What we last wrote. Whatever differs from it is a user's edit."""
-
-    version: Literal[1]
-    name: str
-    driver: str
-    deletion_policy: DeletionPolicy
-    parameters: Mapping[str, str]
-    inherited: Mapping[str, str] | None
-
-
-def _synced(snapshot_class: VolumeSnapshotClass) -> Synced | None:
+def _synced(snapshot_class: VolumeSnapshotClass) -> SyncedClass | None:
     """None for a class that we did not make. A copy under another name is a user's."""
     try:
-        synced = msgspec.json.decode(snapshot_class.metadata.annotations.get(MARK, ""), type=Synced)
+        synced = msgspec.json.decode(snapshot_class.metadata.annotations.get(CLASS_SYNCED, ""), type=SyncedClass)
     except msgspec.DecodeError:
         return None
     return synced if synced.name == snapshot_class.metadata.name else None
 
 
 def _opts_out(storage_class: StorageClass) -> bool:
-    return is_off(storage_class.metadata.annotations.get(SWITCH, ""))
+    return is_off(storage_class.metadata.annotations.get(CLASS_SYNC_ENABLED, ""))
 
 
 @dataclass(frozen=True)
@@ -61,25 +46,27 @@ class Eligibility:
         return known and not _opts_out(storage_class) and storage_class.metadata.deletion_timestamp is None
 
 
-def wanted(storage_class: StorageClass, last: Synced | None, defaults: Sequence[VolumeSnapshotClass]) -> Synced:
+def wanted(
+    storage_class: StorageClass, last: SyncedClass | None, defaults: Sequence[VolumeSnapshotClass]
+) -> SyncedClass:
     """Raises ValueError if an annotation cannot be used."""
     annotations, name = storage_class.metadata.annotations, storage_class.metadata.name
-    if annotations.get(SWITCH, "").strip().lower() not in ("", "true", "yes", "on"):
-        raise ValueError(f"{SWITCH} is {annotations[SWITCH][:60]!r}; write true or false")
+    if annotations.get(CLASS_SYNC_ENABLED, "").strip().lower() not in ("", "true", "yes", "on"):
+        raise ValueError(f"{CLASS_SYNC_ENABLED} is {annotations[CLASS_SYNC_ENABLED][:60]!r}; write true or false")
     try:
-        parameters = string_map(load_yaml(annotations.get(PARAMETERS, "")), "it")
+        parameters = string_map(load_yaml(annotations.get(CLASS_PARAMETERS, "")), "it")
     except ValueError as error:
-        raise ValueError(f"{PARAMETERS} cannot be used: {error}") from None
+        raise ValueError(f"{CLASS_PARAMETERS} cannot be used: {error}") from None
     inherited = last.inherited if last and last.driver == storage_class.provisioner else None
     if inherited is None and len(defaults) == 1 and defaults[0].metadata.name != name:
         inherited = defaults[0].parameters
-    policy = delete_or_retain(annotations.get(POLICY, ""), POLICY, "Delete")
-    return Synced(1, name, storage_class.provisioner, policy, {**(inherited or {}), **parameters}, inherited)
+    policy = delete_or_retain(annotations.get(CLASS_DELETION_POLICY, ""), CLASS_DELETION_POLICY, "Delete")
+    return SyncedClass(1, name, storage_class.provisioner, policy, {**(inherited or {}), **parameters}, inherited)
 
 
-def changes(current: VolumeSnapshotClass, last: Synced, new: Synced) -> dict[str, Any]:
+def changes(current: VolumeSnapshotClass, last: SyncedClass, new: SyncedClass) -> dict[str, Any]:
     """The merge patch from `last` to `new`, less whatever a user has edited."""
-    patch: dict[str, Any] = {"metadata": {"annotations": {MARK: _encoded(new)}}}
+    patch: dict[str, Any] = {"metadata": {"annotations": {CLASS_SYNCED: _encoded(new)}}}
     if current.driver == last.driver:
         patch["driver"] = new.driver
     if current.deletion_policy == last.deletion_policy:
@@ -93,7 +80,7 @@ def changes(current: VolumeSnapshotClass, last: Synced, new: Synced) -> dict[str
     return patch
 
 
-def _encoded(synced: Synced) -> str:
+def _encoded(synced: SyncedClass) -> str:
     return msgspec.json.encode(synced, order="deterministic").decode()
 
 
@@ -116,7 +103,7 @@ class ClassSync:
         if current is None or last is None:
             await ctx.client.create(
                 VolumeSnapshotClass(
-                    metadata=ObjectMeta(name=new.name, annotations={MARK: _encoded(new)}),
+                    metadata=ObjectMeta(name=new.name, annotations={CLASS_SYNCED: _encoded(new)}),
                     driver=new.driver,
                     deletion_policy=new.deletion_policy,
                     parameters=new.parameters,

@@ -9,11 +9,9 @@ import msgspec
 from msgspec.structs import replace
 
 from snapctl import AlreadyExistsError, ConflictError, Context, LeadershipLostError, SnapctlError
-from snapctl_controllers.api.backups import STORK, BackupStatus, ResourceEntry, RestoreStatus
+from snapctl_controllers.api.backups import BackupStatus, ResourceEntry, RestoreStatus
 from snapctl_controllers.archive.locations import LocationError
 from snapctl_controllers.rules import RuleError
-
-FINALIZER = f"{STORK}/finalizer-cleanup"
 
 PRE_RULE, VOLUMES, APPLICATIONS, FINAL = "PreExecRule", "Volumes", "Applications", "Final"
 PENDING, IN_PROGRESS = "Pending", "InProgress"

@@ -6,14 +6,13 @@ from collections.abc import Mapping
 from informers import Selector
 from snapctl import Context
 from snapctl_controllers.api.backups import STORK, ApplicationBackup, ApplicationRestore, BackupSpec, RestoreSpec
+from snapctl_controllers.api.keys import FULL_SNAPSHOT_OPTION
 from snapctl_controllers.archive.tenancy import NAMESPACE_NAME
 from snapctl_controllers.common.parsing import delete_or_retain
 from snapctl_controllers.common.progress import Failure
 from snapctl_controllers.common.unknown_fields import unknown_fields
 
 CLASS_OPTION = f"{STORK}/csi-snapshot-class-name"
-# A schedule adds it on its forceFullSnapshotDay.
-FULL_SNAPSHOT_OPTION = "portworx.io/cloudsnap-incremental-count"
 
 
 def check_backup(spec: BackupSpec) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from snapctl import AlreadyExistsError, Context, SnapctlError
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
-from snapctl_controllers.api.keys import HOSTNAME
+from snapctl_controllers.api.keys import HOSTNAME, SELECTED_NODE
 from snapctl_controllers.api.storage import Claim, StorageClass, Volume
 from snapctl_controllers.common.binding import bound_name
 from snapctl_controllers.common.lasting_warnings import Notices
@@ -14,7 +14,6 @@ from snapctl_controllers.drivers.host import Host
 from snapctl_controllers.drivers.restore_checks import Refused, check_claim, requested_bytes, restorable_handle
 
 _WANTED_FROM = "volume.kubernetes.io/storage-provisioner"
-_SELECTED_NODE = "volume.kubernetes.io/selected-node"
 _PROVISIONED_BY = "pv.kubernetes.io/provisioned-by"
 
 
@@ -79,7 +78,7 @@ class Provisioner:
             if snapshot is None or not self._driver.is_here(handle):
                 return
             await confirm_unchanged(snapshot, ctx)  # by now its name may stand for other data
-        elif self._node and metadata.annotations.get(_SELECTED_NODE, self._node) != self._node:
+        elif self._node and metadata.annotations.get(SELECTED_NODE, self._node) != self._node:
             return
         if self._claim_finalizer not in metadata.finalizers:
             # Of several nodes that could serve it, the one whose write lands does.

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 
 from snapctl import ApiError, Context, Controller, Key, ObjectMeta, Permission, Plugin, Watch, owner_reference
-from snapctl_controllers.api.backups import STORK
+from snapctl_controllers.api.keys import SCHEDULE_REQUEST_PREFIX, SCHEDULES_CREATED, STORK_SCHEDULE_CREATED
+from snapctl_controllers.api.records import CreatedSchedules
 from snapctl_controllers.api.schedules import (
     SnapshotScheduleSpec,
     SnapshotTemplate,
@@ -19,20 +20,7 @@ from snapctl_controllers.common.indexes import CLAIMS_BY_CLASS
 from snapctl_controllers.common.lasting_warnings import Notices
 from snapctl_controllers.common.parsing import delete_or_retain, fitted_name, is_off, load_yaml, string_map
 
-SCHEDULE_PREFIX = f"snapshotschedule.{STORK}/"
-STORK_MARK = f"{STORK}/snapshot-schedule-created"
-RECORD = "snapctl.io/schedules-created"
-
 _FIELDS = ("schedulePolicyName", "reclaimPolicy", "annotations")
-
-
-class Handled(msgspec.Struct, frozen=True, rename="camel"):
-    """The keys that have had their schedule, so that one which a user deletes stays deleted."""
-
-    version: Literal[1]
-    uid: str
-    keys: Sequence[str] = ()
-    class_parameters: bool = False  # Stork was here first, and has handled them all
 
 
 @dataclass(frozen=True)
@@ -43,13 +31,13 @@ class Request:
     ignored: Sequence[str]
 
 
-def handled(claim: Claim) -> Handled:
+def handled(claim: Claim) -> CreatedSchedules:
     annotations, uid = claim.metadata.annotations, claim.metadata.uid
     try:
-        record = msgspec.json.decode(annotations.get(RECORD, ""), type=Handled)
+        record = msgspec.json.decode(annotations.get(SCHEDULES_CREATED, ""), type=CreatedSchedules)
     except msgspec.DecodeError:
-        return Handled(1, uid, class_parameters=annotations.get(STORK_MARK) == "yes")
-    return record if record.uid == uid else Handled(1, uid)
+        return CreatedSchedules(1, uid, class_parameters=annotations.get(STORK_SCHEDULE_CREATED) == "yes")
+    return record if record.uid == uid else CreatedSchedules(1, uid)
 
 
 def open_requests(claim: Claim, storage_class: StorageClass | None) -> dict[str, str]:
@@ -64,7 +52,7 @@ def open_requests(claim: Claim, storage_class: StorageClass | None) -> dict[str,
     return {
         name: text
         for key, text in sorted(asked.items())
-        if (name := key.removeprefix(SCHEDULE_PREFIX)) != key
+        if (name := key.removeprefix(SCHEDULE_REQUEST_PREFIX)) != key
         and name not in done.keys
         and not (done.class_parameters and key in parameters)
         and not is_off(text)
@@ -109,14 +97,14 @@ class ClaimWatcher:
             if served:
                 done = handled(claim)
                 record = msgspec.structs.replace(done, keys=sorted([*done.keys, *served]))
-                marks = {STORK_MARK: "yes", RECORD: msgspec.json.encode(record).decode()}
+                marks = {STORK_SCHEDULE_CREATED: "yes", SCHEDULES_CREATED: msgspec.json.encode(record).decode()}
                 await ctx.client.patch(claim, {"metadata": {"annotations": marks}})
 
     def _warn_unless_conflict(self, claim: Claim, name: str, error: ValueError | ApiError, ctx: Context) -> None:
         """Only a fault of the value itself is final; the server's other refusals are retried."""
         code = error.code if isinstance(error, ApiError) else 422
         if code != 409:
-            self._notices.warn(ctx, claim, "Error", f"{SCHEDULE_PREFIX}{name} cannot be used: {error}")
+            self._notices.warn(ctx, claim, "Error", f"{SCHEDULE_REQUEST_PREFIX}{name} cannot be used: {error}")
         if code != 422:
             raise error
 
@@ -149,7 +137,8 @@ class ClaimWatcher:
         ctx.event("Success", f"made VolumeSnapshotSchedule {schedule_name}")
         if request.ignored:
             ctx.warn(
-                "Error", f"{SCHEDULE_PREFIX}{name}: ignored {', '.join(request.ignored)}; it takes {', '.join(_FIELDS)}"
+                "Error",
+                f"{SCHEDULE_REQUEST_PREFIX}{name}: ignored {', '.join(request.ignored)}; it takes {', '.join(_FIELDS)}",
             )
         return True
 

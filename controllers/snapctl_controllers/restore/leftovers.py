@@ -3,9 +3,9 @@
 from snapctl import Context, Key
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
 from snapctl_controllers.api.backups import ApplicationRestore
-from snapctl_controllers.api.keys import BEING_DELETED
+from snapctl_controllers.api.keys import BEING_DELETED, RESTORE_UID
 from snapctl_controllers.api.storage import Claim
-from snapctl_controllers.archive.contents import RESTORE_UID, restore_of
+from snapctl_controllers.archive.contents import restore_of
 from snapctl_controllers.common.binding import snapshot_key
 from snapctl_controllers.common.indexes import PENDING_CLAIMS_BY_SNAPSHOT
 from snapctl_controllers.common.progress import FINAL

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from snapctl import AlreadyExistsError, ApiError, Client, Kind
 from snapctl_controllers.api.backups import STORK, ResourceEntry
-from snapctl_controllers.backup.selection import RESTORED_BY
+from snapctl_controllers.api.keys import RESTORED_BY
 from snapctl_controllers.common import kinds
 from snapctl_controllers.common.kinds import Manifest
 from snapctl_controllers.common.progress import FAILED, RETAINED, SUCCESSFUL, Entries, describe

@@ -8,11 +8,11 @@ import msgspec
 from snapctl import Context, Key
 from snapctl_controllers.api import VolumeSnapshotContent
 from snapctl_controllers.api.backups import BackupVolume, ResourceEntry, RestoreSpec
+from snapctl_controllers.api.keys import BACKUP_UID, IS_DEFAULT_STORAGE_CLASS, RESTORED_BY
 from snapctl_controllers.api.storage import Claim, StorageClass
 from snapctl_controllers.archive import files
-from snapctl_controllers.archive.contents import BACKUP_UID, CONTENTS_BY_HANDLE, owner_of, restore_of, stored_as
+from snapctl_controllers.archive.contents import CONTENTS_BY_HANDLE, owner_of, restore_of, stored_as
 from snapctl_controllers.archive.tenancy import uid_tail
-from snapctl_controllers.backup.selection import RESTORED_BY
 from snapctl_controllers.backup.snapshots import snapshot_name
 from snapctl_controllers.common import kinds
 from snapctl_controllers.common.binding import snapshot_key
@@ -26,7 +26,6 @@ from snapctl_controllers.restore.source import Source, of_kind
 from snapctl_controllers.volumes.replacement import check_replacement
 
 USE_DEFAULT_CLASS = "use-default-storage-class"
-IS_DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
 
 
 @dataclass(frozen=True)
@@ -174,7 +173,7 @@ class _Planner:
         name = self._source.spec.storage_class_mapping.get(old, old)
         if name == USE_DEFAULT_CLASS:
             classes = await self._ctx.client.list(StorageClass)
-            defaults = [each for each in classes if each.metadata.annotations.get(IS_DEFAULT_CLASS) == "true"]
+            defaults = [each for each in classes if each.metadata.annotations.get(IS_DEFAULT_STORAGE_CLASS) == "true"]
             if len(defaults) != 1:
                 raise Failure(f"there are {len(defaults)} default StorageClasses; name one in spec.storageClassMapping")
             return defaults[0]

@@ -4,11 +4,12 @@ import asyncio
 from contextlib import suppress
 
 from snapctl import AlreadyExistsError, Client, MissingKindError, SnapctlError
+from snapctl_controllers.api.keys import IS_DEFAULT_STORAGE_CLASS
 from snapctl_controllers.archive import files
 from snapctl_controllers.common import kinds
 from snapctl_controllers.common.kinds import Manifest
 from snapctl_controllers.common.specs import replaces
-from snapctl_controllers.restore.plan import IS_DEFAULT_CLASS, Plan
+from snapctl_controllers.restore.plan import Plan
 from snapctl_controllers.restore.source import Source, of_kind
 
 _NAME_LABEL = "kubernetes.io/metadata.name"
@@ -25,7 +26,7 @@ async def lay_groundwork(source: Source, plan: Plan, client: Client) -> None:
     for old, new in source.mapping.items():
         await _namespace(new, stored.get(old, {}), replaces(source.spec), client)
     for storage_class in plan.missing_classes:
-        storage_class["metadata"]["annotations"].pop(IS_DEFAULT_CLASS, None)
+        storage_class["metadata"]["annotations"].pop(IS_DEFAULT_STORAGE_CLASS, None)
         with suppress(AlreadyExistsError):
             await client.create(storage_class)
     if source.trusted:

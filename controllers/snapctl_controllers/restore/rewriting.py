@@ -2,14 +2,19 @@
 
 from collections.abc import Mapping
 
+from snapctl_controllers.api.keys import RESTORED_BY, SCHEDULES_CREATED, STORK_SCHEDULE_CREATED
 from snapctl_controllers.api.snapshots import GROUP
 from snapctl_controllers.backup.collector import subject_namespace
-from snapctl_controllers.backup.selection import RESTORED_BY
 from snapctl_controllers.common.kinds import Manifest, built_in_kind
-from snapctl_controllers.pvc_watcher.reconciler import RECORD, STORK_MARK
 
 # With these a claim would count as bound, or as having its schedules.
-_OLD_CLAIM_MARKS = ("pv.kubernetes.io/", "volume.kubernetes.io/", "volume.beta.kubernetes.io/", STORK_MARK, RECORD)
+_OLD_CLAIM_MARKS = (
+    "pv.kubernetes.io/",
+    "volume.kubernetes.io/",
+    "volume.beta.kubernetes.io/",
+    STORK_SCHEDULE_CREATED,
+    SCHEDULES_CREATED,
+)
 _CLAIM_FIELDS = ("accessModes", "resources", "volumeMode", "volumeAttributesClassName")
 
 

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 
 from snapctl import Context, Kind
 from snapctl_controllers.api.backups import ApplicationBackup, ApplicationRestore, BackupStatus, RestoreSpec
+from snapctl_controllers.api.keys import TRUSTED_BUCKET
 from snapctl_controllers.archive.files import NAMESPACES, RESOURCES, Archive
 from snapctl_controllers.archive.tenancy import Tenancy, is_synced, location_of
 from snapctl_controllers.common import kinds
 from snapctl_controllers.common.kinds import Manifest
 from snapctl_controllers.common.progress import Failure, is_usable
-
-TRUSTED_BUCKET = "snapctl.io/trusted-bucket"
 
 
 @dataclass(frozen=True)

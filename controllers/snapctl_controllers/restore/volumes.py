@@ -16,10 +16,9 @@ from snapctl_controllers.api import (
     VolumeSnapshotContent,
 )
 from snapctl_controllers.api.backups import ApplicationRestore, RestoreVolume
-from snapctl_controllers.api.keys import MANAGED_BY
+from snapctl_controllers.api.keys import MANAGED_BY, RESTORE, RESTORE_UID, RESTORED_BY
 from snapctl_controllers.api.storage import Claim
-from snapctl_controllers.archive.contents import RESTORE, RESTORE_UID, stored_as
-from snapctl_controllers.backup.selection import RESTORED_BY
+from snapctl_controllers.archive.contents import stored_as
 from snapctl_controllers.common.binding import points_back
 from snapctl_controllers.common.progress import IN_PROGRESS, PENDING, RETAINED, SUCCESSFUL, Failure
 from snapctl_controllers.common.specs import replaces

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from snapctl import Context, ObjectMeta
 from snapctl_controllers.api.backups import STORK, ApplicationBackup, BackupSpec, BackupStatus
+from snapctl_controllers.api.keys import BACKUP_SCHEDULE_NAME
 from snapctl_controllers.api.schedules import ApplicationBackupSchedule
 from snapctl_controllers.common.unknown_fields import unknown_fields
 from snapctl_controllers.schedule.run_handler import Job, Obstacle
@@ -20,7 +21,7 @@ class BackupJob(Job[ApplicationBackupSchedule, ApplicationBackup]):
         Outcome.FAILED: "Failed",
         Outcome.PARTIAL: "PartialSuccess",
     }
-    name_annotation = f"{STORK}/applicationBackupScheduleName"
+    name_annotation = BACKUP_SCHEDULE_NAME
     type_annotation = f"{STORK}/applicationBackupSchedulePolicyType"
 
     def __init__(self) -> None:

@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo, available_timezones
 import tzlocal
 from cronsim import CronSim, CronSimError
 
+from snapctl_controllers.api.keys import FULL_SNAPSHOT_OPTION
 from snapctl_controllers.api.schedules import Policy, Section
 from snapctl_controllers.schedule.timetable import Cron, Every, OnDays, Timetable
 
@@ -26,7 +27,7 @@ _MACROS = {
 }
 _MAX_TEXT = 500
 _LONGEST_INTERVAL = 100 * 366 * 24 * 60
-_FULL_SNAPSHOT = {"portworx.io/cloudsnap-incremental-count": "0"}
+_FULL_SNAPSHOT = {FULL_SNAPSHOT_OPTION: "0"}
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from snapctl import (
     owner_reference,
     parse_duration,
 )
+from snapctl_controllers.api.records import RunRecord
 from snapctl_controllers.api.schedules import Policy, Schedule, ScheduleStatus
 from snapctl_controllers.common.parsing import delete_or_retain
 from snapctl_controllers.common.stale_cache import confirm_unchanged
@@ -23,7 +24,7 @@ from snapctl_controllers.schedule.policy import Track, tracks_of
 from snapctl_controllers.schedule.policy_lookup import cached_policy, live_policy
 from snapctl_controllers.schedule.run_handler import FailedStart, Job, Obstacle, R
 from snapctl_controllers.schedule.run_history import Ledger
-from snapctl_controllers.schedule.run_metadata import RunMark, run_metadata
+from snapctl_controllers.schedule.run_metadata import run_metadata
 from snapctl_controllers.schedule.runs import Outcome, Run, served_slots
 
 DEFAULT_TIMEOUT = timedelta(hours=1)
@@ -127,7 +128,7 @@ class _Pass(Generic[R]):
         if attempt is None or schedule.spec.suspend:
             return
         await confirm_unchanged(schedule, self._ctx)  # another replica may have served the slot
-        metadata = run_metadata(schedule.metadata, RunMark(1, attempt.type, attempt.slot, attempt.number, self._now))
+        metadata = run_metadata(schedule.metadata, RunRecord(1, attempt.type, attempt.slot, attempt.number, self._now))
         metadata = replace(
             metadata,
             annotations={

@@ -6,9 +6,9 @@ from datetime import datetime
 from typing import ClassVar, Generic, TypeVar
 
 from snapctl import Context, Index, Key, ObjectMeta, Resource
+from snapctl_controllers.api.keys import SCHEDULE_UID
 from snapctl_controllers.api.schedules import ApplicationBackupSchedule, VolumeSnapshotSchedule
 from snapctl_controllers.api.snapshots import DeletionPolicy
-from snapctl_controllers.schedule.run_metadata import SCHEDULE_UID
 from snapctl_controllers.schedule.runs import Outcome
 
 S = TypeVar("S", VolumeSnapshotSchedule, ApplicationBackupSchedule)

@@ -5,9 +5,10 @@ from datetime import datetime, timedelta
 from typing import Any, Generic
 
 from snapctl import Context, Key
+from snapctl_controllers.api.keys import RUN
 from snapctl_controllers.api.schedules import RunItem, Schedule
 from snapctl_controllers.schedule.run_handler import Job, R
-from snapctl_controllers.schedule.run_metadata import RUN, mark_of
+from snapctl_controllers.schedule.run_metadata import mark_of
 from snapctl_controllers.schedule.runs import Outcome, Run, judged
 
 _MAX_MESSAGE = 500

@@ -1,15 +1,13 @@
 """How a run is named, and how it shows whose it is."""
 
 from datetime import UTC, datetime
-from typing import Literal
 
 import msgspec
 
 from snapctl import ObjectMeta
+from snapctl_controllers.api.keys import RUN, SCHEDULE_UID
+from snapctl_controllers.api.records import RunRecord
 from snapctl_controllers.common.parsing import fitted_name
-
-SCHEDULE_UID = "snapctl.io/schedule-uid"
-RUN = "snapctl.io/run"
 
 _MAX_NAME = 63
 # Copied to a run, these would make kubectl, Helm or Argo CD take it for theirs, and prune it.
@@ -22,14 +20,6 @@ _NOT_INHERITED = (
 )
 
 
-class RunMark(msgspec.Struct, frozen=True):
-    version: Literal[1]
-    type: str
-    slot: datetime
-    attempt: int
-    started: datetime
-
-
 def run_name(schedule: ObjectMeta, type: str, slot: datetime, attempt: int) -> str:
     """The time is UTC, so that a name does not depend on who computes it."""
     suffix = f"-{type.lower()}-{schedule.uid[-4:]}-{slot.astimezone(UTC):%Y-%m-%d-%H%M%S}"
@@ -37,7 +27,7 @@ def run_name(schedule: ObjectMeta, type: str, slot: datetime, attempt: int) -> s
     return fitted_name(schedule.name, _MAX_NAME - len(suffix)) + suffix
 
 
-def run_metadata(schedule: ObjectMeta, mark: RunMark) -> ObjectMeta:
+def run_metadata(schedule: ObjectMeta, mark: RunRecord) -> ObjectMeta:
     labels, annotations = (
         {key: value for key, value in marks.items() if not key.startswith(_NOT_INHERITED)}
         for marks in (schedule.labels, schedule.annotations)
@@ -49,10 +39,10 @@ def run_metadata(schedule: ObjectMeta, mark: RunMark) -> ObjectMeta:
     )
 
 
-def mark_of(run: ObjectMeta, schedule: ObjectMeta) -> RunMark | None:
+def mark_of(run: ObjectMeta, schedule: ObjectMeta) -> RunRecord | None:
     """None unless this schedule made it. A copy under another name is not its run."""
     try:
-        mark = msgspec.json.decode(run.annotations.get(RUN, ""), type=RunMark)
+        mark = msgspec.json.decode(run.annotations.get(RUN, ""), type=RunRecord)
     except msgspec.DecodeError:
         return None
     if run.labels.get(SCHEDULE_UID) != schedule.uid or mark.slot.tzinfo is None or mark.started.tzinfo is None:

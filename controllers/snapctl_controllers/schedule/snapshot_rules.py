@@ -2,66 +2,45 @@
 
 from collections.abc import Mapping
 from datetime import datetime, timedelta
-from typing import Literal
 
 import msgspec
 from msgspec.structs import replace
 
 from snapctl import ApiError, Context, NotFoundError, ObjectMeta
 from snapctl_controllers.api import VolumeSnapshot
+from snapctl_controllers.api.keys import POST_RULE, RULE_FAILURE, UNDER_RULE
+from snapctl_controllers.api.records import PendingPostRule, UnderRule
 from snapctl_controllers.api.schedules import VolumeSnapshotSchedule
 from snapctl_controllers.rules.background import end_background, started_in_background, waiting_in_background
 from snapctl_controllers.rules.execution import MissingRuleError, RuleError
 from snapctl_controllers.rules.runner import run_rule
-
-# On the schedule, as an annotation and a finalizer.
-DEBT = "snapctl.io/post-rule"
-# On the snapshot, until it is known whether it was cut while the pre rule was in force.
-UNDER_RULE = "snapctl.io/under-rule"
-# On the snapshot, if it was not.
-RULE_FAILURE = "snapctl.io/rule-failure"
 
 POST_ATTEMPTS = 10
 POST_RETRY_DELAY = timedelta(seconds=30)
 DISABLED = "rules are off; start the controller with --enable-rules, and grant the rights that it then asks for"
 
 
-class Debt(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
-    version: Literal[1]
-    run: str
-    rule: str
-    failures: int = 0
-    error: str = ""
-    retry_at: datetime | None = None
-
-
-class _UnderRule(msgspec.Struct, frozen=True):
-    version: Literal[1]
-    deadline: datetime
-    background: int
-
-
-def debt_of(schedule: VolumeSnapshotSchedule) -> Debt | None:
+def debt_of(schedule: VolumeSnapshotSchedule) -> PendingPostRule | None:
     metadata = schedule.metadata
-    if DEBT not in metadata.annotations and DEBT not in metadata.finalizers:
+    if POST_RULE not in metadata.annotations and POST_RULE not in metadata.finalizers:
         return None
     try:
-        debt = msgspec.json.decode(metadata.annotations.get(DEBT, ""), type=Debt)
+        debt = msgspec.json.decode(metadata.annotations.get(POST_RULE, ""), type=PendingPostRule)
         if debt.retry_at is None or debt.retry_at.tzinfo:
             return debt
     except msgspec.DecodeError:
         pass
     # A post rule too many does less harm than an application left frozen.
-    return Debt(1, "", schedule.spec.post_exec_rule)
+    return PendingPostRule(1, "", schedule.spec.post_exec_rule)
 
 
 async def begin(schedule: VolumeSnapshotSchedule, run: str, deadline: datetime, ctx: Context) -> Mapping[str, str]:
     """Run the pre rule, and give the snapshot's annotations. However it ends, `settle` is due."""
     metadata, spec = schedule.metadata, schedule.spec
-    await _store(schedule, Debt(1, run, spec.post_exec_rule), ctx)
+    await _store(schedule, PendingPostRule(1, run, spec.post_exec_rule), ctx)
     if spec.pre_exec_rule:
         await run_rule(spec.pre_exec_rule, metadata.namespace, [metadata.namespace], ctx, owner_uid=metadata.uid)
-    return {UNDER_RULE: _json(_UnderRule(1, deadline, started_in_background(metadata.uid)))}
+    return {UNDER_RULE: _json(UnderRule(1, deadline, started_in_background(metadata.uid)))}
 
 
 async def settle(schedule: VolumeSnapshotSchedule, ctx: Context, *, enabled: bool) -> bool:
@@ -93,7 +72,7 @@ async def settle(schedule: VolumeSnapshotSchedule, ctx: Context, *, enabled: boo
 def _verdict(snapshot: VolumeSnapshot, schedule: ObjectMeta, ctx: Context) -> str | None:
     """None while the snapshot is to be waited for; then why it does not count, or nothing."""
     try:
-        under = msgspec.json.decode(snapshot.metadata.annotations[UNDER_RULE], type=_UnderRule)
+        under = msgspec.json.decode(snapshot.metadata.annotations[UNDER_RULE], type=UnderRule)
         remaining = under.deadline - ctx.now()
     except (msgspec.DecodeError, TypeError):
         return f"its annotation {UNDER_RULE} cannot be read"
@@ -112,7 +91,7 @@ def _verdict(snapshot: VolumeSnapshot, schedule: ObjectMeta, ctx: Context) -> st
     return None
 
 
-async def _pay(debt: Debt, schedule: ObjectMeta, ctx: Context, enabled: bool) -> Debt | None:
+async def _pay(debt: PendingPostRule, schedule: ObjectMeta, ctx: Context, enabled: bool) -> PendingPostRule | None:
     """What is still owed."""
     if not debt.rule:
         return None
@@ -131,11 +110,11 @@ async def _pay(debt: Debt, schedule: ObjectMeta, ctx: Context, enabled: bool) ->
     return None
 
 
-async def _store(schedule: VolumeSnapshotSchedule, debt: Debt | None, ctx: Context) -> None:
+async def _store(schedule: VolumeSnapshotSchedule, debt: PendingPostRule | None, ctx: Context) -> None:
     """On a fresh read: rules take long, and an edit meanwhile must not make one run twice."""
     live = await _live(schedule, ctx)
-    finalizers = [name for name in live.metadata.finalizers if name != DEBT] + ([DEBT] if debt else [])
-    changes = {"annotations": {DEBT: debt and _json(debt)}, "finalizers": finalizers}
+    finalizers = [name for name in live.metadata.finalizers if name != POST_RULE] + ([POST_RULE] if debt else [])
+    changes = {"annotations": {POST_RULE: debt and _json(debt)}, "finalizers": finalizers}
     await ctx.client.patch(live, {"metadata": changes}, guard=True)
 
 

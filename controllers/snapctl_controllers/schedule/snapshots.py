@@ -9,6 +9,7 @@ from informers import UnreadableError
 from snapctl import Context, ObjectMeta
 from snapctl_controllers.api import SnapshotSource, SnapshotSpec, VolumeSnapshot
 from snapctl_controllers.api.backups import STORK
+from snapctl_controllers.api.keys import RULE_FAILURE, UNDER_RULE
 from snapctl_controllers.api.rules import Rule
 from snapctl_controllers.api.schedules import VolumeSnapshotSchedule
 from snapctl_controllers.api.storage import Claim
@@ -93,11 +94,11 @@ class SnapshotJob(Job[VolumeSnapshotSchedule, VolumeSnapshot]):
         )
 
     def observe(self, run: VolumeSnapshot) -> tuple[Outcome, str]:
-        if failure := run.metadata.annotations.get(snapshot_rules.RULE_FAILURE):
+        if failure := run.metadata.annotations.get(RULE_FAILURE):
             return Outcome.PARTIAL if run.ready or (
                 run.status and run.status.creation_time
             ) else Outcome.FAILED, failure
-        if snapshot_rules.UNDER_RULE in run.metadata.annotations:
+        if UNDER_RULE in run.metadata.annotations:
             return Outcome.PENDING, ""
         if run.ready:
             return Outcome.SUCCEEDED, ""

@@ -8,18 +8,14 @@ from snapctl import Context, Key, MissingKindError, SnapctlError, untyped
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
 from snapctl_controllers.api.keys import (
     BEING_DELETED,
-    BOUND_FINALIZER,
     CONTENT_FINALIZER,
-    GROUP_FINALIZER,
-    SOURCE_FINALIZER,
+    SNAPSHOT_FINALIZERS,
 )
 from snapctl_controllers.common.binding import GROUP_SNAPSHOTS, content_name, group_of, points_back
 from snapctl_controllers.common.lasting_warnings import Notices
 from snapctl_controllers.common.stale_cache import UNCACHED_RECHECK_SECONDS
 from snapctl_controllers.snapshot.errors import warning_on_refusal
 from snapctl_controllers.snapshot.pending_restores import Restores
-
-_OUR_FINALIZERS = (SOURCE_FINALIZER, BOUND_FINALIZER, GROUP_FINALIZER)
 
 
 def group_kind(version: str = "v1") -> Any:
@@ -38,7 +34,7 @@ class Deleter:
             self._emptied[content.metadata.name] = True
 
     async def finish(self, snapshot: VolumeSnapshot, ctx: Context) -> None:
-        if not any(name in snapshot.metadata.finalizers for name in _OUR_FINALIZERS):
+        if not any(name in snapshot.metadata.finalizers for name in SNAPSHOT_FINALIZERS):
             return
         if group := await _living_group(snapshot, ctx):
             message = f"it is a member of VolumeGroupSnapshot {group}; it goes when that group is deleted"
@@ -59,7 +55,7 @@ class Deleter:
                     if content.metadata.deletion_timestamp is None:
                         await ctx.client.delete(content, guard=True)
                     return
-        await ctx.change_finalizers(remove=_OUR_FINALIZERS)
+        await ctx.change_finalizers(remove=SNAPSHOT_FINALIZERS)
 
     async def _content(self, snapshot: VolumeSnapshot, ctx: Context) -> VolumeSnapshotContent | None:
         name = content_name(snapshot)

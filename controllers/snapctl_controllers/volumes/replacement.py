@@ -5,7 +5,7 @@ from typing import Any
 
 from snapctl import Client, Key, untyped
 from snapctl_controllers.api.backups import ResourceEntry
-from snapctl_controllers.backup.selection import RESTORED_BY
+from snapctl_controllers.api.keys import RESTORED_BY
 from snapctl_controllers.common import kinds
 from snapctl_controllers.common.kinds import Catalog, Manifest
 from snapctl_controllers.common.progress import Failure

@@ -2,7 +2,7 @@
 
 import pytest
 
-from snapctl_controllers.api import VolumeSnapshot
+from snapctl_controllers.api import VolumeSnapshot, keys
 from snapctl_controllers.api.schedules import VolumeSnapshotSchedule
 from snapctl_controllers.schedule import snapshot_rules
 from tests.support.processes import run_async, started
@@ -33,7 +33,7 @@ async def ended(schedules, status):
     schedule = await schedules.until(
         lambda each: each.status.items["Interval"][0].status == status and not each.metadata.finalizers
     )
-    assert snapshot_rules.DEBT not in schedule.metadata.annotations
+    assert keys.POST_RULE not in schedule.metadata.annotations
     return schedule.status.items["Interval"][0]
 
 
@@ -121,7 +121,7 @@ async def test_deleting_the_schedule_mid_run_runs_the_post_rule(schedules, clust
         await cluster.wait_gone(VolumeSnapshotSchedule, "nightly")
     assert kubelet.log == ["freeze", "thaw"]
     assert (
-        snapshot_rules.RULE_FAILURE
+        keys.RULE_FAILURE
         in (await cluster.client.get(VolumeSnapshot, run.metadata.name)).metadata.annotations
     )
 

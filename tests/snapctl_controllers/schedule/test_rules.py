@@ -10,11 +10,12 @@ from hypothesis import strategies as st
 
 from snapctl import ObjectMeta
 from snapctl.model.codec import from_json
+from snapctl_controllers.api.records import RunRecord
 from snapctl_controllers.api.schedules import Policy
 from snapctl_controllers.schedule import planning
 from snapctl_controllers.schedule.policy import parse_cron, parse_time, parse_weekday, parse_zone, tracks_of
 from snapctl_controllers.schedule.retention import MAX_FAILURES, surplus
-from snapctl_controllers.schedule.run_metadata import RunMark, mark_of, run_metadata, run_name
+from snapctl_controllers.schedule.run_metadata import mark_of, run_metadata, run_name
 from snapctl_controllers.schedule.runs import Outcome, Run, judged, served_slots
 
 START = datetime(2027, 1, 1, tzinfo=UTC)
@@ -160,7 +161,7 @@ def test_version_1_of_a_runs_mark():
         labels={"snapctl.io/schedule-uid": "0000abcd"},
         annotations={"snapctl.io/run": text},
     )
-    mark = RunMark(1, "Daily", START, 2, START + HOUR)
+    mark = RunRecord(1, "Daily", START, 2, START + HOUR)
     assert (mark_of(stored, schedule), run_metadata(schedule, mark)) == (mark, stored)
 
 

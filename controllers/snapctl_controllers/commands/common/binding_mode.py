@@ -1,13 +1,12 @@
 """Whether a claim has to wait for a pod before it gets a volume."""
 
+from snapctl_controllers.api.keys import SELECTED_NODE
 from snapctl_controllers.api.storage import Claim, StorageClass
 from snapctl_controllers.drivers import installed_drivers
-
-_SELECTED_NODE = "volume.kubernetes.io/selected-node"
 
 
 def waits_for_pod(claim: Claim, storage_class: StorageClass) -> bool:
     """A driver in process restores at once, whatever the binding mode."""
     at_once = claim.restores_from and any(each.name == storage_class.provisioner for each in installed_drivers())
-    placed = _SELECTED_NODE in claim.metadata.annotations
+    placed = SELECTED_NODE in claim.metadata.annotations
     return storage_class.volume_binding_mode == "WaitForFirstConsumer" and not at_once and not placed

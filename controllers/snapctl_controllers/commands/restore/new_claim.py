@@ -10,6 +10,7 @@ from kubernetes.utils.quantity import parse_quantity
 
 from snapctl import AlreadyExistsError, ForbiddenError, ObjectMeta, SnapctlError
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotClass, VolumeSnapshotContent
+from snapctl_controllers.api.keys import IS_DEFAULT_STORAGE_CLASS
 from snapctl_controllers.api.snapshots import GROUP
 from snapctl_controllers.api.storage import Claim, ClaimSpec, DataSource, Requests, Resources, StorageClass
 from snapctl_controllers.commands.common.binding_mode import waits_for_pod
@@ -21,7 +22,6 @@ from snapctl_controllers.commands.common.warning_events import warnings_about
 from snapctl_controllers.common.binding import bound_name, points_back
 from snapctl_controllers.snapshot.status import binary_quantity
 
-_IS_DEFAULT = "storageclass.kubernetes.io/is-default-class"
 _MEBIBYTE = 2**20
 
 
@@ -115,7 +115,7 @@ def choose_class(classes: Sequence[StorageClass], driver: str, asked: str | None
         )
     if known := fitting.get(asked or (source.class_name if source else "")):
         return known
-    defaults = [each for each in fitting.values() if each.metadata.annotations.get(_IS_DEFAULT) == "true"]
+    defaults = [each for each in fitting.values() if each.metadata.annotations.get(IS_DEFAULT_STORAGE_CLASS) == "true"]
     if len(candidates := defaults or list(fitting.values())) != 1:
         raise SnapctlError(f"{'more than one' if fitting else 'no'} StorageClass can restore the snapshot; {fix}")
     return candidates[0]

@@ -14,7 +14,6 @@ from snapctl_controllers.common.binding import bound_name, group_of, holds_delet
 from snapctl_controllers.drivers.restore_checks import Refused, restorable_handle
 
 _IN_USE_FINALIZER = "kubernetes.io/pvc-protection"
-_SNAPSHOT_FINALIZERS = (keys.SOURCE_FINALIZER, keys.BOUND_FINALIZER, keys.GROUP_FINALIZER)
 _CHECK_CONTROLLER = "check that the snapshot controller runs, and read its log"
 
 
@@ -64,7 +63,7 @@ def of_deleted_snapshot(
     snapshot: VolumeSnapshot, content: VolumeSnapshotContent | None, claims: Sequence[Claim]
 ) -> list[Finding]:
     finalizers, findings = snapshot.metadata.finalizers, list[Finding]()
-    ours = [name for name in _SNAPSHOT_FINALIZERS if name in finalizers]
+    ours = [name for name in keys.SNAPSHOT_FINALIZERS if name in finalizers]
     holders = [claim.metadata for claim in claims if holds_deletion(claim, snapshot)]
     owner = group_of(snapshot)
     group = (snapshot.status and snapshot.status.volume_group_snapshot_name) or (owner and owner.name)

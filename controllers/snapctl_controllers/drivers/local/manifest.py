@@ -6,12 +6,12 @@ import stat
 from dataclasses import dataclass
 from pathlib import Path
 
+from snapctl_controllers.api.records import LOCAL_MANIFEST_VERSION
 from snapctl_controllers.drivers.local.descriptors import create_file, look, open_regular
 from snapctl_controllers.drivers.local.errors import StoreError, quoted
 
 DATA = "data"
 _MANIFEST = "manifest.json"
-_VERSION = 1
 _LONGEST = 1 << 20
 
 
@@ -27,7 +27,7 @@ class StoredSnapshot:
 
 def write_manifest(directory: int, snapshot: StoredSnapshot) -> None:
     fields = {
-        "version": _VERSION,
+        "version": LOCAL_MANIFEST_VERSION,
         "created_ns": snapshot.created_ns,
         "size_bytes": snapshot.size_bytes,
         "source": snapshot.source,
@@ -51,10 +51,10 @@ def read_manifest(directory: int, path: Path) -> StoredSnapshot:
             raise _damaged(path, f"{_MANIFEST} is not JSON") from None
     if not isinstance(fields, dict) or not _is_count(fields.get("version")):
         raise _damaged(path, f"{_MANIFEST} has no version")
-    if fields["version"] != _VERSION:
+    if fields["version"] != LOCAL_MANIFEST_VERSION:
         raise StoreError(
             f"snapshot {quoted(path)} has format version {fields['version']}, and this snapctl reads only "
-            f"version {_VERSION}; use the snapctl release that wrote it, or a newer one"
+            f"version {LOCAL_MANIFEST_VERSION}; use the snapctl release that wrote it, or a newer one"
         )
     for key in ("created_ns", "size_bytes"):
         if not _is_count(fields.get(key)):
