@@ -9,7 +9,8 @@ from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
 from snapctl_controllers.api.keys import BACKUP_OWNER, BACKUP_UID, RESTORE, RESTORE_UID
 from snapctl_controllers.api.records import BackupOwner
 from snapctl_controllers.archive.tenancy import Origin
-from snapctl_controllers.common.binding import points_back
+from snapctl_controllers.common.binding import points_back, stored_as
+from snapctl_controllers.common.names import uid_tail
 
 
 def owner_of(content: VolumeSnapshotContent) -> Origin | None:
@@ -24,12 +25,6 @@ def restore_of(content: VolumeSnapshotContent) -> Key | None:
     """The restore that made this content, as a second name for a backup's snapshot."""
     name = content.metadata.annotations.get(RESTORE)
     return Key.parse(name) if name and RESTORE_UID in content.metadata.labels else None
-
-
-def stored_as(content: VolumeSnapshotContent) -> tuple[str, str] | None:
-    """The driver, and its name for the data."""
-    handle = (content.status and content.status.snapshot_handle) or content.spec.source.snapshot_handle
-    return (content.spec.driver, handle) if handle else None
 
 
 def _handle(content: VolumeSnapshotContent) -> str | None:
@@ -61,3 +56,7 @@ async def adopt(
         "annotations": {BACKUP_OWNER: msgspec.json.encode(owner).decode()},
     }
     return await client.patch(content, {"metadata": marks, "spec": {"deletionPolicy": "Retain"}}, guard=True)
+
+
+def snapshot_name(backup_uid: str, claim_uid: str) -> str:
+    return f"backup-{uid_tail(backup_uid)}-{uid_tail(claim_uid)}"

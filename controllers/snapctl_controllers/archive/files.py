@@ -17,8 +17,9 @@ from snapctl_controllers.api.records import Checksums
 from snapctl_controllers.archive import json_arrays
 from snapctl_controllers.archive.locations import Bucket, MissingFileError
 from snapctl_controllers.archive.tenancy import Origin
+from snapctl_controllers.common.errors import FatalError
 from snapctl_controllers.common.kinds import Manifest
-from snapctl_controllers.common.progress import Failure, is_usable
+from snapctl_controllers.common.progress import is_usable
 
 T = TypeVar("T")
 
@@ -136,7 +137,7 @@ class Archive:
         try:
             yield
         except (ValueError, msgspec.DecodeError, RecursionError) as error:
-            raise Failure(
+            raise FatalError(
                 f"{self.origin.path}/{name} is damaged or encrypted ({str(error)[:100]}); "
                 "check the location's encryption key, or use another backup"
             ) from None

@@ -9,10 +9,9 @@ from snapctl_controllers.api.backups import ApplicationBackup
 from snapctl_controllers.api.keys import SYNCED_FROM
 from snapctl_controllers.api.locations import BackupLocation
 from snapctl_controllers.archive.locations import Bucket, open_location
-from snapctl_controllers.common.progress import Failure
+from snapctl_controllers.common.errors import FatalError
+from snapctl_controllers.common.names import NAMESPACE_NAME
 from snapctl_controllers.common.unknown_fields import unknown_fields
-
-NAMESPACE_NAME = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
 
 _PATH = re.compile(rf"(?P<namespace>{NAMESPACE_NAME})/(?P<name>[a-z0-9][-.a-z0-9]{{0,252}})/(?P<uid>[-a-f0-9]{{36}})")
 
@@ -44,10 +43,6 @@ def claimed_path(backup: ApplicationBackup) -> str:
     return metadata.annotations.get(SYNCED_FROM, Origin(metadata.namespace, metadata.name, metadata.uid).path)
 
 
-def uid_tail(uid: str) -> str:
-    return uid.rpartition("-")[2]
-
-
 @dataclass(frozen=True)
 class Tenancy:
     admin_namespace: str
@@ -59,12 +54,14 @@ class Tenancy:
     def origin(self, backup: ApplicationBackup) -> Origin:
         origin, home = Origin.parse(claimed_path(backup)), backup.metadata.namespace
         if origin is None or not (self.trusts(backup) or origin.namespace == home):
-            raise Failure(f"{SYNCED_FROM} of backup {backup.metadata.name} must be {home}/NAME/UID; let sync set it")
+            raise FatalError(f"{SYNCED_FROM} of backup {backup.metadata.name} must be {home}/NAME/UID; let sync set it")
         return origin
 
     async def open(self, location: BackupLocation, ctx: Context) -> Bucket:
         if unknown := await unknown_fields(location, "location", ctx.client):  # a misspelt key would mean plaintext
-            raise Failure(f"BackupLocation {location.metadata.name}: {', '.join(unknown)} is not supported; correct it")
+            raise FatalError(
+                f"BackupLocation {location.metadata.name}: {', '.join(unknown)} is not supported; correct it"
+            )
         return await open_location(location, ctx.client, backup_root=self.backup_root, trusted=self.trusts(location))
 
 
@@ -72,5 +69,5 @@ async def location_of(backup: ApplicationBackup, ctx: Context) -> BackupLocation
     name = backup.spec.backup_location
     location = await ctx.client.find(BackupLocation, name, backup.metadata.namespace)
     if location is None:
-        raise Failure(f"BackupLocation {name!r} of backup {backup.metadata.name} does not exist; create it")
+        raise FatalError(f"BackupLocation {name!r} of backup {backup.metadata.name} does not exist; create it")
     return location

@@ -5,7 +5,7 @@ from snapctl_controllers.api.backups import ApplicationBackup
 from snapctl_controllers.api.rules import Rule
 from snapctl_controllers.archive.tenancy import Tenancy
 from snapctl_controllers.backup.collector import chosen_namespaces
-from snapctl_controllers.common.progress import Failure
+from snapctl_controllers.common.errors import FatalError
 from snapctl_controllers.rules import RuleError, check_rule, end_background, run_rule, waiting_in_background
 
 
@@ -31,7 +31,7 @@ class Hooks:
                 bool(a.background) for item in (await _rule(name, ctx)).rules for a in item.actions
             )
         if waiting_in_background(uid) < self._started.get(uid, 0):
-            raise Failure(f"a background command of Rule {name} may have ended before the snapshots; back up again")
+            raise FatalError(f"a background command of Rule {name} may have ended before the snapshots; back up again")
 
     async def release(self, backup: ApplicationBackup, ctx: Context) -> None:
         await end_background(backup.metadata.uid)

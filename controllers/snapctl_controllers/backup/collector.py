@@ -10,8 +10,9 @@ from snapctl import Client, Key, Kind, metadata_only
 from snapctl_controllers.api.backups import ApplicationBackup, BackupSpec, BackupVolume
 from snapctl_controllers.backup.selection import cleaned, is_chosen, is_skipped, makers
 from snapctl_controllers.common import kinds
-from snapctl_controllers.common.kinds import Catalog, Manifest
-from snapctl_controllers.common.progress import SUCCESSFUL, Failure
+from snapctl_controllers.common.errors import FatalError
+from snapctl_controllers.common.kinds import Catalog, Manifest, subject_namespace
+from snapctl_controllers.common.progress import SUCCESSFUL
 
 _SYSTEM_NAMESPACES = ("kube-system", "kube-public", "kube-node-lease")
 
@@ -31,11 +32,11 @@ async def chosen_namespaces(backup: ApplicationBackup, trusted: bool, client: Cl
 
 async def living_namespaces(names: Sequence[str], client: Client) -> AsyncIterator[Manifest]:
     if not names:
-        raise Failure("spec.namespaces and spec.namespaceSelector match no namespace; correct them")
+        raise FatalError("spec.namespaces and spec.namespaceSelector match no namespace; correct them")
     for name in names:
         namespace = await client.find(kinds.NAMESPACE, name)
         if namespace is None or namespace["metadata"].get("deletionTimestamp"):
-            raise Failure(f"namespace {name!r} does not exist, or is being deleted; take it out of spec.namespaces")
+            raise FatalError(f"namespace {name!r} does not exist, or is being deleted; take it out of spec.namespaces")
         yield cleaned(namespace)
 
 
@@ -44,7 +45,9 @@ def check_types(spec: BackupSpec, catalog: Catalog) -> None:
     known = {kind.name.lower() for kind in (*catalog.namespaced, kinds.VOLUME)}
     for name in (*spec.resource_types, *(each.kind for each in spec.include_resources if each.namespace)):
         if name.lower() not in known:
-            raise Failure(f"spec.resourceTypes or includeResources: {name!r} is no kind that is backed up; correct it")
+            raise FatalError(
+                f"spec.resourceTypes or includeResources: {name!r} is no kind that is backed up; correct it"
+            )
 
 
 class Collector:
@@ -75,12 +78,12 @@ class Collector:
                         self._note_ties(kind, obj)
                         yield cleaned(obj, keep_addresses=bool(self._spec.skip_service_update))
         for entry in unmatched:  # a schedule would count the empty backups, and prune the good ones
-            raise Failure(
+            raise FatalError(
                 f"spec.includeResources: there is no {entry.kind} {Key(entry.namespace, entry.name)} "
                 "in the namespaces that are backed up; correct it"
             )
         for gone in unseen.values():
-            raise Failure(f"claim {Key(gone.namespace, gone.persistent_volume_claim)} was deleted; back up again")
+            raise FatalError(f"claim {Key(gone.namespace, gone.persistent_volume_claim)} was deleted; back up again")
         async for obj in self.named(kinds.VOLUME, (each.volume for each in volumes)):
             yield obj
         if self._trusted and not (self._spec.resource_types or self._spec.include_resources):
@@ -147,11 +150,3 @@ class Collector:
                 services = (hook["clientConfig"].get("service", {}) for hook in obj.get("webhooks", ()))
                 if any(service.get("namespace") in namespaces for service in services):
                     yield obj
-
-
-def subject_namespace(subject: Mapping[str, str]) -> str:
-    """Of a service account, also one that is named as a user or a group."""
-    if subject["kind"] == "ServiceAccount":
-        return subject.get("namespace", "")
-    prefixes = ("system:serviceaccount:", "system:serviceaccounts:")
-    return subject["name"].split(":")[2] if subject["name"].startswith(prefixes) else ""

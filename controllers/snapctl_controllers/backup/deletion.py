@@ -4,24 +4,15 @@ from snapctl import Context, Kind, SnapctlError, metadata_only
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
 from snapctl_controllers.api.backups import ApplicationBackup, ApplicationRestore
 from snapctl_controllers.api.keys import BACKUP_UID, BEING_DELETED, CONTENT_FINALIZER
-from snapctl_controllers.archive.contents import adopt, content_name, owner_of, restore_of, stored_as
+from snapctl_controllers.archive.contents import adopt, content_name, owner_of, restore_of
 from snapctl_controllers.archive.files import Archive
-from snapctl_controllers.archive.locations import LocationError
 from snapctl_controllers.archive.tenancy import Origin, Tenancy, is_synced, location_of
 from snapctl_controllers.backup.backup_rules import Hooks
 from snapctl_controllers.common import kinds
-from snapctl_controllers.common.binding import points_back, snapshot_key
+from snapctl_controllers.common.binding import points_back, snapshot_key, stored_as
+from snapctl_controllers.common.errors import FatalError
 from snapctl_controllers.common.lasting_warnings import Notices
-from snapctl_controllers.common.progress import (
-    FAILED,
-    FINAL,
-    PRE_RULE,
-    VOLUMES,
-    Failure,
-    describe,
-    is_overdue,
-    is_usable,
-)
+from snapctl_controllers.common.progress import FAILED, FINAL, PRE_RULE, VOLUMES, describe, is_overdue, is_usable
 from snapctl_controllers.common.specs import deletes
 from snapctl_controllers.common.stale_cache import UNCACHED_RECHECK_SECONDS, confirm_unchanged
 from snapctl_controllers.rules import RuleError
@@ -70,7 +61,7 @@ class Deleter:
         except SnapctlError as error:
             if retained:
                 return
-            hopeless = isinstance(error, Failure | LocationError) or is_overdue(backup.metadata.deletion_timestamp, ctx)
+            hopeless = isinstance(error, FatalError) or is_overdue(backup.metadata.deletion_timestamp, ctx)
             if usable or not hopeless:
                 raise
             # It may have failed for this very reason, and must not stay for ever.
@@ -119,7 +110,7 @@ class Deleter:
 def _is_retained(backup: ApplicationBackup) -> bool:
     try:
         return not deletes(backup.spec.reclaim_policy, "spec.reclaimPolicy", by_default=not is_synced(backup))
-    except Failure:
+    except FatalError:
         return True
 
 

@@ -12,8 +12,10 @@ from snapctl_controllers.archive.tenancy import Tenancy, is_synced, location_of
 from snapctl_controllers.backup.backup_rules import Hooks
 from snapctl_controllers.backup.collector import Collector, check_types, chosen_namespaces, living_namespaces
 from snapctl_controllers.backup.snapshots import Snapshotter, stored_snapshots
+from snapctl_controllers.backup.validation import check_backup
 from snapctl_controllers.common import kinds, progress, specs
 from snapctl_controllers.common.class_choice import ClassPending
+from snapctl_controllers.common.errors import FatalError
 from snapctl_controllers.common.kinds import Catalog, Manifest
 from snapctl_controllers.common.progress import (
     APPLICATIONS,
@@ -25,7 +27,6 @@ from snapctl_controllers.common.progress import (
     PRE_RULE,
     SUCCESSFUL,
     VOLUMES,
-    Failure,
 )
 from snapctl_controllers.common.stale_cache import confirm_unchanged
 
@@ -60,7 +61,7 @@ class _Pass:
         error = await progress.attempt(self._advance())
         if error is None:
             return
-        if progress.is_fatal(error) or progress.is_overdue(self._status.last_update_timestamp, self._ctx):
+        if isinstance(error, FatalError) or progress.is_overdue(self._status.last_update_timestamp, self._ctx):
             await self._fail(progress.describe(error))
             return
         await self._save(replace(self._status, reason=progress.describe(error)))
@@ -69,7 +70,7 @@ class _Pass:
     async def _advance(self) -> None:
         if is_synced(self._backup):
             if not await self._adopt_stored():
-                raise Failure("its location holds no finished backup at that path; delete this object")
+                raise FatalError("its location holds no finished backup at that path; delete this object")
             return
         self._check()
         if self._status.stage == PRE_RULE:  # an earlier attempt broke off in the middle of the rule
@@ -84,10 +85,10 @@ class _Pass:
 
     def _check(self) -> None:
         spec, home = self._backup.spec, self._backup.metadata.namespace
-        specs.check_backup(spec)
+        check_backup(spec)
         asked = {*spec.namespaces, *(volume.namespace for volume in self._status.volumes)}
         if not self._trusted and (asked != {home} or spec.namespace_selector):
-            raise Failure(
+            raise FatalError(
                 f"a backup in {home} may cover only that namespace; "
                 f"name only it in spec.namespaces, or create the backup in {self._tenancy.admin_namespace}"
             )
@@ -135,7 +136,7 @@ class _Pass:
         good = [volume for volume in self._status.volumes if volume.status == SUCCESSFUL]
         failed = [volume for volume in self._status.volumes if volume.status != SUCCESSFUL]
         if failed and not good:
-            raise Failure(_first_of(failed))
+            raise FatalError(_first_of(failed))
         if await self._adopt_stored():
             return
         archive, namespaces, entries = await self._archive(), await self._namespaces(), progress.Entries()
@@ -182,7 +183,9 @@ class _Pass:
         if self._status.stage in (PRE_RULE, VOLUMES) and not is_synced(self._backup):
             await confirm_unchanged(self._backup, self._ctx)
             if error := await progress.attempt(self._hooks.release(self._backup, self._ctx)):
-                if not (progress.is_fatal(error) or progress.is_overdue(self._status.last_update_timestamp, self._ctx)):
+                if not (
+                    isinstance(error, FatalError) or progress.is_overdue(self._status.last_update_timestamp, self._ctx)
+                ):
                     raise error
                 if progress.describe(error) != reason:
                     reason += f"; the post rule failed too: {progress.describe(error)}"

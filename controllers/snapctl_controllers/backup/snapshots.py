@@ -16,30 +16,29 @@ from snapctl_controllers.api import (
 from snapctl_controllers.api.backups import ApplicationBackup, BackupSpec, BackupVolume
 from snapctl_controllers.api.keys import BACKUP_UID, FULL_SNAPSHOT_OPTION
 from snapctl_controllers.api.storage import Claim, Volume
-from snapctl_controllers.archive.contents import adopt, content_name, stored_as
+from snapctl_controllers.archive.contents import adopt, content_name, snapshot_name
 from snapctl_controllers.archive.files import Snapshots
-from snapctl_controllers.archive.tenancy import Origin, uid_tail
+from snapctl_controllers.archive.tenancy import Origin
 from snapctl_controllers.backup.selection import is_chosen
+from snapctl_controllers.backup.validation import CLASS_OPTION
 from snapctl_controllers.common import kinds
+from snapctl_controllers.common.binding import stored_as
 from snapctl_controllers.common.class_choice import ClassChooser
-from snapctl_controllers.common.progress import FAILED, IN_PROGRESS, PENDING, SUCCESSFUL, Failure, describe
-from snapctl_controllers.common.specs import CLASS_OPTION
+from snapctl_controllers.common.errors import FatalError
+from snapctl_controllers.common.progress import FAILED, IN_PROGRESS, PENDING, SUCCESSFUL, describe
 from snapctl_controllers.drivers import installed_drivers
+from snapctl_controllers.drivers.plugin import installed_eligibility
 
 DRIVER_OPTION, CONTENT_OPTION = "csi-driver-name", "volumesnapshotcontent-name"
 # The controller and the drivers try again after an error, and often succeed.
 _ERROR_GRACE = timedelta(seconds=30)
 
 
-def snapshot_name(backup_uid: str, claim_uid: str) -> str:
-    return f"backup-{uid_tail(backup_uid)}-{uid_tail(claim_uid)}"
-
-
 class Snapshotter:
     """A volume is Pending until its snapshot is cut, and then InProgress until that is ready."""
 
     def __init__(self) -> None:
-        self._classes = ClassChooser()
+        self._classes = ClassChooser(installed_eligibility())
         self._drivers = installed_drivers()
 
     async def plan(self, backup: ApplicationBackup, namespaces: Sequence[str], ctx: Context) -> list[BackupVolume]:
@@ -74,7 +73,7 @@ class Snapshotter:
         try:
             snapshot = await self._snapshot(volume, spec, origin, ctx)
             return await _observe(volume, snapshot, origin, ctx)
-        except Failure as failure:
+        except FatalError as failure:
             return replace(volume, status=FAILED, reason=describe(failure))
 
     async def _snapshot(self, volume: BackupVolume, spec: BackupSpec, origin: Origin, ctx: Context) -> VolumeSnapshot:
@@ -85,7 +84,7 @@ class Snapshotter:
         if snapshot is None and volume.status == PENDING:
             claim = await ctx.client.find(Claim, volume.persistent_volume_claim, namespace)
             if claim is None or claim.metadata.uid != volume.persistent_volume_claim_uid:
-                raise Failure("the claim was deleted")
+                raise FatalError("the claim was deleted")
             annotations = {key: value for key, value in spec.options.items() if key == FULL_SNAPSHOT_OPTION}
             wanted = VolumeSnapshot(
                 metadata=ObjectMeta(
@@ -101,11 +100,11 @@ class Snapshotter:
             except ApiError as error:
                 if isinstance(error, AlreadyExistsError) or error.code not in (403, 422):
                     raise
-                raise Failure(str(error)) from None
+                raise FatalError(str(error)) from None
         if snapshot is None or snapshot.metadata.deletion_timestamp:
-            raise Failure(f"snapshot {name} was deleted")
+            raise FatalError(f"snapshot {name} was deleted")
         if snapshot.spec.source.persistent_volume_claim_name != volume.persistent_volume_claim:
-            raise Failure(f"snapshot {name} is not of this claim")
+            raise FatalError(f"snapshot {name} is not of this claim")
         return snapshot
 
     def _driver(self, volume: Volume | None) -> str:
@@ -123,7 +122,7 @@ async def _observe(volume: BackupVolume, snapshot: VolumeSnapshot, origin: Origi
     if content is not None:
         content = await adopt(content, snapshot, origin, ctx.client)
         if content is None:
-            raise Failure(f"the content of snapshot {snapshot.metadata.name} is being deleted, or is not its own")
+            raise FatalError(f"the content of snapshot {snapshot.metadata.name} is being deleted, or is not its own")
         if content.status and (content.status.creation_time or content.ready):
             options = {DRIVER_OPTION: content.spec.driver, CONTENT_OPTION: content.metadata.name}
             volume = replace(volume, status=IN_PROGRESS, options=options, total_size=content.status.restore_size)
@@ -135,7 +134,7 @@ async def _observe(volume: BackupVolume, snapshot: VolumeSnapshot, origin: Origi
     message = error.message or "the driver gave no reason"
     left = (snapshot.metadata.creation_timestamp or ctx.now()) + _ERROR_GRACE - ctx.now()
     if left <= timedelta(0):
-        raise Failure(message)
+        raise FatalError(message)
     ctx.requeue_after(left)
     return replace(volume, reason=message[:300])
 
@@ -149,7 +148,7 @@ async def stored_snapshots(volumes: Sequence[BackupVolume], origin: Origin, trus
         found = await ctx.client.find(VolumeSnapshotContent, content_name(snapshot)) if snapshot else None
         content = await adopt(found, snapshot, origin, ctx.client) if found and snapshot else None
         if not (snapshot and content and content.ready):
-            raise Failure(f"snapshot {Key(volume.namespace, name)} was deleted; back up again")
+            raise FatalError(f"snapshot {Key(volume.namespace, name)} was deleted; back up again")
         snapshots[name] = snapshot
         contents[name] = content if trusted else replace(content, metadata=ObjectMeta(name=content.metadata.name))
         class_name = content.spec.volume_snapshot_class_name or ""

@@ -10,9 +10,10 @@ from snapctl_controllers.api.keys import BACKUP_SCHEDULE_NAME, SYNCED_FROM
 from snapctl_controllers.api.locations import BackupLocation
 from snapctl_controllers.archive.files import METADATA, Archive
 from snapctl_controllers.archive.tenancy import Origin, Tenancy, claimed_path, is_synced
+from snapctl_controllers.common.errors import FatalError
 from snapctl_controllers.common.lasting_warnings import Notices
-from snapctl_controllers.common.parsing import fitted_name
-from snapctl_controllers.common.progress import FAILED, describe, is_fatal
+from snapctl_controllers.common.names import fitted_name
+from snapctl_controllers.common.progress import FAILED, describe
 
 BACKUPS_BY_PATH = Index(ApplicationBackup, claimed_path)
 _PERIOD = 60
@@ -40,9 +41,7 @@ class Importer:
     async def _import(self, archive: Archive, location: BackupLocation, ctx: Context) -> None:
         try:
             stored = await archive.finished()
-        except SnapctlError as error:
-            if not is_fatal(error):
-                raise
+        except FatalError as error:
             self._notices.warn(ctx, location, FAILED, describe(error))
             return
         if stored is None:

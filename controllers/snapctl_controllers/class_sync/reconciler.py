@@ -1,22 +1,20 @@
 """The `class-sync` reconciler: a VolumeSnapshotClass for each StorageClass whose driver can snapshot."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 
-from snapctl import Cache, Context, Controller, Index, Key, ObjectMeta, Permission, Plugin, Watch
+from snapctl import Context, ObjectMeta
 from snapctl_controllers.api import VolumeSnapshotClass
 from snapctl_controllers.api.keys import CLASS_DELETION_POLICY, CLASS_PARAMETERS, CLASS_SYNC_ENABLED, CLASS_SYNCED
 from snapctl_controllers.api.records import SyncedClass
-from snapctl_controllers.api.storage import CSIDriver, StorageClass
+from snapctl_controllers.api.storage import StorageClass
+from snapctl_controllers.common.eligibility import opts_out
 from snapctl_controllers.common.indexes import DEFAULT_CLASSES_BY_DRIVER
 from snapctl_controllers.common.lasting_warnings import Notices
-from snapctl_controllers.common.parsing import delete_or_retain, is_off, load_yaml, string_map
-from snapctl_controllers.drivers import installed_drivers
-
-_STORAGE_CLASSES_BY_DRIVER = Index(StorageClass, lambda storage_class: storage_class.provisioner)
+from snapctl_controllers.common.parsing import delete_or_retain, load_yaml, string_map
+from snapctl_controllers.drivers.plugin import installed_eligibility
 
 
 def _synced(snapshot_class: VolumeSnapshotClass) -> SyncedClass | None:
@@ -26,24 +24,6 @@ def _synced(snapshot_class: VolumeSnapshotClass) -> SyncedClass | None:
     except msgspec.DecodeError:
         return None
     return synced if synced.name == snapshot_class.metadata.name else None
-
-
-def _opts_out(storage_class: StorageClass) -> bool:
-    return is_off(storage_class.metadata.annotations.get(CLASS_SYNC_ENABLED, ""))
-
-
-@dataclass(frozen=True)
-class Eligibility:
-    in_process: Sequence[str]
-
-    @classmethod
-    def of_installed_drivers(cls) -> "Eligibility":
-        return cls([driver.name for driver in installed_drivers()])
-
-    def gets_a_class(self, storage_class: StorageClass, cache: Cache) -> bool:
-        driver = storage_class.provisioner
-        known = driver in self.in_process or cache[CSIDriver].get(driver) is not None
-        return known and not _opts_out(storage_class) and storage_class.metadata.deletion_timestamp is None
 
 
 def wanted(
@@ -86,7 +66,7 @@ def _encoded(synced: SyncedClass) -> str:
 
 class ClassSync:
     def __init__(self) -> None:
-        self._eligibility = Eligibility.of_installed_drivers()
+        self._eligibility = installed_eligibility()
         self._notices = Notices()
 
     async def provide(self, storage_class: StorageClass, ctx: Context) -> None:
@@ -114,7 +94,7 @@ class ClassSync:
             await ctx.client.patch(current, changes(current, last, new), guard=True)
 
 
-async def _remove_if_unwanted(snapshot_class: VolumeSnapshotClass, ctx: Context) -> None:
+async def remove_if_unwanted(snapshot_class: VolumeSnapshotClass, ctx: Context) -> None:
     last = _synced(snapshot_class)
     if last is None or snapshot_class.metadata.deletion_timestamp:
         return
@@ -122,37 +102,7 @@ async def _remove_if_unwanted(snapshot_class: VolumeSnapshotClass, ctx: Context)
     edited = (snapshot_class.driver, snapshot_class.deletion_policy, snapshot_class.parameters) != written
 
     def unwanted(storage_class: StorageClass | None) -> bool:
-        return storage_class is None or (_opts_out(storage_class) and not edited)
+        return storage_class is None or (opts_out(storage_class) and not edited)
 
     if unwanted(ctx.cache[StorageClass].get(last.name)) and unwanted(await ctx.client.find(StorageClass, last.name)):
         await ctx.client.delete(snapshot_class, guard=True)
-
-
-def _of_driver(driver: str, cache: Cache) -> list[Key]:
-    return cache[StorageClass].keys_by(_STORAGE_CLASSES_BY_DRIVER, driver)
-
-
-def _build(_: Mapping[str, Any]) -> list[Controller[Any]]:
-    return [
-        Controller(
-            StorageClass,
-            ClassSync().provide,
-            name="class-sync",
-            watches=[
-                Watch(CSIDriver, lambda driver, cache: _of_driver(driver.metadata.name, cache)),
-                Watch(VolumeSnapshotClass, lambda each, cache: [Key.of(each), *_of_driver(each.driver, cache)]),
-            ],
-            indexes=[_STORAGE_CLASSES_BY_DRIVER, DEFAULT_CLASSES_BY_DRIVER],
-            permissions=[Permission(VolumeSnapshotClass, ["create", "patch"])],
-        ),
-        Controller(
-            VolumeSnapshotClass,
-            _remove_if_unwanted,
-            name="class-sync-cleanup",
-            watches=[Watch(StorageClass, lambda storage_class, _: Key.of(storage_class))],
-            permissions=[Permission(VolumeSnapshotClass, ["delete"])],
-        ),
-    ]
-
-
-plugin = Plugin(_build, default=True)

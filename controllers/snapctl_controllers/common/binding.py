@@ -52,3 +52,9 @@ def holds_deletion(claim: Claim, snapshot: VolumeSnapshot) -> bool:
         and claim.metadata.deletion_timestamp is None
         and (created is None or deleted is None or created <= deleted)
     )
+
+
+def stored_as(content: VolumeSnapshotContent) -> tuple[str, str] | None:
+    """The driver, and its name for the data."""
+    handle = (content.status and content.status.snapshot_handle) or content.spec.source.snapshot_handle
+    return (content.spec.driver, handle) if handle else None

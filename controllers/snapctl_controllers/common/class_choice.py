@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from snapctl import Context
 from snapctl_controllers.api import VolumeSnapshotClass
 from snapctl_controllers.api.storage import Claim, CSIDriver, StorageClass
-from snapctl_controllers.class_sync.reconciler import Eligibility
+from snapctl_controllers.common.eligibility import Eligibility
 
 READS = (StorageClass, CSIDriver, VolumeSnapshotClass)
 # class-sync may not be running at all.
@@ -24,8 +24,8 @@ def fits(driver: str, storage_class: StorageClass | None, eligibility: Eligibili
 class ClassChooser:
     """Its controller must cache `READS`."""
 
-    def __init__(self) -> None:
-        self._eligibility = Eligibility.of_installed_drivers()
+    def __init__(self, eligibility: Eligibility) -> None:
+        self._eligibility = eligibility
         self._missed_since: dict[str, datetime] = {}
 
     def choose(self, claim: Claim, ctx: Context) -> str | None:

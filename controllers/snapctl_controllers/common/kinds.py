@@ -109,3 +109,11 @@ def names(entry: ResourceEntry, obj: Manifest) -> bool:
     metadata = obj["metadata"]
     same = (entry.name, entry.namespace) == (metadata["name"], metadata.get("namespace") or "")
     return same and entry.kind.lower() == obj["kind"].lower() and entry.group in ("", group_of(obj) or "core")
+
+
+def subject_namespace(subject: Mapping[str, str]) -> str:
+    """Of a service account, also one that is named as a user or a group."""
+    if subject["kind"] == "ServiceAccount":
+        return subject.get("namespace", "")
+    prefixes = ("system:serviceaccount:", "system:serviceaccounts:")
+    return subject["name"].split(":")[2] if subject["name"].startswith(prefixes) else ""

@@ -1,7 +1,5 @@
 """Values as people type them into annotations and parameters. Each error names the fix."""
 
-import hashlib
-import re
 from typing import Any
 
 import yaml
@@ -59,12 +57,3 @@ def string_map(value: Any, what: str) -> dict[str, str]:
     if value != "" and not (isinstance(value, dict) and all(isinstance(item, str) for item in value.values())):
         raise ValueError(f"{what} must be name: value lines")
     return dict(value)
-
-
-def fitted_name(name: str, limit: int, *, salt: str = "") -> str:
-    """`name` if it can name an object and no `salt` is given; else a valid name that stays distinct."""
-    label = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
-    if not salt and len(name) <= limit and re.fullmatch(rf"{label}(\.{label})*", name):
-        return name
-    digest = hashlib.sha256(f"{name}/{salt}".encode()).hexdigest()[:8]
-    return f"{re.sub(r'[^a-z0-9]+', '-', name.lower())[: limit - 9].strip('-')}-{digest}".lstrip("-")

@@ -10,8 +10,7 @@ from msgspec.structs import replace
 
 from snapctl import AlreadyExistsError, ConflictError, Context, LeadershipLostError, SnapctlError
 from snapctl_controllers.api.backups import BackupStatus, ResourceEntry, RestoreStatus
-from snapctl_controllers.archive.locations import LocationError
-from snapctl_controllers.rules import RuleError
+from snapctl_controllers.common.errors import FatalError
 
 PRE_RULE, VOLUMES, APPLICATIONS, FINAL = "PreExecRule", "Volumes", "Applications", "Final"
 PENDING, IN_PROGRESS = "Pending", "InProgress"
@@ -22,10 +21,6 @@ LONGEST_ATTEMPT = 3600
 _MAX_ENTRY_BYTES = 2**20
 
 Status = TypeVar("Status", BackupStatus, RestoreStatus)
-
-
-class Failure(SnapctlError):
-    """The backup or restore cannot succeed, and ends with this reason."""
 
 
 def is_usable(status: BackupStatus | None) -> bool:
@@ -65,14 +60,10 @@ async def attempt(work: Awaitable[None]) -> Exception | None:
     except (ConflictError, LeadershipLostError):
         raise
     except TimeoutError:
-        return Failure(f"one stage took over {LONGEST_ATTEMPT // 60} minutes; choose fewer objects")
+        return FatalError(f"one stage took over {LONGEST_ATTEMPT // 60} minutes; choose fewer objects")
     except Exception as error:
         return error
     return None
-
-
-def is_fatal(error: Exception) -> bool:
-    return isinstance(error, Failure | LocationError | RuleError)
 
 
 def describe(error: Exception) -> str:

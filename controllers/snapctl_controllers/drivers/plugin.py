@@ -10,6 +10,7 @@ from snapctl import Cache, Controller, Flag, Index, Key, Permission, Plugin, Wat
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotClass, VolumeSnapshotContent
 from snapctl_controllers.api.storage import Claim, Node, StorageClass, Volume
 from snapctl_controllers.common.binding import snapshot_key
+from snapctl_controllers.common.eligibility import Eligibility
 from snapctl_controllers.common.indexes import CLAIMS_BY_CLASS
 from snapctl_controllers.drivers.host import Host
 from snapctl_controllers.drivers.protocol import Driver
@@ -34,6 +35,11 @@ class DriverPlugin(Plugin):
 def installed_drivers() -> list[type[Driver]]:
     """The drivers of all installed plugins, whether or not they run in this process."""
     return [plugin.driver for plugin in installed_plugins().values() if isinstance(plugin, DriverPlugin)]
+
+
+def installed_eligibility() -> Eligibility:
+    """The `Eligibility` that knows of every installed driver."""
+    return Eligibility([driver.name for driver in installed_drivers()])
 
 
 def _restoring_claims(snapshot: Key, cache: Cache) -> list[Key]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from snapctl import ApiError, Context, Controller, Key, ObjectMeta, Permission, Plugin, Watch, owner_reference
+from snapctl import ApiError, Context, ObjectMeta, owner_reference
 from snapctl_controllers.api.keys import SCHEDULE_REQUEST_PREFIX, SCHEDULES_CREATED, STORK_SCHEDULE_CREATED
 from snapctl_controllers.api.records import CreatedSchedules
 from snapctl_controllers.api.schedules import (
@@ -16,9 +16,9 @@ from snapctl_controllers.api.schedules import (
     VolumeSnapshotSchedule,
 )
 from snapctl_controllers.api.storage import Claim, StorageClass
-from snapctl_controllers.common.indexes import CLAIMS_BY_CLASS
 from snapctl_controllers.common.lasting_warnings import Notices
-from snapctl_controllers.common.parsing import delete_or_retain, fitted_name, is_off, load_yaml, string_map
+from snapctl_controllers.common.names import fitted_name
+from snapctl_controllers.common.parsing import delete_or_retain, is_off, load_yaml, string_map
 
 _FIELDS = ("schedulePolicyName", "reclaimPolicy", "annotations")
 
@@ -141,28 +141,3 @@ class ClaimWatcher:
                 f"{SCHEDULE_REQUEST_PREFIX}{name}: ignored {', '.join(request.ignored)}; it takes {', '.join(_FIELDS)}",
             )
         return True
-
-
-def _build(_: Mapping[str, Any]) -> list[Controller[Any]]:
-    watcher = Controller(
-        Claim,
-        ClaimWatcher().reconcile,
-        name="pvc-watcher",
-        watches=[
-            Watch(StorageClass, lambda each, cache: cache[Claim].keys_by(CLAIMS_BY_CLASS, each.metadata.name)),
-            Watch(
-                VolumeSnapshotSchedule,
-                lambda schedule, _: Key(schedule.metadata.namespace, schedule.template.persistent_volume_claim_name),
-                when=lambda old, new: (
-                    not (old and new) or old.metadata.owner_references != new.metadata.owner_references
-                ),
-            ),
-        ],
-        indexes=[CLAIMS_BY_CLASS],
-        permissions=[Permission(Claim, ["patch"]), Permission(VolumeSnapshotSchedule, ["create"])],
-        event_source="stork",
-    )
-    return [watcher]
-
-
-plugin = Plugin(_build, default=True)

@@ -10,10 +10,10 @@ from snapctl_controllers.api.keys import RESTORED_BY
 from snapctl_controllers.common import kinds
 from snapctl_controllers.common.kinds import Manifest
 from snapctl_controllers.common.progress import FAILED, RETAINED, SUCCESSFUL, Entries, describe
-from snapctl_controllers.common.specs import replaces
 from snapctl_controllers.restore.permissions import Limits
 from snapctl_controllers.restore.rewriting import moved, without_node_ports
 from snapctl_controllers.restore.source import Source
+from snapctl_controllers.restore.validation import replaces
 
 _MERGED = {"ServiceAccount": "imagePullSecrets", "ClusterRoleBinding": "subjects"}
 _TAKEN = "already allocated"

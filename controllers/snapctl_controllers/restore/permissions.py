@@ -7,8 +7,8 @@ from typing import Any
 from snapctl import Client
 from snapctl_controllers.common import kinds
 from snapctl_controllers.common.kinds import Catalog, Manifest
-from snapctl_controllers.common.specs import replaces
 from snapctl_controllers.restore.source import Source
+from snapctl_controllers.restore.validation import replaces
 
 _EDITOR = "edit"
 

@@ -11,39 +11,29 @@ from snapctl_controllers.api.backups import BackupVolume, ResourceEntry, Restore
 from snapctl_controllers.api.keys import BACKUP_UID, IS_DEFAULT_STORAGE_CLASS, RESTORED_BY
 from snapctl_controllers.api.storage import Claim, StorageClass
 from snapctl_controllers.archive import files
-from snapctl_controllers.archive.contents import CONTENTS_BY_HANDLE, owner_of, restore_of, stored_as
-from snapctl_controllers.archive.tenancy import uid_tail
-from snapctl_controllers.backup.snapshots import snapshot_name
+from snapctl_controllers.archive.contents import CONTENTS_BY_HANDLE, owner_of, restore_of, snapshot_name
 from snapctl_controllers.common import kinds
-from snapctl_controllers.common.binding import snapshot_key
+from snapctl_controllers.common.binding import snapshot_key, stored_as
+from snapctl_controllers.common.errors import FatalError
 from snapctl_controllers.common.kinds import Manifest
-from snapctl_controllers.common.progress import SUCCESSFUL, Failure
-from snapctl_controllers.common.specs import replaces
+from snapctl_controllers.common.names import uid_tail
+from snapctl_controllers.common.progress import SUCCESSFUL
 from snapctl_controllers.drivers.restore_checks import requested_bytes
 from snapctl_controllers.restore.permissions import Limits
 from snapctl_controllers.restore.rewriting import moved, unbound_claim
 from snapctl_controllers.restore.source import Source, of_kind
+from snapctl_controllers.restore.validation import replaces
+from snapctl_controllers.volumes.filling import ClaimToFill
 from snapctl_controllers.volumes.replacement import check_replacement
 
 USE_DEFAULT_CLASS = "use-default-storage-class"
 
 
 @dataclass(frozen=True)
-class Filling:
-    """A claim to create, and the snapshot to fill it from."""
-
-    claim: Manifest
-    content: VolumeSnapshotContent
-    snapshot_name: str
-    content_name: str
-    waits_for_a_pod: bool
-
-
-@dataclass(frozen=True)
 class PlannedVolume:
     stored: BackupVolume
     target: Key
-    filling: Filling | None
+    filling: ClaimToFill | None
     """None if a claim of that name exists, and is retained."""
 
 
@@ -65,12 +55,12 @@ async def make_plan(source: Source, restore_uid: str, ctx: Context) -> Plan:
         unseen = [entry for entry in unseen if not kinds.names(entry, obj)]
         if kinds.built_in_kind(obj) == kinds.CLAIM.name:
             if objection := limits.objection(obj):
-                raise Failure(f"claim {obj['metadata']['name']}: {objection}")
+                raise FatalError(f"claim {obj['metadata']['name']}: {objection}")
             claims.append(obj)
         elif kinds.is_workload(obj) and not limits.objection(obj):
             workloads.append(kinds.entry_of(moved(obj, source.mapping, restore_uid)))
     for entry in unseen:
-        raise Failure(
+        raise FatalError(
             f"spec.includeResources: {entry.kind} {Key(entry.namespace, entry.name)} is not among the objects "
             "to restore; name it as in the backup's status.resources"
         )
@@ -78,7 +68,9 @@ async def make_plan(source: Source, restore_uid: str, ctx: Context) -> Plan:
     volumes = [await planner.volume(claim) for claim in claims]
     if replaces(source.spec):
         refilled = {each.target for each in volumes if each.filling}
-        await check_replacement(source, refilled, workloads, restore_uid, limits.catalog, ctx.client)
+        await check_replacement(
+            source.objects(), source.mapping, refilled, workloads, restore_uid, limits.catalog, ctx.client
+        )
     return Plan(source.spec, volumes, workloads, list(planner.missing_classes.values()))
 
 
@@ -119,24 +111,24 @@ class _Planner:
         try:
             stored = self._volumes.get(old)
             if stored is None:
-                raise Failure("the backup has no snapshot of it; leave it out with spec.includeResources")
+                raise FatalError("the backup has no snapshot of it; leave it out with spec.includeResources")
             existing = await self._ctx.client.find(Claim, target.name, target.namespace)
             if existing and not replaces(source.spec) and _is_anothers(existing, self._restore_uid):
                 return PlannedVolume(stored, target, None)
             return PlannedVolume(stored, target, await self._filling(claim, stored))
-        except Failure as failure:
-            raise Failure(f"claim {old}: {failure}") from None
+        except FatalError as failure:
+            raise FatalError(f"claim {old}: {failure}") from None
 
-    async def _filling(self, claim: Manifest, stored: BackupVolume) -> Filling:
+    async def _filling(self, claim: Manifest, stored: BackupVolume) -> ClaimToFill:
         content = self._content(stored)
         try:
             typed = msgspec.convert(claim, Claim)
             size = requested_bytes(typed)
         except (ValueError, msgspec.DecodeError):
-            raise Failure("it is damaged in the backup; use another backup") from None
+            raise FatalError("it is damaged in the backup; use another backup") from None
         storage_class = await self._storage_class(typed.class_name)
         if storage_class.provisioner != content.spec.driver:  # it might bind an empty volume
-            raise Failure(
+            raise FatalError(
                 f"StorageClass {storage_class.metadata.name} cannot restore a snapshot of {content.spec.driver}; "
                 "name a class of that driver in spec.storageClassMapping"
             )
@@ -146,12 +138,12 @@ class _Planner:
         if content.status and (content.status.restore_size or 0) > size:
             claim["spec"]["resources"] = {"requests": {"storage": str(content.status.restore_size)}}
         waits = storage_class.volume_binding_mode == "WaitForFirstConsumer"
-        return Filling(claim, content, f"restore-vs-{suffix}", f"restore-vsc-{suffix}", waits)
+        return ClaimToFill(claim, content, f"restore-vs-{suffix}", f"restore-vsc-{suffix}", waits)
 
     def _content(self, stored: BackupVolume) -> VolumeSnapshotContent:
         source = self._source
         if source.synced and not source.by_admin:
-            raise Failure(
+            raise FatalError(
                 "the volumes of a synced backup can be restored only from the admin namespace; "
                 "ask an administrator, or leave the claim out with spec.includeResources"
             )
@@ -163,10 +155,10 @@ class _Planner:
         content = self._stored_contents.get(stored.backup_id) if source.by_admin and own is None else None
         found = stored_as(content) if content else None
         if content is None or found is None:
-            raise Failure("no snapshot of it belongs to this backup; use another backup")
+            raise FatalError("no snapshot of it belongs to this backup; use another backup")
         holders = self._ctx.cache[VolumeSnapshotContent].by(CONTENTS_BY_HANDLE, found[1])
         if not source.trusted and any(restore_of(each) is None for each in holders):
-            raise Failure("the bucket names a snapshot that belongs to something else; use another backup")
+            raise FatalError("the bucket names a snapshot that belongs to something else; use another backup")
         return content
 
     async def _storage_class(self, old: str) -> StorageClass:
@@ -175,11 +167,13 @@ class _Planner:
             classes = await self._ctx.client.list(StorageClass)
             defaults = [each for each in classes if each.metadata.annotations.get(IS_DEFAULT_STORAGE_CLASS) == "true"]
             if len(defaults) != 1:
-                raise Failure(f"there are {len(defaults)} default StorageClasses; name one in spec.storageClassMapping")
+                raise FatalError(
+                    f"there are {len(defaults)} default StorageClasses; name one in spec.storageClassMapping"
+                )
             return defaults[0]
         if found := await self._ctx.client.find(StorageClass, name):
             return found
         if name not in self._stored_classes:
-            raise Failure(f"StorageClass {name!r} does not exist; name another in spec.storageClassMapping")
+            raise FatalError(f"StorageClass {name!r} does not exist; name another in spec.storageClassMapping")
         self.missing_classes[name] = self._stored_classes[name]
         return msgspec.convert(self._stored_classes[name], StorageClass)

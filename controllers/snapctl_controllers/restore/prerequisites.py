@@ -8,9 +8,9 @@ from snapctl_controllers.api.keys import IS_DEFAULT_STORAGE_CLASS
 from snapctl_controllers.archive import files
 from snapctl_controllers.common import kinds
 from snapctl_controllers.common.kinds import Manifest
-from snapctl_controllers.common.specs import replaces
 from snapctl_controllers.restore.plan import Plan
 from snapctl_controllers.restore.source import Source, of_kind
+from snapctl_controllers.restore.validation import replaces
 
 _NAME_LABEL = "kubernetes.io/metadata.name"
 _SERVED_POLLS, _POLL_SECONDS = 100, 0.1

@@ -9,6 +9,7 @@ from snapctl import Client, Context, Key, Runtime, SnapctlError
 from snapctl_controllers.api.backups import ApplicationRestore, RestoreStatus
 from snapctl_controllers.archive.tenancy import Tenancy
 from snapctl_controllers.common import progress, specs
+from snapctl_controllers.common.errors import FatalError
 from snapctl_controllers.common.progress import (
     APPLICATIONS,
     FAILED,
@@ -26,6 +27,7 @@ from snapctl_controllers.restore.permissions import Limits
 from snapctl_controllers.restore.plan import Plan, make_plan
 from snapctl_controllers.restore.prerequisites import lay_groundwork
 from snapctl_controllers.restore.source import Source
+from snapctl_controllers.restore.validation import check_restore
 from snapctl_controllers.restore.volumes import advance_volumes
 
 _MAX_EVENTS = 10
@@ -68,14 +70,14 @@ class _Pass:
         error = await progress.attempt(self._advance())
         if error is None:
             return
-        if progress.is_fatal(error) or self._is_overdue():
+        if isinstance(error, FatalError) or self._is_overdue():
             await self._finish(self._status, FAILED, progress.describe(error))
             return
         await self._save(replace(self._status, reason=progress.describe(error)))
         raise error
 
     async def _advance(self) -> None:
-        specs.check_restore(self._restore.spec)
+        check_restore(self._restore.spec)
         await confirm_unchanged(self._restore, self._ctx)
         if self._status.stage != APPLICATIONS:
             await self._restore_volumes(await self._plan())

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 
 from snapctl_controllers.api.keys import RESTORED_BY, SCHEDULES_CREATED, STORK_SCHEDULE_CREATED
 from snapctl_controllers.api.snapshots import GROUP
-from snapctl_controllers.backup.collector import subject_namespace
-from snapctl_controllers.common.kinds import Manifest, built_in_kind
+from snapctl_controllers.common.kinds import Manifest, built_in_kind, subject_namespace
 
 # With these a claim would count as bound, or as having its schedules.
 _OLD_CLAIM_MARKS = (

@@ -9,8 +9,9 @@ from snapctl_controllers.api.keys import TRUSTED_BUCKET
 from snapctl_controllers.archive.files import NAMESPACES, RESOURCES, Archive
 from snapctl_controllers.archive.tenancy import Tenancy, is_synced, location_of
 from snapctl_controllers.common import kinds
+from snapctl_controllers.common.errors import FatalError
 from snapctl_controllers.common.kinds import Manifest
-from snapctl_controllers.common.progress import Failure, is_usable
+from snapctl_controllers.common.progress import is_usable
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Source:
     async def open(restore: ApplicationRestore, tenancy: Tenancy, ctx: Context) -> "Source":
         spec, home, by_admin = restore.spec, restore.metadata.namespace, tenancy.trusts(restore)
         if not by_admin and spec.namespace_mapping not in ({}, {home: home}):
-            raise Failure(
+            raise FatalError(
                 f"a restore in {home} may write only that namespace; "
                 f"remove spec.namespaceMapping, or create the restore in {tenancy.admin_namespace}"
             )
@@ -39,17 +40,17 @@ class Source:
         archive = Archive(await tenancy.open(location, ctx), origin)
         record = await archive.finished()
         if record is None or record.status is None:
-            raise Failure(f"backup {spec.backup_name} did not finish, or its files are gone; use another backup")
+            raise FatalError(f"backup {spec.backup_name} did not finish, or its files are gone; use another backup")
         trusted = by_admin and origin.namespace == tenancy.admin_namespace
         if trusted and is_synced(backup) and location.metadata.annotations.get(TRUSTED_BUCKET) != "true":
-            raise Failure(
+            raise FatalError(
                 f"only its bucket says that backup {spec.backup_name} is an administrator's; if no tenant can write "
                 f"there, annotate BackupLocation {location.metadata.name} with {TRUSTED_BUCKET}=true and restore again"
             )
         held = [each["metadata"]["name"] async for each in of_kind(archive, NAMESPACES, kinds.NAMESPACE)]
         held = held if trusted else [origin.namespace]
         for name in spec.namespace_mapping.keys() - set(held):
-            raise Failure(f"spec.namespaceMapping: backup {spec.backup_name} has no namespace {name!r}; correct it")
+            raise FatalError(f"spec.namespaceMapping: backup {spec.backup_name} has no namespace {name!r}; correct it")
         mapping = spec.namespace_mapping or {name: name for name in held}
         secret = home, location.location.secret_config
         return Source(spec, archive, record.status, is_synced(backup), by_admin, trusted, mapping, secret)
@@ -73,12 +74,12 @@ async def _finished_backup(restore: ApplicationRestore, ctx: Context) -> Applica
     name = restore.spec.backup_name
     backup = await ctx.client.find(ApplicationBackup, name)
     if backup is None:
-        raise Failure(f"backup {name!r} does not exist in this namespace; correct spec.backupName")
+        raise FatalError(f"backup {name!r} does not exist in this namespace; correct spec.backupName")
     if backup.metadata.deletion_timestamp and not (restore.status and restore.status.stage):
-        raise Failure(f"backup {name} is being deleted; use another backup")
+        raise FatalError(f"backup {name} is being deleted; use another backup")
     # The files have the last word. An imported backup may not have its status yet.
     if not (is_usable(backup.status) or is_synced(backup)):
-        raise Failure(f"backup {name} did not finish; restore it once it is Successful, or use another backup")
+        raise FatalError(f"backup {name} did not finish; restore it once it is Successful, or use another backup")
     if restore.spec.backup_location not in ("", backup.spec.backup_location):
-        raise Failure(f"spec.backupLocation is not that of backup {name}, {backup.spec.backup_location}; remove it")
+        raise FatalError(f"spec.backupLocation is not that of backup {name}, {backup.spec.backup_location}; remove it")
     return backup

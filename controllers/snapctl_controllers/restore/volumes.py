@@ -5,31 +5,24 @@ from contextlib import contextmanager
 
 from msgspec.structs import replace
 
-from snapctl import ApiError, Context, Key, ObjectMeta, untyped
-from snapctl_controllers.api import (
-    ContentSource,
-    ContentSpec,
-    SnapshotReference,
-    SnapshotSource,
-    SnapshotSpec,
-    VolumeSnapshot,
-    VolumeSnapshotContent,
-)
+from snapctl import ApiError, Context
 from snapctl_controllers.api.backups import ApplicationRestore, RestoreVolume
-from snapctl_controllers.api.keys import MANAGED_BY, RESTORE, RESTORE_UID, RESTORED_BY
+from snapctl_controllers.api.keys import RESTORED_BY
 from snapctl_controllers.api.storage import Claim
-from snapctl_controllers.archive.contents import stored_as
-from snapctl_controllers.common.binding import points_back
-from snapctl_controllers.common.progress import IN_PROGRESS, PENDING, RETAINED, SUCCESSFUL, Failure
-from snapctl_controllers.common.specs import replaces
-from snapctl_controllers.restore.plan import Filling, Plan, PlannedVolume
+from snapctl_controllers.common.errors import FatalError
+from snapctl_controllers.common.progress import IN_PROGRESS, PENDING, RETAINED, SUCCESSFUL
+from snapctl_controllers.restore.plan import Plan, PlannedVolume
+from snapctl_controllers.restore.validation import replaces
+from snapctl_controllers.volumes.filling import ensure_snapshot
+from snapctl_controllers.volumes.replacement import delete_old_claims
 
 
 async def advance_volumes(restore: ApplicationRestore, plan: Plan, ctx: Context) -> list[RestoreVolume]:
     """No claim is replaced until the storage has confirmed every snapshot."""
     with _refusal_is_failure():
         problems = [
-            await _offer(each.filling, each.target, restore, ctx) if each.filling else "" for each in plan.volumes
+            await ensure_snapshot(each.filling, each.target, restore, ctx) if each.filling else ""
+            for each in plan.volumes
         ]
         if any(problems):
             return [_entry(each, PENDING, problem) for each, problem in zip(plan.volumes, problems, strict=True)]
@@ -41,66 +34,8 @@ async def advance_volumes(restore: ApplicationRestore, plan: Plan, ctx: Context)
             if each.filling and (claim := claims[each.target]) and claim.metadata.annotations.get(RESTORED_BY) != uid
         ]
         if old and replaces(plan.spec):
-            await _clear_the_way(old, plan, ctx)
+            await delete_old_claims(old, plan.workloads, ctx)
         return [await _fill(each, claims[each.target], uid, ctx) for each in plan.volumes]
-
-
-async def _offer(filling: Filling, target: Key, restore: ApplicationRestore, ctx: Context) -> str:
-    """What the claim still waits for."""
-    source, labels = filling.content, {RESTORE_UID: restore.metadata.uid}
-    content = ctx.cache[VolumeSnapshotContent].get(filling.content_name)
-    if content is None:
-        driver, handle = stored_as(source) or ("", "")
-        node = {key: value for key, value in source.metadata.labels.items() if key == MANAGED_BY}
-        content = await ctx.client.create(
-            VolumeSnapshotContent(
-                metadata=ObjectMeta(
-                    name=filling.content_name, labels={**labels, **node}, annotations={RESTORE: str(Key.of(restore))}
-                ),
-                spec=ContentSpec(
-                    driver=driver,
-                    deletion_policy="Retain",
-                    source=ContentSource(snapshot_handle=handle),
-                    source_volume_mode=source.spec.source_volume_mode,
-                    volume_snapshot_ref=SnapshotReference(namespace=target.namespace, name=filling.snapshot_name),
-                ),
-            )
-        )
-    snapshot = ctx.cache[VolumeSnapshot].get(filling.snapshot_name, target.namespace) or await ctx.client.create(
-        VolumeSnapshot(
-            metadata=ObjectMeta(name=filling.snapshot_name, namespace=target.namespace, labels=labels),
-            spec=SnapshotSpec(source=SnapshotSource(volume_snapshot_content_name=filling.content_name)),
-        )
-    )
-    if content.ready and snapshot.ready and points_back(content, snapshot):
-        return ""
-    error = (content.status and content.status.error) or (snapshot.status and snapshot.status.error)
-    if error and error.message:
-        return error.message[:300]
-    return f"waiting for driver {content.spec.driver} to find the snapshot"
-
-
-async def _clear_the_way(old: list[tuple[Claim, Filling]], plan: Plan, ctx: Context) -> None:
-    old = [(claim, filling) for claim, filling in old if claim.metadata.deletion_timestamp is None]
-    for claim, filling in old:
-        await _rehearse(filling, claim.metadata.namespace, ctx)
-    namespaces = {claim.metadata.namespace for claim, _ in old}
-    for entry in plan.workloads:
-        kind = untyped(f"{entry.group}/{entry.version}", entry.kind, plural=f"{entry.kind.lower()}s")
-        if entry.namespace in namespaces and (workload := await ctx.client.find(kind, entry.name, entry.namespace)):
-            await ctx.client.delete(workload)
-    for claim, _ in old:
-        await ctx.client.delete(claim)
-
-
-async def _rehearse(filling: Filling, namespace: str, ctx: Context) -> None:
-    """The server checks a claim before it notices that the name is taken. A quota has room once the old one goes."""
-    path = f"/api/v1/namespaces/{namespace}/persistentvolumeclaims"
-    try:
-        await ctx.client.request("POST", path, params={"dryRun": "All"}, body=filling.claim)
-    except ApiError as error:
-        if error.code != 409 and "exceeded quota" not in str(error):
-            raise
 
 
 async def _fill(volume: PlannedVolume, claim: Claim | None, restore_uid: str, ctx: Context) -> RestoreVolume:
@@ -138,4 +73,4 @@ def _refusal_is_failure() -> Iterator[None]:
     except ApiError as error:
         if error.code not in (400, 422):
             raise
-        raise Failure(str(error)) from None
+        raise FatalError(str(error)) from None

@@ -10,7 +10,8 @@ from typing import Any
 import aiohttp
 import msgspec
 
-from snapctl import Client, SnapctlError
+from snapctl import Client
+from snapctl_controllers.common.errors import FatalError
 
 COMMAND_SECONDS = 300.0
 
@@ -18,7 +19,7 @@ _STDIN, _STDOUT, _STDERR, _STATUS = (bytes([channel]) for channel in range(4))
 _KEPT_BYTES = 200
 
 
-class RuleError(SnapctlError):
+class RuleError(FatalError):
     """A Rule is missing or invalid, or one of its commands failed."""
 
 

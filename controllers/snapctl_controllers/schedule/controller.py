@@ -1,11 +1,11 @@
 """The `schedule` reconciler: its two controllers, and what wakes them."""
 
 import asyncio
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
 
-from snapctl import Cache, Controller, Flag, Index, Key, Permission, Plugin, Resource, Runtime, Watch
+from snapctl import Cache, Controller, Index, Key, Permission, Resource, Runtime, Watch
 from snapctl_controllers import rules
 from snapctl_controllers.api import VolumeSnapshotClass
 from snapctl_controllers.api.rules import Rule
@@ -106,8 +106,7 @@ async def _lifespan(runtime: Runtime) -> AsyncIterator[None]:
         await asyncio.gather(*(rules.end_background(each.metadata.uid) for each in schedules))
 
 
-def _build(flags: Mapping[str, Any]) -> list[Controller[Any]]:
-    with_rules = flags["enable-rules"]
+def schedule_controllers(*, with_rules: bool) -> list[Controller[Any]]:
     snapshots = _controller(
         VolumeSnapshotSchedule,
         SnapshotJob(rules_enabled=with_rules),
@@ -126,10 +125,3 @@ def _build(flags: Mapping[str, Any]) -> list[Controller[Any]]:
         lifespan=_lifespan,
     )
     return [snapshots, _controller(ApplicationBackupSchedule, BackupJob(), name="backup-schedule")]
-
-
-plugin = Plugin(
-    _build,
-    flags=[Flag("enable-rules", False, "Run the rules of snapshot schedules. It takes the right to exec in pods.")],
-    default=True,
-)

@@ -7,7 +7,7 @@ import msgspec
 from snapctl import ObjectMeta
 from snapctl_controllers.api.keys import RUN, SCHEDULE_UID
 from snapctl_controllers.api.records import RunRecord
-from snapctl_controllers.common.parsing import fitted_name
+from snapctl_controllers.common.names import fitted_name
 
 _MAX_NAME = 63
 # Copied to a run, these would make kubectl, Helm or Argo CD take it for theirs, and prune it.

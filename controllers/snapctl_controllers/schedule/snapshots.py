@@ -14,6 +14,7 @@ from snapctl_controllers.api.rules import Rule
 from snapctl_controllers.api.schedules import VolumeSnapshotSchedule
 from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.common.class_choice import ClassChooser, ClassPending
+from snapctl_controllers.drivers.plugin import installed_eligibility
 from snapctl_controllers.rules import RuleError, check_rule
 from snapctl_controllers.schedule import snapshot_rules
 from snapctl_controllers.schedule.run_handler import FailedStart, Job, Obstacle
@@ -33,7 +34,7 @@ class SnapshotJob(Job[VolumeSnapshotSchedule, VolumeSnapshot]):
 
     def __init__(self, *, rules_enabled: bool) -> None:
         super().__init__(VolumeSnapshot)
-        self._classes = ClassChooser()
+        self._classes = ClassChooser(installed_eligibility())
         self._rules_enabled = rules_enabled
 
     def check(self, schedule: VolumeSnapshotSchedule, ctx: Context) -> None:

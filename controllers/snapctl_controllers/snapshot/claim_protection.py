@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from weakref import WeakValueDictionary
 
-from snapctl import Cache, ConflictError, Context, Controller, Index, Key, Permission, Watch
+from snapctl import Cache, ConflictError, Context, Index, Key
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
 from snapctl_controllers.api.keys import BEING_CREATED, CLAIM_FINALIZER, SOURCE_CLAIM
 from snapctl_controllers.api.storage import Claim
@@ -18,7 +18,7 @@ from snapctl_controllers.common.lasting_warnings import Notices
 from snapctl_controllers.snapshot.errors import CREATION_FAILED, Blocked, warning_on_refusal
 
 
-def _source_claim(snapshot: VolumeSnapshot) -> Key | None:
+def source_claim(snapshot: VolumeSnapshot) -> Key | None:
     name = snapshot.spec.source.persistent_volume_claim_name
     return Key(snapshot.metadata.namespace, name) if name and not snapshot.ready and is_dynamic(snapshot) else None
 
@@ -32,8 +32,8 @@ def _claim_being_read(content: VolumeSnapshotContent) -> Key | None:
     return Key(snapshot_key(content).namespace, annotations[SOURCE_CLAIM]) if at_work else None
 
 
-UNREADY_SNAPSHOTS_BY_CLAIM = Index(VolumeSnapshot, _source_claim)
-_CONTENTS_BY_CLAIM_BEING_READ = Index(VolumeSnapshotContent, _claim_being_read)
+UNREADY_SNAPSHOTS_BY_CLAIM = Index(VolumeSnapshot, source_claim)
+CONTENTS_BY_CLAIM_BEING_READ = Index(VolumeSnapshotContent, _claim_being_read)
 
 
 class ClaimGuard:
@@ -68,29 +68,14 @@ class ClaimGuard:
                 message = f"the claim is kept until {holder} is ready; deleting that lets the claim go"
                 self._notices.warn(ctx, claim, "PVCDeletePending", message)
 
-    def controller(self) -> Controller[Claim]:
-        return Controller(
-            Claim,
-            self.release,
-            name="snapshot-source",
-            when=lambda _, new: new is not None and CLAIM_FINALIZER in new.metadata.finalizers,
-            watches=[
-                Watch(VolumeSnapshot, lambda snapshot, _: _source_claim(snapshot)),
-                Watch(VolumeSnapshotContent, _claims_of_content),
-            ],
-            indexes=[UNREADY_SNAPSHOTS_BY_CLAIM, _CONTENTS_BY_CLAIM_BEING_READ],
-            permissions=[Permission(Claim, ["patch"])],
-            event_source="snapshot-controller",
-        )
-
     def _lock(self, claim: Claim) -> asyncio.Lock:
         return self._locks.setdefault(Key.of(claim), asyncio.Lock())
 
 
-def _claims_of_content(content: VolumeSnapshotContent, cache: Cache) -> list[Key]:
+def claims_of_content(content: VolumeSnapshotContent, cache: Cache) -> list[Key]:
     key = snapshot_key(content)
     snapshot = cache[VolumeSnapshot].get(key.name, key.namespace) if key.namespace else None
-    return list(filter(None, (_claim_being_read(content), _source_claim(snapshot) if snapshot else None)))
+    return list(filter(None, (_claim_being_read(content), source_claim(snapshot) if snapshot else None)))
 
 
 async def _holder(claim: Key, ctx: Context) -> str | None:
@@ -104,7 +89,7 @@ async def _holder(claim: Key, ctx: Context) -> str | None:
         # Without an error, its content or an error is about to reach the cache, and either wakes us.
         elif content is None or _is_under_way(content, snapshot):
             return f"snapshot {snapshot.metadata.name}"
-    for orphan in contents.keys_by(_CONTENTS_BY_CLAIM_BEING_READ, claim):
+    for orphan in contents.keys_by(CONTENTS_BY_CLAIM_BEING_READ, claim):
         return f"VolumeSnapshotContent {orphan.name}"
     for snapshot in unseen:
         content = await ctx.client.find(VolumeSnapshotContent, content_name(snapshot) or "")

@@ -1,9 +1,9 @@
 """The `content` reconciler: it protects bound contents, and frees those that nothing else would."""
 
-from snapctl import Context, Controller, Key, Permission, Plugin, Watch
+from snapctl import Context
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
 from snapctl_controllers.api.keys import BEING_DELETED, CONTENT_FINALIZER
-from snapctl_controllers.common.binding import content_name, points_back, snapshot_key
+from snapctl_controllers.common.binding import points_back, snapshot_key
 from snapctl_controllers.common.lasting_warnings import Notices
 
 
@@ -42,7 +42,7 @@ class ContentReconciler:
             await ctx.client.patch(content, {"metadata": {"annotations": {BEING_DELETED: "yes"}}}, guard=True)
 
 
-def _is_settled(content: VolumeSnapshotContent) -> bool:
+def is_settled(content: VolumeSnapshotContent) -> bool:
     source, metadata = content.spec.source, content.metadata
     if (source.volume_handle is None) == (source.snapshot_handle is None):
         return False
@@ -51,24 +51,3 @@ def _is_settled(content: VolumeSnapshotContent) -> bool:
         if metadata.deletion_timestamp
         else CONTENT_FINALIZER in metadata.finalizers
     )
-
-
-def _controller() -> Controller[VolumeSnapshotContent]:
-    return Controller(
-        VolumeSnapshotContent,
-        ContentReconciler().reconcile,
-        name="content",
-        when=lambda old, new: new is not None and (old is None or not _is_settled(new)),
-        watches=[
-            Watch(
-                VolumeSnapshot,
-                lambda snapshot, _: Key("", content_name(snapshot) or ""),
-                when=lambda _, new: new is None,
-            )
-        ],
-        permissions=[Permission(VolumeSnapshotContent, ["patch"])],
-        event_source="snapshot-controller",
-    )
-
-
-plugin = Plugin(lambda _: [_controller()], default=True)

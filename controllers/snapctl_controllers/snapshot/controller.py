@@ -1,19 +1,25 @@
 """The `snapshot` reconciler: its flags, and what wakes it."""
 
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
-import structlog
-
-from snapctl import Cache, ConfigError, Controller, Flag, Index, Key, Permission, Plugin, Runtime, Watch
+from snapctl import Cache, Controller, Index, Key, Permission, Runtime, Watch
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotClass, VolumeSnapshotContent
+from snapctl_controllers.api.keys import CLAIM_FINALIZER
 from snapctl_controllers.api.storage import Claim, Volume
 from snapctl_controllers.common.binding import content_name, is_dynamic, snapshot_key
 from snapctl_controllers.common.indexes import DEFAULT_CLASSES_BY_DRIVER, PENDING_CLAIMS_BY_SNAPSHOT
 from snapctl_controllers.drivers import installed_drivers
 from snapctl_controllers.snapshot.age_metrics import AgeCollector
-from snapctl_controllers.snapshot.claim_protection import UNREADY_SNAPSHOTS_BY_CLAIM, ClaimGuard
+from snapctl_controllers.snapshot.claim_protection import (
+    CONTENTS_BY_CLAIM_BEING_READ,
+    UNREADY_SNAPSHOTS_BY_CLAIM,
+    ClaimGuard,
+    claims_of_content,
+    source_claim,
+)
+from snapctl_controllers.snapshot.content import ContentReconciler, is_settled
 from snapctl_controllers.snapshot.deletion import Deleter, group_kind
 from snapctl_controllers.snapshot.nodes import NODES_BY_LABEL
 from snapctl_controllers.snapshot.operation_metrics import Operations
@@ -68,19 +74,8 @@ def _claim_matters(old: Claim | None, new: Claim | None) -> bool:
     )
 
 
-def _check_feature_gates(text: str) -> None:
-    for gate in filter(None, (part.strip() for part in text.split(","))):
-        name, _, value = (part.strip() for part in gate.partition("="))
-        if value.lower() not in ("true", "false", "t", "f", "1", "0"):
-            raise ConfigError(f"--feature-gates has {gate!r}; write each gate as Name=true or Name=false")
-        if name == "CSIVolumeGroupSnapshot" and value.lower() in ("true", "t", "1"):
-            structlog.get_logger().warning("group snapshots are not taken; members of existing ones are protected")
-
-
-def _build(flags: Mapping[str, Any]) -> list[Controller[Any]]:
-    _check_feature_gates(flags["feature-gates"])
-    distributed = flags["enable-distributed-snapshotting"]
-    planner = Planner(installed_drivers(), distributed, flags["prevent-volume-mode-conversion"])
+def snapshot_controllers(*, distributed: bool, keep_volume_mode: bool) -> list[Controller[Any]]:
+    planner = Planner(installed_drivers(), distributed, keep_volume_mode)
     guard, deleter = ClaimGuard(), Deleter()
 
     @asynccontextmanager
@@ -119,18 +114,38 @@ def _build(flags: Mapping[str, Any]) -> list[Controller[Any]]:
         lifespan=lifespan,
         event_source="snapshot-controller",
     )
-    return [snapshots, guard.controller()]
+    return [snapshots, _source_controller(guard)]
 
 
-plugin = Plugin(
-    _build,
-    flags=[
-        Flag(
-            "enable-distributed-snapshotting", False, "Label each content with its volume's node, for sidecars there."
-        ),
-        Flag("prevent-volume-mode-conversion", True, "Record the volume's mode, so that restores must keep it."),
-        Flag("feature-gates", "", "Accepted for upstream's manifests. The Lease is always released on exit."),
-    ],
-    default=True,
-    lease="snapshot-controller-leader",
-)
+def _source_controller(guard: ClaimGuard) -> Controller[Claim]:
+    return Controller(
+        Claim,
+        guard.release,
+        name="snapshot-source",
+        when=lambda _, new: new is not None and CLAIM_FINALIZER in new.metadata.finalizers,
+        watches=[
+            Watch(VolumeSnapshot, lambda snapshot, _: source_claim(snapshot)),
+            Watch(VolumeSnapshotContent, claims_of_content),
+        ],
+        indexes=[UNREADY_SNAPSHOTS_BY_CLAIM, CONTENTS_BY_CLAIM_BEING_READ],
+        permissions=[Permission(Claim, ["patch"])],
+        event_source="snapshot-controller",
+    )
+
+
+def content_controller() -> Controller[VolumeSnapshotContent]:
+    return Controller(
+        VolumeSnapshotContent,
+        ContentReconciler().reconcile,
+        name="content",
+        when=lambda old, new: new is not None and (old is None or not is_settled(new)),
+        watches=[
+            Watch(
+                VolumeSnapshot,
+                lambda snapshot, _: Key("", content_name(snapshot) or ""),
+                when=lambda _, new: new is None,
+            )
+        ],
+        permissions=[Permission(VolumeSnapshotContent, ["patch"])],
+        event_source="snapshot-controller",
+    )

@@ -1,15 +1,16 @@
 """Refusing a replacement that would cost a claim its data and give nothing back."""
 
-from collections.abc import AsyncIterator, Collection, Sequence
+from collections.abc import AsyncIterable, AsyncIterator, Collection, Mapping, Sequence
 from typing import Any
 
-from snapctl import Client, Key, untyped
+from snapctl import ApiError, Client, Context, Key, untyped
 from snapctl_controllers.api.backups import ResourceEntry
 from snapctl_controllers.api.keys import RESTORED_BY
+from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.common import kinds
+from snapctl_controllers.common.errors import FatalError
 from snapctl_controllers.common.kinds import Catalog, Manifest
-from snapctl_controllers.common.progress import Failure
-from snapctl_controllers.restore.source import Source
+from snapctl_controllers.volumes.filling import ClaimToFill
 
 _POD = untyped("v1", "Pod")
 
@@ -17,7 +18,8 @@ Identity = tuple[str, str, str]
 
 
 async def check_replacement(
-    source: Source,
+    objects: AsyncIterable[Manifest],
+    namespace_mapping: Mapping[str, str],
     refilled: Collection[Key],
     workloads: Sequence[ResourceEntry],
     restore_uid: str,
@@ -26,7 +28,7 @@ async def check_replacement(
 ) -> None:
     stopped = {(each.kind, each.namespace, each.name) for each in workloads}
     bystanders: dict[Identity, Key] = {}
-    for namespace in source.mapping.values():
+    for namespace in namespace_mapping.values():
         doomed = set()
         async for claim in client.iterate(kinds.CLAIM, namespace):
             metadata = claim["metadata"]
@@ -39,10 +41,10 @@ async def check_replacement(
         if doomed:
             await _check_pods(namespace, doomed, stopped, catalog, client)
     if bystanders:
-        async for obj in source.objects():
-            name, namespace = obj["metadata"]["name"], source.mapping.get(obj["metadata"]["namespace"], "")
+        async for obj in objects:
+            name, namespace = obj["metadata"]["name"], namespace_mapping.get(obj["metadata"]["namespace"], "")
             if claim_key := bystanders.get((obj["kind"], namespace, name)):
-                raise Failure(
+                raise FatalError(
                     f"replacing {obj['kind']} {name} would delete its claim {claim_key}, which is not restored; "
                     "remove the claim's owner reference, or delete the claim"
                 )
@@ -58,7 +60,7 @@ async def _check_pods(
         if used and not pod["metadata"].get("deletionTimestamp"):
             owners = {owner async for owner in _ancestors(pod, catalog, client)}
             if not owners & stopped:
-                raise Failure(
+                raise FatalError(
                     f"pod {Key.of(pod)} uses claim {min(used)}, and no workload of the backup owns it; "
                     "stop it, and restore again"
                 )
@@ -78,3 +80,28 @@ async def _ancestors(obj: Manifest, catalog: Catalog, client: Client) -> AsyncIt
         if owner is not None and owner["metadata"]["uid"] == reference["uid"]:
             yield reference["kind"], namespace, reference["name"]
             references += owner["metadata"].get("ownerReferences", ())
+
+
+async def delete_old_claims(
+    old: list[tuple[Claim, ClaimToFill]], workloads: Sequence[ResourceEntry], ctx: Context
+) -> None:
+    old = [(claim, filling) for claim, filling in old if claim.metadata.deletion_timestamp is None]
+    for claim, filling in old:
+        await _dry_run_claim(filling, claim.metadata.namespace, ctx)
+    namespaces = {claim.metadata.namespace for claim, _ in old}
+    for entry in workloads:
+        kind = untyped(f"{entry.group}/{entry.version}", entry.kind, plural=f"{entry.kind.lower()}s")
+        if entry.namespace in namespaces and (workload := await ctx.client.find(kind, entry.name, entry.namespace)):
+            await ctx.client.delete(workload)
+    for claim, _ in old:
+        await ctx.client.delete(claim)
+
+
+async def _dry_run_claim(filling: ClaimToFill, namespace: str, ctx: Context) -> None:
+    """The server checks a claim before it notices that the name is taken. A quota has room once the old one goes."""
+    path = f"/api/v1/namespaces/{namespace}/persistentvolumeclaims"
+    try:
+        await ctx.client.request("POST", path, params={"dryRun": "All"}, body=filling.claim)
+    except ApiError as error:
+        if error.code != 409 and "exceeded quota" not in str(error):
+            raise

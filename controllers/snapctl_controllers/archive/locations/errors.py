@@ -1,9 +1,10 @@
 """What can go wrong with a location. No message holds a key, or text that a store sent."""
 
 from snapctl import SnapctlError
+from snapctl_controllers.common.errors import FatalError
 
 
-class LocationError(SnapctlError):
+class LocationError(FatalError):
     """The location, or a file in it, cannot be used until someone changes something."""
 
 

@@ -8,14 +8,14 @@ from snapctl import AlreadyExistsError, ObjectMeta, SnapctlError
 from snapctl_controllers.api import SnapshotSource, SnapshotSpec, SnapshotStatus, VolumeSnapshot, VolumeSnapshotClass
 from snapctl_controllers.api.keys import IS_DEFAULT_CLASS
 from snapctl_controllers.api.storage import Claim, StorageClass
-from snapctl_controllers.class_sync.reconciler import Eligibility
 from snapctl_controllers.commands.common.display import Report
 from snapctl_controllers.commands.common.session import Session
 from snapctl_controllers.commands.common.targets import Target
 from snapctl_controllers.commands.common.waiting import wait_until
 from snapctl_controllers.common.class_choice import fits
 from snapctl_controllers.common.indexes import DEFAULT_CLASSES_BY_DRIVER
-from snapctl_controllers.common.parsing import fitted_name
+from snapctl_controllers.common.names import fitted_name
+from snapctl_controllers.drivers.plugin import installed_eligibility
 
 _MAX_NAME = 63
 
@@ -77,7 +77,7 @@ async def _class_for(claim: Claim, asked: str | None, session: Session) -> str |
         return asked
     if claim.class_name in drivers:
         found = await session.find(StorageClass, claim.class_name)
-        if fits(drivers[claim.class_name], found, Eligibility.of_installed_drivers()):
+        if fits(drivers[claim.class_name], found, installed_eligibility()):
             return claim.class_name
     if not any(DEFAULT_CLASSES_BY_DRIVER.values(each) for each in classes):
         raise SnapctlError(

@@ -1,0 +1,23 @@
+"""Which StorageClasses get a VolumeSnapshotClass from class-sync."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from snapctl import Cache
+from snapctl_controllers.api.keys import CLASS_SYNC_ENABLED
+from snapctl_controllers.api.storage import CSIDriver, StorageClass
+from snapctl_controllers.common.parsing import is_off
+
+
+def opts_out(storage_class: StorageClass) -> bool:
+    return is_off(storage_class.metadata.annotations.get(CLASS_SYNC_ENABLED, ""))
+
+
+@dataclass(frozen=True)
+class Eligibility:
+    in_process: Sequence[str]
+
+    def gets_a_class(self, storage_class: StorageClass, cache: Cache) -> bool:
+        driver = storage_class.provisioner
+        known = driver in self.in_process or cache[CSIDriver].get(driver) is not None
+        return known and not opts_out(storage_class) and storage_class.metadata.deletion_timestamp is None

@@ -1,0 +1,78 @@
+"""What each name of `snapctl run --controllers` runs, and which flags it takes.
+
+The `snapctl.controllers` entry points lead here. Every plugin loads this module, so nothing that it imports may need an
+optional dependency at import time.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import structlog
+
+from snapctl import ConfigError, Controller, Flag, Plugin
+from snapctl_controllers.archive.tenancy import Tenancy
+from snapctl_controllers.backup.controller import backup_controller, sync_controller
+from snapctl_controllers.class_sync.controller import class_sync_controllers
+from snapctl_controllers.drivers import local
+from snapctl_controllers.pvc_watcher.controller import pvc_watcher_controller
+from snapctl_controllers.restore.controller import leftovers_controller, restore_controller
+from snapctl_controllers.schedule.controller import schedule_controllers
+from snapctl_controllers.snapshot.controller import content_controller, snapshot_controllers
+
+
+def _check_feature_gates(text: str) -> None:
+    for gate in filter(None, (part.strip() for part in text.split(","))):
+        name, _, value = (part.strip() for part in gate.partition("="))
+        if value.lower() not in ("true", "false", "t", "f", "1", "0"):
+            raise ConfigError(f"--feature-gates has {gate!r}; write each gate as Name=true or Name=false")
+        if name == "CSIVolumeGroupSnapshot" and value.lower() in ("true", "t", "1"):
+            structlog.get_logger().warning("group snapshots are not taken; members of existing ones are protected")
+
+
+def _build_snapshot(flags: Mapping[str, Any]) -> list[Controller[Any]]:
+    _check_feature_gates(flags["feature-gates"])
+    return snapshot_controllers(
+        distributed=flags["enable-distributed-snapshotting"], keep_volume_mode=flags["prevent-volume-mode-conversion"]
+    )
+
+
+def _build_backup(flags: Mapping[str, Any]) -> list[Controller[Any]]:
+    tenancy = Tenancy(flags["admin-namespace"], Path(flags["backup-root"]) if flags["backup-root"] else None)
+    return [backup_controller(tenancy), restore_controller(tenancy), leftovers_controller(), sync_controller(tenancy)]
+
+
+snapshot = Plugin(
+    _build_snapshot,
+    flags=[
+        Flag(
+            "enable-distributed-snapshotting", False, "Label each content with its volume's node, for sidecars there."
+        ),
+        Flag("prevent-volume-mode-conversion", True, "Record the volume's mode, so that restores must keep it."),
+        Flag("feature-gates", "", "Accepted for upstream's manifests. The Lease is always released on exit."),
+    ],
+    default=True,
+    lease="snapshot-controller-leader",
+)
+
+content = Plugin(lambda _: [content_controller()], default=True)
+
+class_sync = Plugin(lambda _: class_sync_controllers(), default=True)
+
+pvc_watcher = Plugin(lambda _: [pvc_watcher_controller()], default=True)
+
+schedule = Plugin(
+    lambda flags: schedule_controllers(with_rules=flags["enable-rules"]),
+    flags=[Flag("enable-rules", False, "Run the rules of snapshot schedules. It takes the right to exec in pods.")],
+    default=True,
+)
+
+backup = Plugin(
+    _build_backup,
+    flags=[
+        Flag("admin-namespace", "kube-system", "The namespace whose backups and restores may cover other namespaces."),
+        Flag("backup-root", "", "The folder that holds the BackupLocations of type filesystem."),
+    ],
+)
+
+local_driver = local.plugin

@@ -1,0 +1,72 @@
+"""Declares the `restore` and `restore-leftovers` controllers: what they watch and index."""
+
+from snapctl import Cache, Controller, Finalizer, Index, Key, Watch
+from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
+from snapctl_controllers.api.backups import ApplicationRestore
+from snapctl_controllers.api.keys import BACKUP_FINALIZER
+from snapctl_controllers.api.storage import Claim
+from snapctl_controllers.archive.contents import CONTENTS_BY_HANDLE, restore_of
+from snapctl_controllers.archive.tenancy import Tenancy
+from snapctl_controllers.common.binding import snapshot_key
+from snapctl_controllers.common.indexes import PENDING_CLAIMS_BY_SNAPSHOT
+from snapctl_controllers.common.progress import LONGEST_ATTEMPT, VOLUMES
+from snapctl_controllers.restore.leftovers import reconcile_leftover
+from snapctl_controllers.restore.reconciler import RestoreReconciler
+
+_RESTORES_BY_STAGE = Index(ApplicationRestore, lambda restore: restore.status.stage if restore.status else None)
+
+_LEFTOVERS_BY_RESTORE = Index(VolumeSnapshotContent, restore_of)
+
+_LEFTOVERS_BY_SNAPSHOT = Index(VolumeSnapshotContent, lambda each: snapshot_key(each) if restore_of(each) else None)
+
+
+def _restores_of_snapshot(key: Key | None, cache: Cache) -> list[Key]:
+    return (
+        list(filter(None, map(restore_of, cache[VolumeSnapshotContent].by(_LEFTOVERS_BY_SNAPSHOT, key)))) if key else []
+    )
+
+
+def restore_controller(tenancy: Tenancy) -> Controller[ApplicationRestore]:
+    restorer = RestoreReconciler(tenancy)
+    return Controller(
+        ApplicationRestore,
+        restorer.reconcile,
+        name="restore",
+        finalizer=Finalizer(BACKUP_FINALIZER, restorer.cleanup),
+        watches=[
+            Watch(VolumeSnapshotContent, lambda content, _: restore_of(content)),
+            Watch(VolumeSnapshot, lambda snapshot, cache: _restores_of_snapshot(Key.of(snapshot), cache)),
+            Watch(Claim, lambda claim, cache: _restores_of_snapshot(claim.restores_from, cache)),
+            Watch(
+                Claim,
+                lambda _, cache: cache[ApplicationRestore].keys_by(_RESTORES_BY_STAGE, VOLUMES),
+                when=lambda _, new: new is None,
+            ),
+        ],
+        indexes=[_RESTORES_BY_STAGE, _LEFTOVERS_BY_SNAPSHOT, CONTENTS_BY_HANDLE],
+        lifespan=restorer.lifespan,
+        timeout=3 * LONGEST_ATTEMPT,
+        event_source="stork",
+    )
+
+
+def leftovers_controller() -> Controller[VolumeSnapshotContent]:
+    def of_claim(claim: Claim, cache: Cache) -> list[Key]:
+        source = claim.restores_from
+        return cache[VolumeSnapshotContent].keys_by(_LEFTOVERS_BY_SNAPSHOT, source) if source else []
+
+    return Controller(
+        VolumeSnapshotContent,
+        reconcile_leftover,
+        name="restore-leftovers",
+        when=lambda _, new: new is not None and restore_of(new) is not None,
+        watches=[
+            Watch(
+                ApplicationRestore,
+                lambda restore, cache: cache[VolumeSnapshotContent].keys_by(_LEFTOVERS_BY_RESTORE, Key.of(restore)),
+            ),
+            Watch(Claim, of_claim),
+        ],
+        indexes=[_LEFTOVERS_BY_RESTORE, _LEFTOVERS_BY_SNAPSHOT, PENDING_CLAIMS_BY_SNAPSHOT],
+        event_source="stork",
+    )

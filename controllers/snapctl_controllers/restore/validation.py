@@ -1,0 +1,32 @@
+"""Checks of an ApplicationRestore's spec."""
+
+import re
+
+from snapctl_controllers.api.backups import RestoreSpec
+from snapctl_controllers.common.errors import FatalError
+from snapctl_controllers.common.names import NAMESPACE_NAME
+from snapctl_controllers.common.specs import deletes, refuse_unsupported
+
+
+def check_restore(spec: RestoreSpec) -> None:
+    refuse_unsupported(
+        {
+            "rancherProjectMapping": spec.rancher_project_mapping,
+            "backupObjectType": spec.backup_object_type not in ("", "All"),
+            **{
+                f"includeOptionalResourceTypes {name!r}": name.lower() not in ("job", "jobs")
+                for name in spec.include_optional_resource_types
+            },
+        }
+    )
+    if not spec.backup_name:
+        raise FatalError("spec.backupName is missing; name an ApplicationBackup in this namespace")
+    replaces(spec)
+    targets = list(spec.namespace_mapping.values())
+    for target in targets:
+        if not re.fullmatch(NAMESPACE_NAME, target) or targets.count(target) > 1:
+            raise FatalError(f"spec.namespaceMapping leads to {target!r}; give each namespace a valid name of its own")
+
+
+def replaces(spec: RestoreSpec) -> bool:
+    return deletes(spec.replace_policy, "spec.replacePolicy", by_default=False)

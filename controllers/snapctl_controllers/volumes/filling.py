@@ -1,0 +1,64 @@
+"""Giving a new claim a VolumeSnapshot to restore from, for data that exists only in the storage system."""
+
+from dataclasses import dataclass
+
+from snapctl import Context, Key, ObjectMeta
+from snapctl_controllers.api import (
+    ContentSource,
+    ContentSpec,
+    SnapshotReference,
+    SnapshotSource,
+    SnapshotSpec,
+    VolumeSnapshot,
+    VolumeSnapshotContent,
+)
+from snapctl_controllers.api.backups import ApplicationRestore
+from snapctl_controllers.api.keys import MANAGED_BY, RESTORE, RESTORE_UID
+from snapctl_controllers.common.binding import points_back, stored_as
+from snapctl_controllers.common.kinds import Manifest
+
+
+@dataclass(frozen=True)
+class ClaimToFill:
+    """A claim to create, and the snapshot to fill it from."""
+
+    claim: Manifest
+    content: VolumeSnapshotContent
+    snapshot_name: str
+    content_name: str
+    waits_for_a_pod: bool
+
+
+async def ensure_snapshot(filling: ClaimToFill, target: Key, restore: ApplicationRestore, ctx: Context) -> str:
+    """What the claim still waits for."""
+    source, labels = filling.content, {RESTORE_UID: restore.metadata.uid}
+    content = ctx.cache[VolumeSnapshotContent].get(filling.content_name)
+    if content is None:
+        driver, handle = stored_as(source) or ("", "")
+        node = {key: value for key, value in source.metadata.labels.items() if key == MANAGED_BY}
+        content = await ctx.client.create(
+            VolumeSnapshotContent(
+                metadata=ObjectMeta(
+                    name=filling.content_name, labels={**labels, **node}, annotations={RESTORE: str(Key.of(restore))}
+                ),
+                spec=ContentSpec(
+                    driver=driver,
+                    deletion_policy="Retain",
+                    source=ContentSource(snapshot_handle=handle),
+                    source_volume_mode=source.spec.source_volume_mode,
+                    volume_snapshot_ref=SnapshotReference(namespace=target.namespace, name=filling.snapshot_name),
+                ),
+            )
+        )
+    snapshot = ctx.cache[VolumeSnapshot].get(filling.snapshot_name, target.namespace) or await ctx.client.create(
+        VolumeSnapshot(
+            metadata=ObjectMeta(name=filling.snapshot_name, namespace=target.namespace, labels=labels),
+            spec=SnapshotSpec(source=SnapshotSource(volume_snapshot_content_name=filling.content_name)),
+        )
+    )
+    if content.ready and snapshot.ready and points_back(content, snapshot):
+        return ""
+    error = (content.status and content.status.error) or (snapshot.status and snapshot.status.error)
+    if error and error.message:
+        return error.message[:300]
+    return f"waiting for driver {content.spec.driver} to find the snapshot"
