@@ -1,6 +1,8 @@
 import pytest
 
-from tests.support.schedules import Schedules
+from snapctl_controllers.api.rules import Rule
+from tests.support.kubelet import running_kubelet
+from tests.support.schedules import STORK, Schedules
 from tests.support.storage import Storage
 
 
@@ -17,3 +19,23 @@ async def schedules(storage):
     schedules = Schedules(storage)
     await schedules.install()
     return schedules
+
+
+@pytest.fixture
+async def kubelet(cluster, tmp_path):
+    async with running_kubelet(cluster, tmp_path) as kubelet:
+        yield kubelet
+
+
+@pytest.fixture
+async def set_rule(cluster):
+    await cluster.install(Rule)
+
+    async def set_rule(name, *actions, **item):
+        actions = [{"type": "command"} | ({"value": each} if isinstance(each, str) else each) for each in actions]
+        rules = [{"actions": actions, **item}]
+        return await cluster.client.apply(
+            {"apiVersion": STORK, "kind": "Rule", "metadata": {"name": name}, "rules": rules}
+        )
+
+    return set_rule

@@ -81,9 +81,9 @@ def run_python(script, *arguments, before_import=""):
     prelude = textwrap.dedent("""
         from pathlib import Path
         from snapctl_controllers.drivers.local.store import Store, StoreError
-        from tests.snapctl_controllers.local_store.support import *
+        from tests.snapctl_controllers.drivers.local.support import *
         stop = threading.Event()
     """)
     code = textwrap.dedent(before_import) + prelude + textwrap.dedent(script)
     command = [sys.executable, "-c", code, *map(str, arguments)]
-    return subprocess.run(command, cwd=Path(__file__).parents[3], capture_output=True, text=True, timeout=120)
+    return subprocess.run(command, cwd=Path(__file__).parents[4], capture_output=True, text=True, timeout=120)

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from snapctl_controllers.drivers.local.store import StoreError
-from tests.snapctl_controllers.local_store.support import MIB, describe, round_trip, run_python, scratch
+from tests.snapctl_controllers.drivers.local.support import MIB, describe, round_trip, run_python, scratch
 
 
 def test_a_full_disk_leaves_no_half_copy(root, mount, open_store, stop):

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from snapctl_controllers.drivers.local.store import Store, StoredSnapshot, StoreError
-from tests.snapctl_controllers.local_store.support import Meanwhile, draft, root_only, round_trip, scratch
+from tests.snapctl_controllers.drivers.local.support import Meanwhile, draft, root_only, round_trip, scratch
 
 MANIFEST = {"version": 1, "created_ns": 1700000000123456789, "size_bytes": 5, "source": "/data/db"}
 

@@ -10,7 +10,7 @@ import tempfile
 import pytest
 from structlog.testing import capture_logs
 
-from tests.snapctl_controllers.local_store.support import (
+from tests.snapctl_controllers.drivers.local.support import (
     MIB,
     acl,
     describe,

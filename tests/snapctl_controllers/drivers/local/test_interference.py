@@ -9,7 +9,7 @@ import pytest
 
 from snapctl_controllers.drivers.local import file_data, tree
 from snapctl_controllers.drivers.local.store import StoreError
-from tests.snapctl_controllers.local_store.support import (
+from tests.snapctl_controllers.drivers.local.support import (
     MIB,
     Meanwhile,
     describe,

@@ -13,7 +13,7 @@ from rich.pretty import pretty_repr
 from snapctl_controllers.api.locations import S3Config
 from snapctl_controllers.archive.locations import LocationError, StoreUnavailableError
 from snapctl_controllers.archive.locations.clouds import s3_endpoint
-from tests.snapctl_controllers.locations.files import chunks
+from tests.snapctl_controllers.archive.locations.files import chunks
 
 HIDDEN = "aGlkZGVuLXZhbHVl"
 RSA_KEY = rsa.generate_private_key(65537, 2048)

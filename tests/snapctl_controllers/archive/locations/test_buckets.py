@@ -15,7 +15,7 @@ from snapctl_controllers.archive.locations import (
     StoreUnavailableError,
 )
 from snapctl_controllers.archive.locations import bucket as bucket_module
-from tests.snapctl_controllers.locations.files import chunks, content, paths
+from tests.snapctl_controllers.archive.locations.files import chunks, content, paths
 
 MIB = 2**20
 FOLDER = {"type": "filesystem", "path": "backups"}

@@ -1,0 +1,27 @@
+from snapctl_controllers.restore.rewriting import moved, unbound_claim
+from tests.snapctl_controllers.backup.support import RBAC, manifest
+
+UID = "0" * 36
+
+
+def test_subjects_follow_their_namespace_and_none_is_lost():
+    def subjects(namespace):
+        return [
+            {"kind": "ServiceAccount", "name": "default", "namespace": namespace},
+            {"kind": "User", "name": f"system:serviceaccount:{namespace}:app"},
+            {"kind": "Group", "name": f"system:serviceaccounts:{namespace}"},
+            {"kind": "ServiceAccount", "name": "app", "namespace": "unmapped"},
+        ]
+
+    binding = manifest(RBAC, "RoleBinding", "b", "old", {"annotations": {}}, subjects=subjects("old"))
+    assert moved(binding, {"old": "new"}, UID)["subjects"] == subjects("new")
+
+
+def test_a_restored_claim_is_unbound_and_has_had_no_schedules():
+    marks = {"stork.libopenstorage.org/snapshot-schedule-created": "yes", "pv.kubernetes.io/bind-completed": "yes"}
+    old = manifest(
+        "v1", "PersistentVolumeClaim", "c", "n", {"annotations": {**marks, "a": "b"}}, spec={"volumeName": "v"}
+    )
+    claim = unbound_claim(old, "fast", "snap")
+    assert claim["metadata"]["annotations"] == {"a": "b"}
+    assert claim["spec"].keys() == {"storageClassName", "dataSource"}
