@@ -52,7 +52,7 @@ class Importer:
         annotations = {SYNCED_FROM: origin.path}
         name = _name(stored, origin, location)
         for salt in ("", origin.uid):
-            metadata = ObjectMeta(name=fitted_name(name, 253, salt=salt), annotations=annotations)
+            metadata = ObjectMeta(name=fitted_name(name, salt=salt), annotations=annotations)
             with suppress(AlreadyExistsError):
                 await ctx.client.create(ApplicationBackup(metadata=metadata, spec=spec))
                 return

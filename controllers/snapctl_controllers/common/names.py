@@ -4,16 +4,28 @@ import hashlib
 import re
 
 NAMESPACE_NAME = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
+MAX_NAME_LENGTH = 253
+
+_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+
+
+def is_namespace_name(name: str) -> bool:
+    """Whether a namespace can have this name: a DNS label."""
+    return re.fullmatch(NAMESPACE_NAME, name) is not None
+
+
+def is_object_name(name: str) -> bool:
+    """Whether an object of a usual kind can have this name: a DNS subdomain."""
+    return len(name) <= MAX_NAME_LENGTH and re.fullmatch(rf"{_LABEL}(\.{_LABEL})*", name) is not None
 
 
 def uid_tail(uid: str) -> str:
     return uid.rpartition("-")[2]
 
 
-def fitted_name(name: str, limit: int, *, salt: str = "") -> str:
+def fitted_name(name: str, limit: int = MAX_NAME_LENGTH, *, salt: str = "") -> str:
     """`name` if it can name an object and no `salt` is given; else a valid name that stays distinct."""
-    label = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
-    if not salt and len(name) <= limit and re.fullmatch(rf"{label}(\.{label})*", name):
+    if not salt and len(name) <= limit and is_object_name(name):
         return name
     digest = hashlib.sha256(f"{name}/{salt}".encode()).hexdigest()[:8]
     return f"{re.sub(r'[^a-z0-9]+', '-', name.lower())[: limit - 9].strip('-')}-{digest}".lstrip("-")

@@ -17,7 +17,7 @@ from snapctl_controllers.api.schedules import (
 )
 from snapctl_controllers.api.storage import Claim, StorageClass
 from snapctl_controllers.common.lasting_warnings import Notices
-from snapctl_controllers.common.names import fitted_name
+from snapctl_controllers.common.names import fitted_name, is_object_name
 from snapctl_controllers.common.parsing import delete_or_retain, is_off, load_yaml, string_map
 
 _FIELDS = ("schedulePolicyName", "reclaimPolicy", "annotations")
@@ -68,7 +68,7 @@ def parse_request(text: str) -> Request:
     if len(fields) < len(data):
         raise ValueError("it gives a name twice; keep one")
     policy, reclaim_policy = fields.get(_FIELDS[0], ""), fields.get(_FIELDS[1], "")
-    if not isinstance(policy, str) or fitted_name(policy.strip(), 253) != policy.strip():
+    if not isinstance(policy, str) or not is_object_name(policy.strip()):
         raise ValueError("it names no policy; write, say, schedulePolicyName: default-daily-policy")
     return Request(
         policy.strip(),
@@ -111,10 +111,10 @@ class ClaimWatcher:
     async def _serve(self, claim: Claim, name: str, request: Request, ctx: Context) -> bool:
         """Whether the schedule now exists."""
         schedules, plain = ctx.cache[VolumeSnapshotSchedule], f"{claim.metadata.name}-{name}"
-        schedule_name = fitted_name(plain, 253)
+        schedule_name = fitted_name(plain)
         existing = schedules.get(schedule_name)
         if existing and existing.template.persistent_volume_claim_name != claim.metadata.name:
-            schedule_name = fitted_name(plain, 253, salt=name)  # claim a-b with key c, and claim a with key b-c
+            schedule_name = fitted_name(plain, salt=name)  # claim a-b with key c, and claim a with key b-c
             existing = schedules.get(schedule_name)
         if existing is not None:
             # One that is on its way out with an earlier claim of this name is waited for.

@@ -1,10 +1,8 @@
 """Checks of an ApplicationRestore's spec."""
 
-import re
-
 from snapctl_controllers.api.backups import RestoreSpec
 from snapctl_controllers.common.errors import FatalError
-from snapctl_controllers.common.names import NAMESPACE_NAME
+from snapctl_controllers.common.names import is_namespace_name
 from snapctl_controllers.common.specs import deletes, refuse_unsupported
 
 
@@ -24,7 +22,7 @@ def check_restore(spec: RestoreSpec) -> None:
     replaces(spec)
     targets = list(spec.namespace_mapping.values())
     for target in targets:
-        if not re.fullmatch(NAMESPACE_NAME, target) or targets.count(target) > 1:
+        if not is_namespace_name(target) or targets.count(target) > 1:
             raise FatalError(f"spec.namespaceMapping leads to {target!r}; give each namespace a valid name of its own")
 
 

@@ -1,7 +1,6 @@
 """A Rule's commands, in the pods that it selects."""
 
 import asyncio
-import re
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import aclosing
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 from informers import Selector, UnreadableError
 from snapctl import Context, Key, MissingKindError, Model, Permission, Resource
 from snapctl_controllers.api.rules import Rule, RuleAction, RuleItem
+from snapctl_controllers.common.names import is_object_name
 from snapctl_controllers.rules.background import WAIT_CMD, end_background, start_background
 from snapctl_controllers.rules.execution import MissingRuleError, RuleError, Target, run_command
 from workqueue import parallelize
@@ -94,7 +94,7 @@ async def run_rule(
 
 
 async def _read(name: str, namespace: str, ctx: Context) -> Rule:
-    if not re.fullmatch(r"[a-z0-9][a-z0-9.-]{0,252}", name):
+    if not is_object_name(name):
         raise RuleError(f"{name[:60]!r} is not a Rule's name; name one in the namespace {namespace}")
     try:
         rule = await ctx.client.find(Rule, name, namespace)

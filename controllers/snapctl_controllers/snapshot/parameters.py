@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from snapctl import Key
 from snapctl_controllers.api.keys import SECRET_NAME, SECRET_NAMESPACE
+from snapctl_controllers.common.names import is_namespace_name, is_object_name
 
 RESERVED = "csi.storage.k8s.io/"
 
@@ -13,7 +14,6 @@ _KNOWN = {
     for secret in ("snapshotter", "snapshotter-list", "group-snapshotter", "group-snapshotter-get")
     for part in ("name", "namespace")
 }
-_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 
 
 def secret_annotations(parameters: Mapping[str, str], snapshot: Key, content_name: str) -> dict[str, str]:
@@ -31,9 +31,9 @@ def secret_annotations(parameters: Mapping[str, str], snapshot: Key, content_nam
     tokens = {"volumesnapshotcontent.name": content_name, "volumesnapshot.namespace": snapshot.namespace}
     namespace = _expand(namespace_key, parameters, tokens)
     name = _expand(name_key, parameters, {**tokens, "volumesnapshot.name": snapshot.name})
-    if len(namespace) > 63 or not re.fullmatch(_LABEL, namespace):
+    if not is_namespace_name(namespace):
         raise ValueError(f"{namespace_key} gives {namespace!r}, which no namespace can be named; correct it")
-    if len(name) > 253 or not re.fullmatch(rf"{_LABEL}(\.{_LABEL})*", name):
+    if not is_object_name(name):
         raise ValueError(f"{name_key} gives {name!r}, which no Secret can be named; correct it")
     return {SECRET_NAME: name, SECRET_NAMESPACE: namespace}
 

@@ -14,6 +14,7 @@ from snapctl_controllers.api.locations import AzureConfig, BackupLocation, Googl
 from snapctl_controllers.archive.locations.bucket import Bucket, Store, is_safe
 from snapctl_controllers.archive.locations.errors import LocationError
 from snapctl_controllers.archive.locations.filesystem import FolderStore
+from snapctl_controllers.common.names import is_object_name
 
 # A level of its own, or a namespace named like one of the administrator's folders would get that folder.
 TENANTS_FOLDER = "tenants"
@@ -65,7 +66,7 @@ def _type_of(settings: Location) -> str:
 async def _secret(name: str, namespace: str, client: Client) -> Mapping[str, bytes]:
     if not name:
         return {}
-    if not re.fullmatch(r"[a-z0-9][a-z0-9.-]{0,252}", name):
+    if not is_object_name(name):
         raise ValueError("location.secretConfig must be the name of a Secret in the same namespace")
     secret = await client.find(_Secret, name, namespace)
     if secret is None:

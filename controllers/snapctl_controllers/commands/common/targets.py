@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import click
 
-_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+from snapctl_controllers.common.names import is_object_name
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,6 @@ def parse_target(words: Sequence[str], nouns: Sequence[Noun]) -> Target:
 
 
 def checked_name(name: str) -> str:
-    if len(name) > 253 or not re.fullmatch(rf"{_LABEL}(\.{_LABEL})*", name):
+    if not is_object_name(name):
         raise click.UsageError(f"{name[:80]!r} is no valid name; use up to 253 lower-case letters, digits, - and .")
     return name
