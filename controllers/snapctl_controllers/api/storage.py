@@ -134,3 +134,7 @@ class Node(Resource, api_version="v1"):
 
 class CSIDriver(Resource, api_version="storage.k8s.io/v1"):
     pass
+
+
+class Secret(Resource, api_version="v1"):
+    data: Mapping[str, bytes] = {}

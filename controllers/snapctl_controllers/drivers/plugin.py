@@ -8,14 +8,14 @@ from typing import Any
 
 from snapctl import Cache, Controller, Flag, Index, Key, Permission, Plugin, Watch, installed_plugins
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotClass, VolumeSnapshotContent
-from snapctl_controllers.api.storage import Claim, Node, StorageClass, Volume
+from snapctl_controllers.api.storage import Claim, Node, Secret, StorageClass, Volume
 from snapctl_controllers.common.binding import snapshot_key
 from snapctl_controllers.common.eligibility import Eligibility
 from snapctl_controllers.common.indexes import CLAIMS_BY_CLASS
 from snapctl_controllers.drivers.host import Host
 from snapctl_controllers.drivers.protocol import Driver
 from snapctl_controllers.drivers.provisioner import Provisioner
-from snapctl_controllers.drivers.snapshotter import Secret, Snapshotter
+from snapctl_controllers.drivers.snapshotter import Snapshotter
 
 _NODE_NAME = Flag("node-name", "", "The node that a driver serves; by default $NODE_NAME, else the host name.")
 _LONGEST_COPY = 24 * 3600

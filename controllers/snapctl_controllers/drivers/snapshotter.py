@@ -1,11 +1,8 @@
 """For a driver in process, what the csi-snapshotter sidecar is for a CSI driver."""
 
-import base64
-from collections.abc import Mapping
-
 from msgspec.structs import replace
 
-from snapctl import ConflictError, Context, LeadershipLostError, Resource, SnapctlError
+from snapctl import ConflictError, Context, LeadershipLostError, SnapctlError
 from snapctl_controllers.api import ContentStatus, SnapshotError, VolumeSnapshotClass, VolumeSnapshotContent
 from snapctl_controllers.api.keys import (
     BEING_CREATED,
@@ -16,6 +13,7 @@ from snapctl_controllers.api.keys import (
     SECRET_NAME,
     SECRET_NAMESPACE,
 )
+from snapctl_controllers.api.storage import Secret
 from snapctl_controllers.common.binding import GROUP_SNAPSHOTS
 from snapctl_controllers.common.stale_cache import confirm_unchanged
 from snapctl_controllers.drivers.host import Host
@@ -23,10 +21,6 @@ from snapctl_controllers.drivers.protocol import DriverError, Snapshot
 
 _GROUP_HANDLE = f"{GROUP_SNAPSHOTS}/volumeGroupSnapshotHandle"
 _POLL_SECONDS = 0.2, 30.0
-
-
-class Secret(Resource, api_version="v1"):
-    data: Mapping[str, str] = {}
 
 
 class Snapshotter:
@@ -128,7 +122,7 @@ class Snapshotter:
         if not (self._driver.needs_secrets and annotations.get(SECRET_NAME) and annotations.get(SECRET_NAMESPACE)):
             return {}
         secret = await ctx.client.get(Secret, annotations[SECRET_NAME], annotations[SECRET_NAMESPACE])
-        return {key: base64.b64decode(value) for key, value in secret.data.items()}
+        return dict(secret.data)
 
 
 def _name(content: VolumeSnapshotContent) -> str:

@@ -9,8 +9,9 @@ from typing import Any
 import msgspec
 from msgspec.structs import fields, replace
 
-from snapctl import Client, Key, Model, Resource
+from snapctl import Client, Key, Model
 from snapctl_controllers.api.locations import AzureConfig, BackupLocation, GoogleConfig, Location, S3Config
+from snapctl_controllers.api.storage import Secret
 from snapctl_controllers.archive.locations.bucket import Bucket, Store, is_safe
 from snapctl_controllers.archive.locations.errors import LocationError
 from snapctl_controllers.archive.locations.filesystem import FolderStore
@@ -27,10 +28,6 @@ _SUPPORTED = {
     "azure": rf"{_COMMON}|azureConfig\.(storageAccountName|storageAccountKey|environment)",
     "filesystem": _COMMON,
 }
-
-
-class _Secret(Resource, api_version="v1", kind="Secret"):
-    data: Mapping[str, bytes] = {}
 
 
 async def open_location(location: BackupLocation, client: Client, *, backup_root: Path | None, trusted: bool) -> Bucket:
@@ -68,7 +65,7 @@ async def _secret(name: str, namespace: str, client: Client) -> Mapping[str, byt
         return {}
     if not is_object_name(name):
         raise ValueError("location.secretConfig must be the name of a Secret in the same namespace")
-    secret = await client.find(_Secret, name, namespace)
+    secret = await client.find(Secret, name, namespace)
     if secret is None:
         raise ValueError(f"its Secret {name} does not exist; create it, or correct location.secretConfig")
     return {key: value.removesuffix(b"\n") for key, value in secret.data.items()}
