@@ -1,6 +1,6 @@
 """Removing a restore's snapshots and contents, once nothing needs them. The data stays: it is the backup's."""
 
-from snapctl import Context, Key
+from snapctl import Context
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
 from snapctl_controllers.api.backups import ApplicationRestore
 from snapctl_controllers.api.keys import BEING_DELETED, RESTORE_UID
@@ -9,6 +9,7 @@ from snapctl_controllers.archive.contents import restore_of
 from snapctl_controllers.common.binding import snapshot_key
 from snapctl_controllers.common.indexes import PENDING_CLAIMS_BY_SNAPSHOT
 from snapctl_controllers.common.progress import FINAL
+from snapctl_controllers.common.stale_cache import list_restoring_claims
 
 
 async def reconcile_leftover(content: VolumeSnapshotContent, ctx: Context) -> None:
@@ -19,7 +20,7 @@ async def reconcile_leftover(content: VolumeSnapshotContent, ctx: Context) -> No
         return
     if _is_under_way(await ctx.client.find(ApplicationRestore, owner.name, owner.namespace), content):
         return
-    if await _is_being_read(key, ctx):
+    if any(claim.restores_from == key for claim in await list_restoring_claims(key.namespace, ctx)):
         return
     patch = {"metadata": {"annotations": {BEING_DELETED: "yes"}}, "spec": {"deletionPolicy": "Retain"}}
     content = await ctx.client.patch(content, patch)
@@ -33,8 +34,3 @@ def _is_under_way(restore: ApplicationRestore | None, content: VolumeSnapshotCon
     if restore is None or restore.metadata.uid != content.metadata.labels[RESTORE_UID]:
         return False
     return restore.status is None or restore.status.stage != FINAL
-
-
-async def _is_being_read(snapshot: Key, ctx: Context) -> bool:
-    claims = await ctx.client.list(Claim, snapshot.namespace)
-    return any(claim.phase == "Pending" and claim.restores_from == snapshot for claim in claims)

@@ -11,7 +11,7 @@ from snapctl_controllers.api.keys import PROVISIONER_FINALIZER
 from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.common.binding import holds_deletion
 from snapctl_controllers.common.indexes import PENDING_CLAIMS_BY_SNAPSHOT
-from snapctl_controllers.common.stale_cache import UNCACHED_RECHECK_SECONDS
+from snapctl_controllers.common.stale_cache import UNCACHED_RECHECK_SECONDS, list_restoring_claims
 
 TERMINATING_SNAPSHOTS_BY_NAMESPACE = Index(
     VolumeSnapshot, lambda snapshot: snapshot.metadata.namespace if snapshot.metadata.deletion_timestamp else None
@@ -30,7 +30,7 @@ class Restores:
         if holders := [claim for claim in cached if holds_deletion(claim, snapshot)]:
             return holders
         if PROVISIONER_FINALIZER in snapshot.metadata.finalizers:  # the claim may be in any namespace
-            return [claim async for claim in ctx.client.iterate(Claim) if holds_deletion(claim, snapshot)]
+            return [claim for claim in await list_restoring_claims(None, ctx) if holds_deletion(claim, snapshot)]
 
         namespace = snapshot.metadata.namespace
         async with self._listing.setdefault(namespace, asyncio.Lock()):
@@ -38,11 +38,7 @@ class Restores:
                 return []
             # One list answers for every snapshot whose deletion was known before it began.
             deleted = ctx.cache[VolumeSnapshot].by(TERMINATING_SNAPSHOTS_BY_NAMESPACE, namespace, skip_unreadable=True)
-            restoring = [
-                claim
-                async for claim in ctx.client.iterate(Claim, namespace)
-                if PENDING_CLAIMS_BY_SNAPSHOT.values(claim)
-            ]
+            restoring = await list_restoring_claims(namespace, ctx)
             wanted = {claim.restores_from for claim in restoring}
             self._free.update({each.metadata.uid: True for each in deleted if Key.of(each) not in wanted})
         if holders := [claim for claim in restoring if holds_deletion(claim, snapshot)]:
