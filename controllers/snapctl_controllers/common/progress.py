@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from snapctl import AlreadyExistsError, ConflictError, Context, LeadershipLostError, SnapctlError
 from snapctl_controllers.api.backups import BackupStatus, ResourceEntry, RestoreStatus
 from snapctl_controllers.common.errors import FatalError
+from snapctl_controllers.common.text import printable
 
 PRE_RULE, VOLUMES, APPLICATIONS, FINAL = "PreExecRule", "Volumes", "Applications", "Final"
 PENDING, IN_PROGRESS = "Pending", "InProgress"
@@ -69,7 +70,7 @@ async def attempt(work: Awaitable[None]) -> Exception | None:
 def describe(error: Exception) -> str:
     """An unforeseen exception may quote a Secret, and a bucket may hold any text."""
     text = str(error) if isinstance(error, SnapctlError) else f"{type(error).__name__}; see the controller's log"
-    return "".join(letter if letter.isprintable() else " " for letter in text[:1000])
+    return printable(text[:1000])[:1000]
 
 
 class Entries:

@@ -12,6 +12,7 @@ import msgspec
 
 from snapctl import Client
 from snapctl_controllers.common.errors import FatalError
+from snapctl_controllers.common.text import printable
 
 COMMAND_SECONDS = 300.0
 
@@ -67,7 +68,7 @@ class Execution:
             # A runtime may quote the command before the code, and a command may hold a password.
             _, found, code = status.message.rpartition("exit code")
             reason = f"exit code {code.strip(': ')}" if found else status.message[:_KEPT_BYTES]
-            raise RuleError(_one_line(": ".join(filter(None, [reason, complaint.decode(errors="replace")]))))
+            raise RuleError(printable(": ".join(filter(None, [reason, complaint.decode(errors="replace")]))))
 
 
 @asynccontextmanager
@@ -105,7 +106,3 @@ async def run_command(client: Client, target: Target, command: str) -> None:
             await running.finish()
     except TimeoutError:
         raise RuleError(f"it did not end within {COMMAND_SECONDS:g} s, and may still be running") from None
-
-
-def _one_line(text: str) -> str:
-    return " ".join("".join(letter if letter.isprintable() else " " for letter in text).split())

@@ -49,7 +49,7 @@ async def test_commands_run_in_order_in_the_selected_running_pods(run, set_rule,
 async def test_a_failure_stops_a_pre_rule_but_not_a_post_rule(run, set_rule, kubelet):
     await kubelet.add_pod("db")
     await set_rule("rule", "printf 'no\\033\\nlock' >&2; exit 3", "echo next >>$LOG")
-    with pytest.raises(RuleError, match=r"actions\[0\] failed in pod .*/db: exit code 3: no lock$"):
+    with pytest.raises(RuleError, match=r"actions\[0\] failed in pod .*/db: exit code 3: no\\x1b lock$"):
         await run()
     assert kubelet.log == []
     with pytest.raises(RuleError, match="exit code 3"):

@@ -12,6 +12,8 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
+from snapctl_controllers.common.text import printable
+
 _UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
 
 
@@ -20,9 +22,8 @@ class Report(msgspec.Struct, rename="camel"):
 
 
 def plain(text: str, style: str = "") -> Text:
-    escaped = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in " ".join(text.split()))
     encoding = sys.stdout.encoding or "utf-8"
-    return Text(escaped.encode(encoding, "backslashreplace").decode(encoding), style)
+    return Text(printable(text).encode(encoding, "backslashreplace").decode(encoding), style)
 
 
 def say(*parts: Text | str, indent: int = 0, err: bool = False) -> None:
