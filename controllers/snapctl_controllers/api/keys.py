@@ -26,6 +26,8 @@ BEING_CREATED = f"{_PREFIX}volumesnapshot-being-created"
 BEING_DELETED = f"{_PREFIX}volumesnapshot-being-deleted"
 ALLOW_MODE_CHANGE = f"{_PREFIX}allow-volume-mode-change"
 MANAGED_BY = f"{_PREFIX}managed-by"
+RESERVED_PARAMETER_PREFIX = "csi.storage.k8s.io/"
+"""Starts each parameter of a snapshot class that is for Kubernetes, and is not passed to the driver."""
 
 # --- Kubernetes' own
 

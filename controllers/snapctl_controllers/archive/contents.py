@@ -9,7 +9,7 @@ from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
 from snapctl_controllers.api.keys import BACKUP_OWNER, BACKUP_UID, RESTORE, RESTORE_UID
 from snapctl_controllers.api.records import BackupOwner
 from snapctl_controllers.archive.tenancy import Origin
-from snapctl_controllers.common.binding import points_back, stored_as
+from snapctl_controllers.common.binding import handle_of, points_back
 from snapctl_controllers.common.names import uid_tail
 
 
@@ -27,17 +27,7 @@ def restore_of(content: VolumeSnapshotContent) -> Key | None:
     return Key.parse(name) if name and RESTORE_UID in content.metadata.labels else None
 
 
-def _handle(content: VolumeSnapshotContent) -> str | None:
-    stored = stored_as(content)
-    return stored[1] if stored else None
-
-
-CONTENTS_BY_HANDLE = Index(VolumeSnapshotContent, _handle)
-
-
-def content_name(snapshot: VolumeSnapshot) -> str:
-    """Not the name in its status, which a tenant may have written."""
-    return f"snapcontent-{snapshot.metadata.uid}"
+CONTENTS_BY_HANDLE = Index(VolumeSnapshotContent, handle_of)
 
 
 async def adopt(

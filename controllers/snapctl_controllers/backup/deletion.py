@@ -4,12 +4,12 @@ from snapctl import Context, Kind, SnapctlError, metadata_only
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
 from snapctl_controllers.api.backups import ApplicationBackup, ApplicationRestore
 from snapctl_controllers.api.keys import BACKUP_UID, BEING_DELETED, CONTENT_FINALIZER
-from snapctl_controllers.archive.contents import adopt, content_name, owner_of, restore_of
+from snapctl_controllers.archive.contents import adopt, owner_of, restore_of
 from snapctl_controllers.archive.files import Archive
 from snapctl_controllers.archive.tenancy import Origin, Tenancy, is_synced, location_of
 from snapctl_controllers.backup.backup_rules import Hooks
 from snapctl_controllers.common import kinds
-from snapctl_controllers.common.binding import points_back, snapshot_key, stored_as
+from snapctl_controllers.common.binding import dynamic_content_name, points_back, snapshot_key, stored_as
 from snapctl_controllers.common.errors import FatalError
 from snapctl_controllers.common.lasting_warnings import Notices
 from snapctl_controllers.common.progress import FAILED, FINAL, PRE_RULE, VOLUMES, describe, is_overdue, is_usable
@@ -76,7 +76,7 @@ class Deleter:
         """False while some are still needed. All is read live, and only the contents say what is the backup's."""
         namespace = None if origin.namespace == self._tenancy.admin_namespace else origin.namespace
         for snapshot in await ctx.client.list(VolumeSnapshot, namespace, labels={BACKUP_UID: origin.uid}):
-            content = await ctx.client.find(VolumeSnapshotContent, content_name(snapshot))
+            content = await ctx.client.find(VolumeSnapshotContent, dynamic_content_name(snapshot))
             if content is None or await adopt(content, snapshot, origin, ctx.client):
                 await ctx.client.delete(snapshot)
         labelled = await ctx.client.list(VolumeSnapshotContent, labels={BACKUP_UID: origin.uid})

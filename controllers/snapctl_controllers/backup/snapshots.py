@@ -16,13 +16,13 @@ from snapctl_controllers.api import (
 from snapctl_controllers.api.backups import ApplicationBackup, BackupSpec, BackupVolume
 from snapctl_controllers.api.keys import BACKUP_UID, FULL_SNAPSHOT_OPTION
 from snapctl_controllers.api.storage import Claim, Volume
-from snapctl_controllers.archive.contents import adopt, content_name, snapshot_name
+from snapctl_controllers.archive.contents import adopt, snapshot_name
 from snapctl_controllers.archive.files import Snapshots
 from snapctl_controllers.archive.tenancy import Origin
 from snapctl_controllers.backup.selection import is_chosen
 from snapctl_controllers.backup.validation import CLASS_OPTION
 from snapctl_controllers.common import kinds
-from snapctl_controllers.common.binding import stored_as
+from snapctl_controllers.common.binding import dynamic_content_name, stored_as
 from snapctl_controllers.common.class_choice import ClassChooser
 from snapctl_controllers.common.errors import FatalError
 from snapctl_controllers.common.progress import FAILED, IN_PROGRESS, PENDING, SUCCESSFUL, describe
@@ -118,7 +118,7 @@ class Snapshotter:
 
 
 async def _observe(volume: BackupVolume, snapshot: VolumeSnapshot, origin: Origin, ctx: Context) -> BackupVolume:
-    content = ctx.cache[VolumeSnapshotContent].get(content_name(snapshot))
+    content = ctx.cache[VolumeSnapshotContent].get(dynamic_content_name(snapshot))
     if content is not None:
         content = await adopt(content, snapshot, origin, ctx.client)
         if content is None:
@@ -145,7 +145,7 @@ async def stored_snapshots(volumes: Sequence[BackupVolume], origin: Origin, trus
     for volume in volumes:
         name = snapshot_name(origin.uid, volume.persistent_volume_claim_uid)
         snapshot = await ctx.client.find(VolumeSnapshot, name, volume.namespace)
-        found = await ctx.client.find(VolumeSnapshotContent, content_name(snapshot)) if snapshot else None
+        found = await ctx.client.find(VolumeSnapshotContent, dynamic_content_name(snapshot)) if snapshot else None
         content = await adopt(found, snapshot, origin, ctx.client) if found and snapshot else None
         if not (snapshot and content and content.ready):
             raise FatalError(f"snapshot {Key(volume.namespace, name)} was deleted; back up again")

@@ -1,7 +1,10 @@
 """Pure rules on how snapshots, contents and claims belong together."""
 
 from snapctl import Key, OwnerReference
-from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
+from snapctl_controllers.api import (
+    VolumeSnapshot,
+    VolumeSnapshotContent,
+)
 from snapctl_controllers.api.storage import Claim
 
 GROUP_SNAPSHOTS = "groupsnapshot.storage.k8s.io"
@@ -12,6 +15,12 @@ def group_of(snapshot: VolumeSnapshot) -> OwnerReference | None:
         if owner.kind == "VolumeGroupSnapshot" and owner.api_version.startswith(f"{GROUP_SNAPSHOTS}/"):
             return owner
     return None
+
+
+def group_name(snapshot: VolumeSnapshot) -> str | None:
+    """The name of the VolumeGroupSnapshot that the snapshot belongs to, by its status or else by its owner."""
+    owner = group_of(snapshot)
+    return (snapshot.status and snapshot.status.volume_group_snapshot_name) or (owner.name if owner else None)
 
 
 def is_dynamic(snapshot: VolumeSnapshot) -> bool:
@@ -30,7 +39,7 @@ def was_taken(snapshot: VolumeSnapshot) -> bool:
 def content_name(snapshot: VolumeSnapshot) -> str | None:
     """The name that its content has or will have. None for a group's member that is not bound yet."""
     if is_dynamic(snapshot):
-        return bound_name(snapshot) or f"snapcontent-{snapshot.metadata.uid}"
+        return bound_name(snapshot) or dynamic_content_name(snapshot)
     return bound_name(snapshot) or snapshot.spec.source.volume_snapshot_content_name
 
 
@@ -56,5 +65,14 @@ def holds_deletion(claim: Claim, snapshot: VolumeSnapshot) -> bool:
 
 def stored_as(content: VolumeSnapshotContent) -> tuple[str, str] | None:
     """The driver, and its name for the data."""
-    handle = (content.status and content.status.snapshot_handle) or content.spec.source.snapshot_handle
+    handle = handle_of(content)
     return (content.spec.driver, handle) if handle else None
+
+
+def handle_of(content: VolumeSnapshotContent) -> str | None:
+    return (content.status and content.status.snapshot_handle) or content.spec.source.snapshot_handle or None
+
+
+def dynamic_content_name(snapshot: VolumeSnapshot) -> str:
+    """Not the name in its status, which a tenant may have written."""
+    return f"snapcontent-{snapshot.metadata.uid}"

@@ -10,11 +10,12 @@ from snapctl_controllers.api.keys import (
     CONTENT_FINALIZER,
     HOSTNAME,
     MANAGED_BY,
+    RESERVED_PARAMETER_PREFIX,
     SECRET_NAME,
     SECRET_NAMESPACE,
 )
 from snapctl_controllers.api.storage import Secret
-from snapctl_controllers.common.binding import GROUP_SNAPSHOTS
+from snapctl_controllers.common.binding import GROUP_SNAPSHOTS, handle_of
 from snapctl_controllers.common.stale_cache import confirm_unchanged
 from snapctl_controllers.drivers.host import Host
 from snapctl_controllers.drivers.protocol import DriverError, Snapshot
@@ -33,7 +34,7 @@ class Snapshotter:
             return False
         if not self._driver.node_local:
             return True
-        if handle := _handle(content):
+        if handle := handle_of(content):
             return self._driver.is_here(handle)
         node = content.metadata.labels.get(MANAGED_BY)
         return node is None or self._host.is_named(node)
@@ -46,14 +47,14 @@ class Snapshotter:
             await self._delete(content, ctx)
         elif content.ready:
             await _mark_creation(content, False, ctx)
-        elif _handle(content) or not _is_group_member(content):
+        elif handle_of(content) or not _is_group_member(content):
             await self._advance(content, ctx)
 
     async def _advance(self, content: VolumeSnapshotContent, ctx: Context) -> None:
         status = content.status or ContentStatus()
         try:
             secrets = await self._secrets(content, ctx)
-            if handle := _handle(content):
+            if handle := handle_of(content):
                 snapshot = await self._driver.describe_snapshot(handle, secrets)
             elif found := await self._driver.find_snapshot(_name(content), secrets):
                 snapshot = found
@@ -115,7 +116,7 @@ class Snapshotter:
                 "the volume's affinity names no single node, and the cluster has several; "
                 f"label this content {MANAGED_BY}=NODE, and give the volume an affinity on {HOSTNAME}"
             )
-        return {k: v for k, v in snapshot_class.parameters.items() if not k.startswith("csi.storage.k8s.io/")}
+        return {k: v for k, v in snapshot_class.parameters.items() if not k.startswith(RESERVED_PARAMETER_PREFIX)}
 
     async def _secrets(self, content: VolumeSnapshotContent, ctx: Context) -> dict[str, bytes]:
         annotations = content.metadata.annotations
@@ -127,10 +128,6 @@ class Snapshotter:
 
 def _name(content: VolumeSnapshotContent) -> str:
     return f"snapshot-{content.spec.volume_snapshot_ref.uid or content.metadata.uid}"
-
-
-def _handle(content: VolumeSnapshotContent) -> str | None:
-    return (content.status and content.status.snapshot_handle) or content.spec.source.snapshot_handle
 
 
 def _is_group_member(content: VolumeSnapshotContent) -> bool:

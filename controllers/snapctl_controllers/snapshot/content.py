@@ -12,8 +12,8 @@ class ContentReconciler:
         self._notices = Notices()
 
     async def reconcile(self, content: VolumeSnapshotContent, ctx: Context) -> None:
-        source, metadata = content.spec.source, content.metadata
-        if (source.volume_handle is None) == (source.snapshot_handle is None):
+        metadata = content.metadata
+        if not _has_one_source(content):
             message = f"content {metadata.name} must have either a volumeHandle or a snapshotHandle; re-create it"
             self._notices.warn(ctx, content, "ContentValidationError", message)
         elif not content.spec.volume_snapshot_ref.uid:
@@ -43,11 +43,15 @@ class ContentReconciler:
 
 
 def is_settled(content: VolumeSnapshotContent) -> bool:
-    source, metadata = content.spec.source, content.metadata
-    if (source.volume_handle is None) == (source.snapshot_handle is None):
+    metadata = content.metadata
+    if not _has_one_source(content):
         return False
     return (
         BEING_DELETED in metadata.annotations
         if metadata.deletion_timestamp
         else CONTENT_FINALIZER in metadata.finalizers
     )
+
+
+def _has_one_source(content: VolumeSnapshotContent) -> bool:
+    return (content.spec.source.volume_handle is None) != (content.spec.source.snapshot_handle is None)

@@ -11,7 +11,7 @@ from snapctl_controllers.api.keys import (
     CONTENT_FINALIZER,
     SNAPSHOT_FINALIZERS,
 )
-from snapctl_controllers.common.binding import GROUP_SNAPSHOTS, content_name, group_of, points_back
+from snapctl_controllers.common.binding import GROUP_SNAPSHOTS, content_name, group_name, points_back
 from snapctl_controllers.common.lasting_warnings import Notices
 from snapctl_controllers.common.stale_cache import UNCACHED_RECHECK_SECONDS
 from snapctl_controllers.snapshot.errors import warning_on_refusal
@@ -80,8 +80,7 @@ async def _mark(content: VolumeSnapshotContent, ctx: Context) -> VolumeSnapshotC
 
 
 async def _living_group(snapshot: VolumeSnapshot, ctx: Context) -> str | None:
-    owner = group_of(snapshot)
-    name = (snapshot.status and snapshot.status.volume_group_snapshot_name) or (owner and owner.name)
+    name = group_name(snapshot)
     if not name:
         return None
     try:

@@ -4,13 +4,11 @@ import re
 from collections.abc import Mapping
 
 from snapctl import Key
-from snapctl_controllers.api.keys import SECRET_NAME, SECRET_NAMESPACE
+from snapctl_controllers.api.keys import RESERVED_PARAMETER_PREFIX, SECRET_NAME, SECRET_NAMESPACE
 from snapctl_controllers.common.names import is_namespace_name, is_object_name
 
-RESERVED = "csi.storage.k8s.io/"
-
 _KNOWN = {
-    f"{RESERVED}{secret}-secret-{part}"
+    f"{RESERVED_PARAMETER_PREFIX}{secret}-secret-{part}"
     for secret in ("snapshotter", "snapshotter-list", "group-snapshotter", "group-snapshotter-get")
     for part in ("name", "namespace")
 }
@@ -20,9 +18,11 @@ def secret_annotations(parameters: Mapping[str, str], snapshot: Key, content_nam
     """The annotations that name a content's Secret. Raises ValueError if the parameters are not usable."""
     for key in sorted(parameters):
         # A sidecar meets such a key only after marking the content, which then can never be deleted.
-        if key.startswith(RESERVED) and key not in _KNOWN:
+        if key.startswith(RESERVED_PARAMETER_PREFIX) and key not in _KNOWN:
             raise ValueError(f"no sidecar knows the parameter {key}; correct or remove it")
-    name_key, namespace_key = (f"{RESERVED}snapshotter-secret-{part}" for part in ("name", "namespace"))
+    name_key, namespace_key = (
+        f"{RESERVED_PARAMETER_PREFIX}snapshotter-secret-{part}" for part in ("name", "namespace")
+    )
     if name_key not in parameters and namespace_key not in parameters:
         return {}
     if not (parameters.get(name_key) and parameters.get(namespace_key)):

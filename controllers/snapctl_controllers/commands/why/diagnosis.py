@@ -10,7 +10,7 @@ from snapctl_controllers.api.storage import Claim, StorageClass
 from snapctl_controllers.commands.common.binding_mode import waits_for_pod
 from snapctl_controllers.commands.common.display import Report
 from snapctl_controllers.commands.common.schedule_health import condition_of, health_of
-from snapctl_controllers.common.binding import bound_name, group_of, holds_deletion, points_back
+from snapctl_controllers.common.binding import bound_name, group_name, holds_deletion, points_back
 from snapctl_controllers.drivers.restore_checks import Refused, restorable_handle
 
 _IN_USE_FINALIZER = "kubernetes.io/pvc-protection"
@@ -65,8 +65,7 @@ def of_deleted_snapshot(
     finalizers, findings = snapshot.metadata.finalizers, list[Finding]()
     ours = [name for name in keys.SNAPSHOT_FINALIZERS if name in finalizers]
     holders = [claim.metadata for claim in claims if holds_deletion(claim, snapshot)]
-    owner = group_of(snapshot)
-    group = (snapshot.status and snapshot.status.volume_group_snapshot_name) or (owner and owner.name)
+    group = group_name(snapshot)
     for name in finalizers:
         if name in ours and group:
             findings.append(Finding(f"it is a member of VolumeGroupSnapshot {group}", "delete that group", name))
