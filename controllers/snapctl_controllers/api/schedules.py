@@ -6,6 +6,10 @@ from datetime import datetime
 from snapctl import Column, Condition, Model, Resource
 from snapctl_controllers.api.backups import STORK_VERSION, BackupSpec
 
+# Reasons of the Ready condition for a wait that is no fault: it usually ends by itself.
+WAITING_FOR_CLAIM, WAITING_FOR_CLASS, WAITING_FOR_RULE = "WaitingForClaim", "WaitingForClass", "WaitingForRule"
+WAITING_REASONS = (WAITING_FOR_CLAIM, WAITING_FOR_CLASS, WAITING_FOR_RULE)
+
 
 class Section(Model):
     retain: int | None = None

@@ -14,8 +14,7 @@ from snapctl_controllers.backup.collector import Collector, check_types, chosen_
 from snapctl_controllers.backup.snapshots import Snapshotter, stored_snapshots
 from snapctl_controllers.backup.validation import check_backup
 from snapctl_controllers.common import kinds, progress, specs
-from snapctl_controllers.common.class_choice import ClassPending
-from snapctl_controllers.common.errors import FatalError
+from snapctl_controllers.common.errors import Blocked, FatalError
 from snapctl_controllers.common.kinds import Catalog, Manifest
 from snapctl_controllers.common.progress import (
     APPLICATIONS,
@@ -104,8 +103,8 @@ class _Pass:
         namespaces = await self._namespaces()
         try:
             volumes = await self._snapshotter.plan(backup, namespaces, ctx)
-        except ClassPending as pending:
-            await self._save(replace(self._status, reason=str(pending)))
+        except Blocked as blocked:
+            await self._save(replace(self._status, reason=str(blocked)))
             return
         if backup.spec.pre_exec_rule:
             if self._status.stage != PRE_RULE:

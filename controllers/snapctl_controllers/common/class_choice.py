@@ -4,16 +4,14 @@ from datetime import datetime, timedelta
 
 from snapctl import Context
 from snapctl_controllers.api import VolumeSnapshotClass
+from snapctl_controllers.api.schedules import WAITING_FOR_CLASS
 from snapctl_controllers.api.storage import Claim, CSIDriver, StorageClass
 from snapctl_controllers.common.eligibility import Eligibility
+from snapctl_controllers.common.errors import Blocked
 
 READS = (StorageClass, CSIDriver, VolumeSnapshotClass)
 # class-sync may not be running at all.
 PATIENCE = timedelta(seconds=60)
-
-
-class ClassPending(Exception):
-    """class-sync is about to make the class. A further pass has been asked for, in case it does not."""
 
 
 def fits(driver: str, storage_class: StorageClass | None, eligibility: Eligibility) -> bool:
@@ -39,5 +37,5 @@ class ClassChooser:
             left = self._missed_since.setdefault(name, ctx.now()) + PATIENCE - ctx.now()
             if left > timedelta(0):
                 ctx.requeue_after(left)
-                raise ClassPending(f"waiting for class-sync to make VolumeSnapshotClass {name}")
+                raise Blocked(WAITING_FOR_CLASS, f"waiting for class-sync to make VolumeSnapshotClass {name}")
         return None

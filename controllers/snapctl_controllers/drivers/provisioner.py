@@ -11,7 +11,12 @@ from snapctl_controllers.common.binding import bound_name
 from snapctl_controllers.common.lasting_warnings import Notices
 from snapctl_controllers.common.stale_cache import confirm_unchanged
 from snapctl_controllers.drivers.host import Host
-from snapctl_controllers.drivers.restore_checks import Refused, check_claim, requested_bytes, restorable_handle
+from snapctl_controllers.drivers.restore_checks import (
+    ProvisioningBlocked,
+    check_claim,
+    requested_bytes,
+    restorable_handle,
+)
 
 _WANTED_FROM = "volume.kubernetes.io/storage-provisioner"
 _PROVISIONED_BY = "pv.kubernetes.io/provisioned-by"
@@ -43,8 +48,8 @@ class Provisioner:
         elif storage_class is not None and storage_class.provisioner == self._driver.name:
             try:
                 await self._provision(claim, storage_class, ctx)
-            except Refused as refused:
-                self._notices.warn(ctx, claim, "ProvisioningFailed", str(refused))
+            except ProvisioningBlocked as blocked:
+                self._notices.warn(ctx, claim, blocked.reason, str(blocked))
 
     async def reconcile_volume(self, volume: Volume, ctx: Context) -> None:
         if not self.owns(volume):

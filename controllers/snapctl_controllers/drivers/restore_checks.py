@@ -5,10 +5,15 @@ from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
 from snapctl_controllers.api.keys import ALLOW_MODE_CHANGE
 from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.common.binding import holds_deletion, points_back
+from snapctl_controllers.common.errors import Blocked
 
 
-class Refused(Exception):
-    """The claim cannot be served as things are. Whatever can change that is watched."""
+class ProvisioningBlocked(Blocked):
+    """A claim cannot get its volume until something changes. `cause` says why, and `advice` what to do."""
+
+    def __init__(self, cause: str, advice: str) -> None:
+        super().__init__("ProvisioningFailed", f"{cause}; {advice}")
+        self.cause, self.advice = cause, advice
 
 
 def requested_bytes(claim: Claim) -> int:
@@ -19,35 +24,45 @@ def requested_bytes(claim: Claim) -> int:
 
 def check_claim(claim: Claim) -> None:
     if claim.spec.volume_mode == "Block":
-        raise Refused("only volumes with a file system can be made; leave volumeMode out")
+        raise ProvisioningBlocked("only volumes with a file system can be made", "leave volumeMode out")
     if claim.spec.selector:
-        raise Refused("a new volume cannot meet a selector; leave it out")
+        raise ProvisioningBlocked("a new volume cannot meet a selector", "leave it out")
     source = claim.spec.data_source_ref or claim.spec.data_source
     if source is not None and claim.restores_from is None:
-        raise Refused(f"a {source.kind} cannot be the source here; snapshot it, and restore from the snapshot")
+        raise ProvisioningBlocked(
+            f"a {source.kind} cannot be the source here", "snapshot it, and restore from the snapshot"
+        )
     if claim.restores_from and claim.restores_from.namespace != claim.metadata.namespace:
-        raise Refused(f"snapshot {claim.restores_from} is in another namespace; restore it there")
+        raise ProvisioningBlocked(f"snapshot {claim.restores_from} is in another namespace", "restore it there")
 
 
 def restorable_handle(
     claim: Claim, snapshot: VolumeSnapshot | None, content: VolumeSnapshotContent | None, driver: str
 ) -> str:
     if snapshot is None:
-        raise Refused(f"snapshot {claim.restores_from} does not exist; the restore goes ahead once it does")
+        raise ProvisioningBlocked(
+            f"snapshot {claim.restores_from} does not exist", "the restore goes ahead once it does"
+        )
     key = Key.of(snapshot)
     if snapshot.metadata.deletion_timestamp and not holds_deletion(claim, snapshot):
-        raise Refused(f"snapshot {key} was deleted before this claim was made; restore from another")
+        raise ProvisioningBlocked(f"snapshot {key} was deleted before this claim was made", "restore from another")
     if content is None or not points_back(content, snapshot):
-        raise Refused(f"snapshot {key} has no content; the restore goes ahead once it is ready")
+        raise ProvisioningBlocked(f"snapshot {key} has no content", "the restore goes ahead once it is ready")
     if content.spec.driver != driver:
-        raise Refused(f"snapshot {key} is from driver {content.spec.driver}; use a StorageClass of that driver")
+        raise ProvisioningBlocked(
+            f"snapshot {key} is from driver {content.spec.driver}", "use a StorageClass of that driver"
+        )
     status = content.status
     if not (snapshot.ready and status and status.snapshot_handle):
-        raise Refused(f"snapshot {key} is not ready; the restore goes ahead once it is")
+        raise ProvisioningBlocked(f"snapshot {key} is not ready", "the restore goes ahead once it is")
     if requested_bytes(claim) < (status.restore_size or 0):
-        raise Refused(f"snapshot {key} needs {status.restore_size} bytes; make a claim that asks for at least that")
+        raise ProvisioningBlocked(
+            f"snapshot {key} needs {status.restore_size} bytes", "make a claim that asks for at least that"
+        )
     modes = {content.spec.source_volume_mode, claim.spec.volume_mode} - {None}
     allowed = content.metadata.annotations.get(ALLOW_MODE_CHANGE) in ("1", "t", "T", "true", "True", "TRUE")
     if len(modes) > 1 and not allowed:
-        raise Refused(f"snapshot {key} has another volumeMode; annotate its content with {ALLOW_MODE_CHANGE}=true")
+        raise ProvisioningBlocked(
+            f"snapshot {key} has another volumeMode", f"annotate its content with {ALLOW_MODE_CHANGE}=true"
+        )
     return status.snapshot_handle

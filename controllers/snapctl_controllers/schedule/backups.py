@@ -8,8 +8,9 @@ from snapctl import Context, ObjectMeta
 from snapctl_controllers.api.backups import STORK, ApplicationBackup, BackupSpec, BackupStatus
 from snapctl_controllers.api.keys import BACKUP_SCHEDULE_NAME
 from snapctl_controllers.api.schedules import ApplicationBackupSchedule
+from snapctl_controllers.common.errors import Blocked
 from snapctl_controllers.common.unknown_fields import unknown_fields
-from snapctl_controllers.schedule.run_handler import Job, Obstacle
+from snapctl_controllers.schedule.run_handler import Job
 from snapctl_controllers.schedule.runs import Outcome
 
 
@@ -29,14 +30,14 @@ class BackupJob(Job[ApplicationBackupSchedule, ApplicationBackup]):
 
     def check(self, schedule: ApplicationBackupSchedule, ctx: Context) -> None:
         if not _template(schedule).backup_location:
-            raise Obstacle("InvalidSpec", "spec.template.spec.backupLocation is missing; name a BackupLocation")
+            raise Blocked("InvalidSpec", "spec.template.spec.backupLocation is missing; name a BackupLocation")
 
     async def start(
         self, schedule: ApplicationBackupSchedule, metadata: ObjectMeta, options: Mapping[str, str], ctx: Context
     ) -> None:
         unknown = await unknown_fields(schedule, "spec", ctx.client)
         if dropped := [path for path in unknown if path.startswith("spec.template.spec.")]:
-            raise Obstacle("Unsupported", f"{', '.join(dropped)} is not supported, so nothing runs; correct it")
+            raise Blocked("Unsupported", f"{', '.join(dropped)} is not supported, so nothing runs; correct it")
         spec = _template(schedule)
         await ctx.client.create(
             ApplicationBackup(metadata=metadata, spec=replace(spec, options={**spec.options, **options}))

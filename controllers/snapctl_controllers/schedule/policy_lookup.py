@@ -13,7 +13,7 @@ from snapctl_controllers.api.schedules import (
     SchedulePolicy,
     WeeklySection,
 )
-from snapctl_controllers.schedule.run_handler import Obstacle
+from snapctl_controllers.common.errors import Blocked
 
 DEFAULT_POLICIES = {
     "default-interval-policy": Policy(interval=IntervalSection(interval_minutes=15, retain=10)),
@@ -27,13 +27,13 @@ _RETRY_SECONDS = 10
 
 def cached_policy(name: str, ctx: Context) -> Policy | None:
     if not name:
-        raise Obstacle("InvalidSpec", "spec.schedulePolicyName is missing; name a policy, such as default-daily-policy")
+        raise Blocked("InvalidSpec", "spec.schedulePolicyName is missing; name a policy, such as default-daily-policy")
     try:
         found = ctx.cache[NamespacedSchedulePolicy].get(name) or ctx.cache[SchedulePolicy].get(name)
     except UnreadableError as error:
-        raise Obstacle("InvalidPolicy", str(error)) from None
+        raise Blocked("InvalidPolicy", str(error)) from None
     if found is None:
-        raise Obstacle("MissingPolicy", f"there is no NamespacedSchedulePolicy or SchedulePolicy {name}; create one")
+        raise Blocked("MissingPolicy", f"there is no NamespacedSchedulePolicy or SchedulePolicy {name}; create one")
     return found.policy
 
 

@@ -16,13 +16,14 @@ from snapctl import (
     parse_duration,
 )
 from snapctl_controllers.api.records import RunRecord
-from snapctl_controllers.api.schedules import Policy, Schedule, ScheduleStatus
+from snapctl_controllers.api.schedules import WAITING_REASONS, Policy, Schedule, ScheduleStatus
+from snapctl_controllers.common.errors import Blocked
 from snapctl_controllers.common.parsing import delete_or_retain
 from snapctl_controllers.common.stale_cache import confirm_unchanged
 from snapctl_controllers.schedule import planning, retention
 from snapctl_controllers.schedule.policy import Track, tracks_of
 from snapctl_controllers.schedule.policy_lookup import cached_policy, live_policy
-from snapctl_controllers.schedule.run_handler import FailedStart, Job, Obstacle, R
+from snapctl_controllers.schedule.run_handler import FailedStart, Job, R
 from snapctl_controllers.schedule.run_history import Ledger
 from snapctl_controllers.schedule.run_metadata import run_metadata
 from snapctl_controllers.schedule.runs import Outcome, Run, served_slots
@@ -57,7 +58,7 @@ class _Pass(Generic[R]):
         self._now = ctx.now().replace(microsecond=0)
         self._before = schedule.status or ScheduleStatus()
         self._ledger = Ledger(schedule, job)
-        self._obstacle: Obstacle | None = None
+        self._blocked: Blocked | None = None
         self._refusal: ApiError | None = None
         self._created = schedule.metadata.creation_timestamp or self._now
         resuming = not schedule.spec.suspend and any(
@@ -71,10 +72,10 @@ class _Pass(Generic[R]):
         await self._ledger.read(settings.timeout, self._now, self._ctx)
         try:
             await self._disown_if_retained()
-            if self._obstacle is None:
+            if self._blocked is None:
                 await self._start_what_is_due(settings)
-        except Obstacle as obstacle:
-            self._obstacle = obstacle
+        except Blocked as blocked:
+            self._blocked = blocked
         except ApiError as error:
             self._note_refusal("CannotStart", error)
         finished = self._ledger.newly_finished()
@@ -108,14 +109,14 @@ class _Pass(Generic[R]):
                 timeout = _timeout(spec.timeout)
                 reclaim = delete_or_retain(spec.reclaim_policy, "spec.reclaimPolicy", self._job.default_reclaim_policy)
             except ValueError as error:
-                raise Obstacle("InvalidSpec", str(error)) from None
+                raise Blocked("InvalidSpec", str(error)) from None
             policy = cached_policy(spec.schedule_policy_name, self._ctx)
             try:
                 return Settings(policy, tracks_of(policy, self._created), timeout, reclaim == "Delete")
             except ValueError as error:
-                raise Obstacle("InvalidPolicy", f"{spec.schedule_policy_name}: {error}") from None
-        except Obstacle as obstacle:
-            self._obstacle = obstacle
+                raise Blocked("InvalidPolicy", f"{spec.schedule_policy_name}: {error}") from None
+        except Blocked as blocked:
+            self._blocked = blocked
             return Settings(None, {}, timeout, False)
 
     async def _start_what_is_due(self, settings: Settings) -> None:
@@ -193,7 +194,7 @@ class _Pass(Generic[R]):
     def _note_refusal(self, reason: str, error: ApiError) -> None:
         self._refusal = self._refusal or error
         if not isinstance(error, ConflictError):
-            self._obstacle = self._obstacle or Obstacle(reason, str(error))
+            self._blocked = self._blocked or Blocked(reason, str(error))
 
     def _status(self, settings: Settings) -> ScheduleStatus:
         successes = [run.started for run in self._ledger.runs if run.outcome is Outcome.SUCCEEDED]
@@ -213,8 +214,8 @@ class _Pass(Generic[R]):
     def _ready(self) -> Condition:
         finished = [run for run in self._ledger.runs if run.outcome is not Outcome.PENDING]
         last = max(finished, key=lambda run: run.started, default=None)
-        if self._obstacle is not None:
-            return self._ctx.condition("Ready", False, self._obstacle.reason, str(self._obstacle))
+        if self._blocked is not None:
+            return self._ctx.condition("Ready", False, self._blocked.reason, str(self._blocked))
         if self._schedule.spec.suspend:
             return self._ctx.condition("Ready", False, "Suspended", "no runs start; set spec.suspend to false")
         if last is not None and last.outcome is not Outcome.SUCCEEDED:
@@ -240,10 +241,10 @@ class _Pass(Generic[R]):
                 self._ctx.event(self._job.statuses[run.outcome], f"run {run.name} succeeded")
             else:
                 self._ctx.warn(failure, f"run {run.name} failed: {run.message}")
-        obstacle = self._obstacle
-        known = any(each.message == str(obstacle) for each in self._before.conditions)
-        if obstacle is not None and not known and not obstacle.reason.startswith("Waiting"):
-            self._ctx.warn(failure, str(obstacle))
+        blocked = self._blocked
+        known = any(each.message == str(blocked) for each in self._before.conditions)
+        if blocked is not None and not known and blocked.reason not in WAITING_REASONS:
+            self._ctx.warn(failure, str(blocked))
 
 
 def _timeout(text: str) -> timedelta:

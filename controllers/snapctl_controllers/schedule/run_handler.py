@@ -15,14 +15,6 @@ S = TypeVar("S", VolumeSnapshotSchedule, ApplicationBackupSchedule)
 R = TypeVar("R", bound=Resource)
 
 
-class Obstacle(Exception):
-    """Why a schedule cannot run. It shows in the Ready condition, and whatever can end it is watched."""
-
-    def __init__(self, reason: str, message: str) -> None:
-        super().__init__(message)
-        self.reason = reason
-
-
 class FailedStart(Exception):
     """The attempt has failed before its run was created."""
 
@@ -40,11 +32,11 @@ class Job(ABC, Generic[S, R]):
 
     @abstractmethod
     def check(self, schedule: S, ctx: Context) -> None:
-        """Raise `Obstacle` if the schedule can never run as it is."""
+        """Raise `Blocked` if the schedule can never run as it is."""
 
     @abstractmethod
     async def start(self, schedule: S, metadata: ObjectMeta, options: Mapping[str, str], ctx: Context) -> None:
-        """Create the run. Raises `Obstacle` if it has to wait."""
+        """Create the run. Raises `Blocked` if it has to wait."""
 
     @abstractmethod
     def observe(self, run: R) -> tuple[Outcome, str]:

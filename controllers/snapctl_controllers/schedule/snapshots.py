@@ -11,13 +11,14 @@ from snapctl_controllers.api import SnapshotSource, SnapshotSpec, VolumeSnapshot
 from snapctl_controllers.api.backups import STORK
 from snapctl_controllers.api.keys import RULE_FAILURE, UNDER_RULE
 from snapctl_controllers.api.rules import Rule
-from snapctl_controllers.api.schedules import VolumeSnapshotSchedule
+from snapctl_controllers.api.schedules import WAITING_FOR_CLAIM, WAITING_FOR_RULE, VolumeSnapshotSchedule
 from snapctl_controllers.api.storage import Claim
-from snapctl_controllers.common.class_choice import ClassChooser, ClassPending
+from snapctl_controllers.common.class_choice import ClassChooser
+from snapctl_controllers.common.errors import Blocked
 from snapctl_controllers.drivers.plugin import installed_eligibility
 from snapctl_controllers.rules import RuleError, check_rule
 from snapctl_controllers.schedule import snapshot_rules
-from snapctl_controllers.schedule.run_handler import FailedStart, Job, Obstacle
+from snapctl_controllers.schedule.run_handler import FailedStart, Job
 from snapctl_controllers.schedule.runs import Outcome
 
 
@@ -39,15 +40,15 @@ class SnapshotJob(Job[VolumeSnapshotSchedule, VolumeSnapshot]):
 
     def check(self, schedule: VolumeSnapshotSchedule, ctx: Context) -> None:
         if (debt := snapshot_rules.debt_of(schedule)) and debt.error:
-            raise Obstacle("PostRuleFailed", f"the post rule will be tried again: {debt.error}")
+            raise Blocked("PostRuleFailed", f"the post rule will be tried again: {debt.error}")
         if schedule.template.snapshot_data_name:
-            raise Obstacle(
+            raise Blocked(
                 "Unsupported", "spec.template.spec.snapshotDataName is not supported, so nothing runs; remove it"
             )
         self._check_rule("spec.preExecRule", schedule.spec.pre_exec_rule, ctx, post=False)
         self._check_rule("spec.postExecRule", schedule.spec.post_exec_rule, ctx, post=True)
         if not schedule.template.persistent_volume_claim_name:
-            raise Obstacle("InvalidSpec", "spec.template.spec.persistentVolumeClaimName is missing; name a claim")
+            raise Blocked("InvalidSpec", "spec.template.spec.persistentVolumeClaimName is missing; name a claim")
         _bound_claim(schedule, ctx)
 
     async def launch(
@@ -59,7 +60,7 @@ class SnapshotJob(Job[VolumeSnapshotSchedule, VolumeSnapshot]):
         ctx: Context,
     ) -> None:
         if snapshot_rules.debt_of(schedule):
-            raise Obstacle("WaitingForRule", "the post rule of the last run comes first")
+            raise Blocked(WAITING_FOR_RULE, "the post rule of the last run comes first")
         if not (schedule.spec.pre_exec_rule or schedule.spec.post_exec_rule):
             await self.start(schedule, metadata, options, ctx)
             return
@@ -112,21 +113,18 @@ class SnapshotJob(Job[VolumeSnapshotSchedule, VolumeSnapshot]):
         if not name:
             return
         if not self._rules_enabled:
-            raise Obstacle("Unsupported", f"{field} is set, so nothing runs while {snapshot_rules.DISABLED}")
+            raise Blocked("Unsupported", f"{field} is set, so nothing runs while {snapshot_rules.DISABLED}")
         try:
             rule = ctx.cache[Rule].get(name)
             if rule is None:
                 raise RuleError(f"there is no Rule {name[:253]!r} in this namespace; create it")
             check_rule(rule, post=post)
         except (RuleError, UnreadableError) as error:
-            raise Obstacle("InvalidRule", f"{field}: {error}") from None
+            raise Blocked("InvalidRule", f"{field}: {error}") from None
 
     def _class_name(self, schedule: VolumeSnapshotSchedule, ctx: Context) -> str | None:
         claim = _bound_claim(schedule, ctx)
-        try:
-            return schedule.template.volume_snapshot_class_name or self._classes.choose(claim, ctx)
-        except ClassPending as pending:
-            raise Obstacle("WaitingForClass", str(pending)) from None
+        return schedule.template.volume_snapshot_class_name or self._classes.choose(claim, ctx)
 
 
 def _bound_claim(schedule: VolumeSnapshotSchedule, ctx: Context) -> Claim:
@@ -134,7 +132,7 @@ def _bound_claim(schedule: VolumeSnapshotSchedule, ctx: Context) -> Claim:
     claim = ctx.cache[Claim].get(name)
     if claim is None or claim.phase != "Bound" or claim.metadata.deletion_timestamp:
         state = "does not exist" if claim is None else "is not bound" if claim.phase != "Bound" else "is being deleted"
-        raise Obstacle(
-            "WaitingForClaim", f"claim {name} {state}; runs go ahead once there is a bound claim of that name"
+        raise Blocked(
+            WAITING_FOR_CLAIM, f"claim {name} {state}; runs go ahead once there is a bound claim of that name"
         )
     return claim

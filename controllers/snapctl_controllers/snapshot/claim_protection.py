@@ -14,8 +14,9 @@ from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
 from snapctl_controllers.api.keys import BEING_CREATED, CLAIM_FINALIZER, SOURCE_CLAIM
 from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.common.binding import content_name, is_dynamic, points_back, snapshot_key
+from snapctl_controllers.common.errors import Blocked
 from snapctl_controllers.common.lasting_warnings import Notices
-from snapctl_controllers.snapshot.errors import CREATION_FAILED, Blocked, warning_on_refusal
+from snapctl_controllers.snapshot.errors import CREATION_FAILED, warning_on_refusal
 
 
 def source_claim(snapshot: VolumeSnapshot) -> Key | None:

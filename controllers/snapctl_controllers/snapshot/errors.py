@@ -4,18 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from snapctl import ApiError, ConflictError, Context, NotFoundError
+from snapctl_controllers.common.errors import Blocked
 
 CREATION_FAILED = "SnapshotContentCreationFailed"
 CLASS_MISSING = "GetSnapshotClassFailed"
 NO_DEFAULT_CLASS = "SetDefaultSnapshotClassFailed"
-
-
-class Blocked(Exception):
-    """It goes into `status.error`. Whatever can end it is watched; only an API error behind it is retried."""
-
-    def __init__(self, reason: str, message: str) -> None:
-        super().__init__(message)
-        self.reason = reason
 
 
 @contextmanager

@@ -7,11 +7,12 @@ from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
 from snapctl_controllers.api.keys import BOUND_FINALIZER, CLAIM_FINALIZER, CONTENT_FINALIZER, SOURCE_FINALIZER
 from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.common.binding import bound_name, content_name, is_dynamic, points_back, was_taken
+from snapctl_controllers.common.errors import Blocked
 from snapctl_controllers.common.stale_cache import confirm_unchanged
 from snapctl_controllers.snapshot import status
 from snapctl_controllers.snapshot.claim_protection import ClaimGuard
 from snapctl_controllers.snapshot.deletion import Deleter
-from snapctl_controllers.snapshot.errors import CREATION_FAILED, Blocked, blocked_on_refusal, warning_on_refusal
+from snapctl_controllers.snapshot.errors import CREATION_FAILED, blocked_on_refusal, warning_on_refusal
 from snapctl_controllers.snapshot.planning import Planner, bound_volume, named_class
 
 

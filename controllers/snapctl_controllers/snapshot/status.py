@@ -7,7 +7,8 @@ from msgspec.structs import replace
 from snapctl import Key
 from snapctl_controllers.api import ContentStatus, SnapshotError, SnapshotStatus, VolumeSnapshot, VolumeSnapshotContent
 from snapctl_controllers.common.binding import bound_name, group_of, is_dynamic, points_back, snapshot_key, was_taken
-from snapctl_controllers.snapshot.errors import CLASS_MISSING, NO_DEFAULT_CLASS, Blocked
+from snapctl_controllers.common.errors import Blocked
+from snapctl_controllers.snapshot.errors import CLASS_MISSING, NO_DEFAULT_CLASS
 
 _LAST_SECOND = 253402300799  # of the year 9999
 

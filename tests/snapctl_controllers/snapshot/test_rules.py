@@ -9,7 +9,7 @@ from snapctl.model.codec import from_json
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotClass, VolumeSnapshotContent, keys
 from snapctl_controllers.api.storage import Claim, Volume
 from snapctl_controllers.common.binding import holds_deletion
-from snapctl_controllers.snapshot.errors import Blocked
+from snapctl_controllers.common.errors import Blocked
 from snapctl_controllers.snapshot.nodes import named_node
 from snapctl_controllers.snapshot.parameters import secret_annotations
 from snapctl_controllers.snapshot.status import binary_quantity, check_content, check_source

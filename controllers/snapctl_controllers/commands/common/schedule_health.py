@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from snapctl import Condition
-from snapctl_controllers.api.schedules import Schedule
+from snapctl_controllers.api.schedules import WAITING_REASONS, Schedule
 from snapctl_controllers.commands.common.display import span
 
 # A suspended schedule comes last, since it takes nothing from a claim that another one protects.
@@ -33,5 +33,5 @@ def health_of(schedule: Schedule, now: datetime) -> Health:
         cause = problem or "check that the schedule controller runs"
         return Health("Overdue", f"overdue by {span(now - status.overdue_time)}: {cause}")
     if problem:
-        return Health("Waiting" if ready.reason.startswith("Waiting") else "Failing", problem)
+        return Health("Waiting" if ready.reason in WAITING_REASONS else "Failing", problem)
     return Health("Protected")

@@ -11,7 +11,7 @@ from snapctl_controllers.commands.common.binding_mode import waits_for_pod
 from snapctl_controllers.commands.common.display import Report
 from snapctl_controllers.commands.common.schedule_health import condition_of, health_of
 from snapctl_controllers.common.binding import bound_name, group_name, holds_deletion, points_back
-from snapctl_controllers.drivers.restore_checks import Refused, restorable_handle
+from snapctl_controllers.drivers.restore_checks import ProvisioningBlocked, restorable_handle
 
 _IN_USE_FINALIZER = "kubernetes.io/pvc-protection"
 _CHECK_CONTROLLER = "check that the snapshot controller runs, and read its log"
@@ -156,8 +156,8 @@ def of_unbound_claim(
     if content:
         try:
             restorable_handle(claim, snapshot, content, storage_class.provisioner)
-        except Refused as refused:
-            return _from_message(str(refused), "make the claim again")
+        except ProvisioningBlocked as blocked:
+            return Finding(blocked.cause, blocked.advice)
     if waits_for_pod(claim, storage_class):
         return Finding(f"StorageClass {claim.class_name} waits for a first consumer", "start a pod that uses the claim")
     return Finding(
