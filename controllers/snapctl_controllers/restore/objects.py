@@ -16,7 +16,9 @@ from snapctl_controllers.restore.source import Source
 from snapctl_controllers.restore.validation import replaces
 
 _MERGED = {"ServiceAccount": "imagePullSecrets", "ClusterRoleBinding": "subjects"}
-_TAKEN = "already allocated"
+# The API server's own words for a Service whose address or node port is in use. Its reason and causes are the same as
+# for any other invalid value, so only the text tells them apart.
+_ADDRESS_OR_PORT_IN_USE, _PORT_IN_USE = "already allocated", "port is already allocated"
 
 Result = tuple[str, str]
 
@@ -79,7 +81,7 @@ class Applier:
                 return await self._merge(existing, obj, field)
             if reason := self._why_retained(kind, name, namespace):
                 return RETAINED, reason
-            if not (isinstance(refusal, AlreadyExistsError) or _TAKEN in str(refusal)):
+            if not (isinstance(refusal, AlreadyExistsError) or _ADDRESS_OR_PORT_IN_USE in str(refusal)):
                 raise refusal
             await self._client.delete(existing)
         return await self._create(obj)
@@ -88,7 +90,7 @@ class Applier:
         try:
             await self._client.create(obj)
         except ApiError as error:
-            if kinds.built_in_kind(obj) != "Service" or f"port is {_TAKEN}" not in str(error):
+            if kinds.built_in_kind(obj) != "Service" or _PORT_IN_USE not in str(error):
                 raise
             await self._client.create(without_node_ports(obj))
             return SUCCESSFUL, "its node ports were taken, so it has new ones"

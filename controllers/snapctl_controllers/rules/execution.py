@@ -35,9 +35,31 @@ class Target:
     container: str
 
 
+class _Cause(msgspec.Struct):
+    reason: str = ""
+    message: str = ""
+
+
+class _Details(msgspec.Struct):
+    causes: list[_Cause] | None = None
+
+
 class _Status(msgspec.Struct):
+    """The Status object with which the kubelet ends an exec."""
+
     status: str = ""
     message: str = ""
+    details: _Details | None = None
+
+    @property
+    def failure(self) -> str:
+        """Why the command failed. The exit code alone is preferred: the message may quote a password in the command."""
+        for cause in (self.details.causes if self.details else None) or ():
+            if cause.reason == "ExitCode":
+                return f"exit code {cause.message[:_KEPT_BYTES]}"
+        # Where the container runtime reports no cause, only its own words have the code.
+        _, found, code = self.message.rpartition("exit code")
+        return f"exit code {code.strip(': ')}" if found else self.message[:_KEPT_BYTES]
 
 
 class Execution:
@@ -65,10 +87,7 @@ class Execution:
         except msgspec.DecodeError:
             raise RuleError("the connection was lost before the command ended") from None
         if status.status != "Success":
-            # A runtime may quote the command before the code, and a command may hold a password.
-            _, found, code = status.message.rpartition("exit code")
-            reason = f"exit code {code.strip(': ')}" if found else status.message[:_KEPT_BYTES]
-            raise RuleError(printable(": ".join(filter(None, [reason, complaint.decode(errors="replace")]))))
+            raise RuleError(printable(": ".join(filter(None, [status.failure, complaint.decode(errors="replace")]))))
 
 
 @asynccontextmanager

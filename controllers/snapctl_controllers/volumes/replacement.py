@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterable, AsyncIterator, Collection, Mapping, Sequence
 from typing import Any
 
-from snapctl import ApiError, Client, Context, Key, untyped
+from snapctl import ApiError, Client, Context, ForbiddenError, Key, untyped
 from snapctl_controllers.api.backups import ResourceEntry
 from snapctl_controllers.api.keys import RESTORED_BY
 from snapctl_controllers.api.storage import Claim
@@ -103,5 +103,7 @@ async def _dry_run_claim(filling: ClaimToFill, namespace: str, ctx: Context) -> 
     try:
         await ctx.client.request("POST", path, params={"dryRun": "All"}, body=filling.claim)
     except ApiError as error:
-        if error.code != 409 and "exceeded quota" not in str(error):
+        # A full quota is a plain Forbidden, so only the API server's own words tell it from a missing right.
+        over_quota = isinstance(error, ForbiddenError) and "exceeded quota" in str(error)
+        if error.code != 409 and not over_quota:
             raise

@@ -42,7 +42,7 @@ async def test_status_tells_the_protected_from_the_rest(cli, cluster, storage, s
     assert claims["data"]["lastSnapshot"]["name"] == run.metadata.name
     assert datetime.fromisoformat(claims["data"]["nextRun"]) == (await schedules.get()).status.next_run_time
     assert await why(cli, "nightly") == []
-    assert "SchedulePolicy typo / create one" in (await why(cli, "schedule", "broken"))[0][1]
+    assert "SchedulePolicy typo; create one / create the policy" in (await why(cli, "schedule", "broken"))[0][1]
     assert (await cli("why", "broken")).failed(1, "persistentvolumeclaim/broken or volumesnapshotschedule/broken")
 
     await storage.report(await schedules.get(), overdueTime=datetime.now(UTC) - timedelta(hours=2))
@@ -91,7 +91,10 @@ async def test_why_follows_a_snapshot_through_its_life(cli, cluster, storage):
     assert "no controller" in (await why(cli, "snap"))[0][1]
     async with storage.running():
         await storage.failing("does not exist")
-        assert "does not exist / create it" in (await why(cli, "VolumeSnapshots.snapshot.storage.k8s.io/snap"))[0][1]
+        assert (
+            "does not exist; create it / fix that"
+            in (await why(cli, "VolumeSnapshots.snapshot.storage.k8s.io/snap"))[0][1]
+        )
         await storage.add_class()
         content = await storage.content_of()
         assert f"waits for driver {storage.driver}" in (await why(cli, "snap"))[0][1]

@@ -84,7 +84,7 @@ class ObjectStore:
 def _status_of(error: Exception) -> int | None:
     if isinstance(error, FileNotFoundError):
         return 404
-    # obstore has no class for most refusals.
+    # obstore has neither a class nor a field for most HTTP errors, so only its own words have the status.
     if found := re.search(r"non-2xx status code: (\d{3})", str(error)):
         return int(found[1])
     if "redirect without LOCATION" in str(error):

@@ -14,7 +14,13 @@ WORST_FIRST = ("Overdue", "Failing", "Waiting", "Protected", "Suspended")
 @dataclass(frozen=True)
 class Health:
     state: str
-    message: str = ""
+    cause: str = ""
+    advice: str = ""
+    """Empty where the cause is the controller's own message, which has its advice in it."""
+
+    @property
+    def message(self) -> str:
+        return f"{self.cause}; {self.advice}" if self.advice else self.cause
 
 
 def condition_of(schedule: Schedule, type: str) -> Condition | None:
@@ -25,9 +31,9 @@ def health_of(schedule: Schedule, now: datetime) -> Health:
     """Overdue goes by the clock, so that it shows even when the controller is down."""
     status, ready = schedule.status, condition_of(schedule, "Ready")
     if schedule.spec.suspend:
-        return Health("Suspended", "no runs start; set spec.suspend to false")
+        return Health("Suspended", "no runs start", "set spec.suspend to false")
     if status is None or ready is None or ready.reason == "Suspended":
-        return Health("Waiting", "the schedule controller has not seen it; check that it runs")
+        return Health("Waiting", "the schedule controller has not seen it", "check that it runs")
     problem = "" if ready.status == "True" else ready.message or ready.reason
     if status.overdue_time and status.overdue_time <= now:
         cause = problem or "check that the schedule controller runs"

@@ -5,7 +5,13 @@ from datetime import datetime
 
 from snapctl import Model, Resource
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent, keys
-from snapctl_controllers.api.schedules import Schedule, VolumeSnapshotSchedule
+from snapctl_controllers.api.schedules import (
+    WAITING_FOR_CLAIM,
+    WAITING_FOR_CLASS,
+    WAITING_FOR_RULE,
+    Schedule,
+    VolumeSnapshotSchedule,
+)
 from snapctl_controllers.api.storage import Claim, StorageClass
 from snapctl_controllers.commands.common.binding_mode import waits_for_pod
 from snapctl_controllers.commands.common.display import Report
@@ -15,6 +21,20 @@ from snapctl_controllers.drivers.restore_checks import ProvisioningBlocked, rest
 
 _IN_USE_FINALIZER = "kubernetes.io/pvc-protection"
 _CHECK_CONTROLLER = "check that the snapshot controller runs, and read its log"
+_READ_SCHEDULE_LOG = "read the schedule controller's log"
+# By the reason of a schedule's Ready condition.
+_SCHEDULE_ADVICE = {
+    "InvalidSpec": "correct the schedule's spec",
+    "Unsupported": "correct the schedule's spec, or the controller's flags",
+    "MissingPolicy": "create the policy, or correct spec.schedulePolicyName",
+    "InvalidPolicy": "correct the policy",
+    "InvalidRule": "create or correct the Rule",
+    "PostRuleFailed": "check that the application is not frozen, and correct the post rule",
+    "LastRunFailed": "fix what made the run fail, and wait for the next",
+    WAITING_FOR_CLAIM: "check the claim with snapctl why, or correct its name in spec.template",
+    WAITING_FOR_CLASS: "wait a minute, or name a class in spec.template",
+    WAITING_FOR_RULE: "wait for the post rule to end",
+}
 
 
 class Finding(Report):
@@ -53,7 +73,7 @@ def of_unready_snapshot(snapshot: VolumeSnapshot, content: VolumeSnapshotContent
     if content and points_back(content, snapshot) and not content.ready:
         return _of_driver(content, "make it ready")
     if error and error.message:
-        return _from_message(error.message, "mend that, and it is tried again")
+        return Finding(error.message, "fix that; the snapshot controller notices the change by itself")
     if name := bound_name(snapshot):
         return Finding(f"it waits for content {name}", f"check that its driver runs; {_CHECK_CONTROLLER}")
     return Finding("no controller has taken it up", _CHECK_CONTROLLER)
@@ -93,7 +113,7 @@ def _of_driver(content: VolumeSnapshotContent, task: str) -> Finding:
     node = content.metadata.labels.get(keys.MANAGED_BY)
     cause = f"content {content.metadata.name} waits for driver {driver} to {task}"
     if error and error.message:
-        return Finding(f"{cause}, which reports: {error.message}", "mend that, and the driver tries again")
+        return Finding(f"{cause}, which reports: {error.message}", "fix that, and the driver tries again")
     return Finding(cause, f"give it time, or check that the driver runs{f' on node {node}' if node else ''}")
 
 
@@ -168,7 +188,9 @@ def of_unbound_claim(
 def of_schedule(schedule: Schedule, now: datetime) -> list[Finding]:
     health, pruning, findings = health_of(schedule, now), condition_of(schedule, "Pruning"), []
     if health.state != "Protected":
-        findings.append(_from_message(health.message, "read the schedule controller's log"))
+        ready = condition_of(schedule, "Ready")
+        advice = health.advice or _SCHEDULE_ADVICE.get(ready.reason if ready else "", _READ_SCHEDULE_LOG)
+        findings.append(Finding(health.cause, advice))
         sections = schedule.status.items.values() if schedule.status else ()
         command = (
             "snapctl why vs/" if isinstance(schedule, VolumeSnapshotSchedule) else "kubectl get applicationbackup/"
@@ -183,11 +205,7 @@ def of_schedule(schedule: Schedule, now: datetime) -> list[Finding]:
             if run.status not in ("Ready", "Successful") and not run.deleted
         ]
     if pruning and pruning.status == "False" and pruning.reason != "NoPolicy":
-        findings.append(_from_message(f"old runs are not pruned: {pruning.message}", "delete them yourself"))
+        findings.append(
+            Finding(f"old runs are not pruned: {pruning.message}", "delete the runs that you no longer need")
+        )
     return findings
-
-
-def _from_message(message: str, advice: str) -> Finding:
-    """Our controllers end a message with the fix, after a semicolon."""
-    cause, found, fix = message.partition("; ")
-    return Finding(cause, fix if found else advice)
