@@ -140,5 +140,5 @@ def _cloud(name: str, settings: Location, trusted: bool) -> Store:
     except ModuleNotFoundError as error:
         if (error.name or "").partition(".")[0] != "obstore":
             raise
-        raise ValueError(f'the type {settings.type} needs the extra "backup"; install kube-snapctl[backup]') from None
+        raise ValueError(f"the type {settings.type} needs the package obstore; run pip install obstore") from None
     return open_cloud(name, settings, trusted=trusted)

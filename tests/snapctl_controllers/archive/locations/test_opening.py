@@ -160,11 +160,11 @@ async def test_neither_keys_nor_a_servers_words_are_shown(opened, in_s3, cloud):
     assert HIDDEN not in repr(shown) + pretty_repr(shown)
 
 
-async def test_only_object_stores_need_the_extra(opened, in_s3, monkeypatch):
+async def test_only_object_stores_need_obstore(opened, in_s3, monkeypatch):
     monkeypatch.delitem(sys.modules, "snapctl_controllers.archive.locations.clouds")
     monkeypatch.setitem(sys.modules, "obstore", None)
     await (await opened({"type": "filesystem"})).write("file", chunks(b""))
-    with pytest.raises(LocationError, match=r"kube-snapctl\[backup\]"):
+    with pytest.raises(LocationError, match=r"pip install obstore$"):
         await opened(in_s3())
 
 
