@@ -12,7 +12,16 @@ from snapctl_controllers.common import kinds
 from snapctl_controllers.common.binding import dynamic_content_name, points_back, snapshot_key, stored_as
 from snapctl_controllers.common.errors import FatalError
 from snapctl_controllers.common.lasting_warnings import Notices
-from snapctl_controllers.common.progress import FAILED, FINAL, PRE_RULE, VOLUMES, describe, is_overdue, is_usable
+from snapctl_controllers.common.progress import (
+    FAILED,
+    FINAL,
+    PRE_RULE,
+    VOLUMES,
+    describe,
+    has_timed_out,
+    is_usable,
+    requeue_at_timeout,
+)
 from snapctl_controllers.common.specs import deletes
 from snapctl_controllers.common.stale_cache import UNCACHED_RECHECK_SECONDS, confirm_unchanged
 from snapctl_controllers.rules import RuleError
@@ -61,7 +70,9 @@ class Deleter:
         except SnapctlError as error:
             if retained:
                 return
-            hopeless = isinstance(error, FatalError) or is_overdue(backup.metadata.deletion_timestamp, ctx)
+            hopeless = isinstance(error, FatalError) or has_timed_out(backup.metadata.deletion_timestamp, ctx)
+            if not hopeless:
+                requeue_at_timeout(backup.metadata.deletion_timestamp, ctx)
             if usable or not hopeless:
                 raise
             # It may have failed for this very reason, and must not stay for ever.

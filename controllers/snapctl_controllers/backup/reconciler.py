@@ -60,9 +60,10 @@ class _Pass:
         error = await progress.attempt(self._advance())
         if error is None:
             return
-        if isinstance(error, FatalError) or progress.is_overdue(self._status.last_update_timestamp, self._ctx):
+        if isinstance(error, FatalError) or self._has_timed_out():
             await self._fail(progress.describe(error))
             return
+        self._requeue_at_timeout()
         await self._save(replace(self._status, reason=progress.describe(error)))
         raise error
 
@@ -123,9 +124,11 @@ class _Pass:
     async def _volumes_past(self, *waiting: str) -> bool:
         origin, ctx = self._tenancy.origin(self._backup), self._ctx
         volumes = [await self._snapshotter.advance(v, self._backup.spec, origin, ctx) for v in self._status.volumes]
-        if any(v.status in waiting for v in volumes) and progress.is_overdue(self._status.last_update_timestamp, ctx):
+        if any(v.status in waiting for v in volumes) and self._has_timed_out():
             late = "its snapshot took too long; check its driver, and that the snapshot controller runs"
             volumes = [replace(v, status=FAILED, reason=late) if v.status in waiting else v for v in volumes]
+        elif any(v.status in waiting for v in volumes):
+            self._requeue_at_timeout()
         if volumes != list(self._status.volumes):
             await self._save(replace(self._status, volumes=volumes))
         return not any(volume.status in waiting for volume in volumes)
@@ -182,9 +185,8 @@ class _Pass:
         if self._status.stage in (PRE_RULE, VOLUMES) and not is_synced(self._backup):
             await confirm_unchanged(self._backup, self._ctx)
             if error := await progress.attempt(self._hooks.release(self._backup, self._ctx)):
-                if not (
-                    isinstance(error, FatalError) or progress.is_overdue(self._status.last_update_timestamp, self._ctx)
-                ):
+                if not (isinstance(error, FatalError) or self._has_timed_out()):
+                    self._requeue_at_timeout()
                     raise error
                 if progress.describe(error) != reason:
                     reason += f"; the post rule failed too: {progress.describe(error)}"
@@ -198,6 +200,12 @@ class _Pass:
 
     async def _save(self, status: BackupStatus) -> None:
         self._backup = await self._ctx.client.set_status(self._backup, status)
+
+    def _has_timed_out(self) -> bool:
+        return progress.has_timed_out(self._status.last_update_timestamp, self._ctx)
+
+    def _requeue_at_timeout(self) -> None:
+        progress.requeue_at_timeout(self._status.last_update_timestamp, self._ctx)
 
     async def _archive(self) -> Archive:
         origin = self._tenancy.origin(self._backup)

@@ -43,12 +43,18 @@ def announce(status: Status, ctx: Context) -> None:
     (ctx.event if status.status == SUCCESSFUL else ctx.warn)(status.status, status.reason)
 
 
-def is_overdue(since: datetime | None, ctx: Context) -> bool:
-    """If not, a pass is asked for at the time when it will be."""
-    left = since.timestamp() + PATIENCE.total_seconds() - ctx.now().timestamp() if since else 0
-    if left > 0:
-        ctx.requeue_after(left)
-    return left <= 0
+def has_timed_out(since: datetime | None, ctx: Context) -> bool:
+    """Whether a stage that began at `since` has timed out."""
+    return _seconds_left(since, ctx) <= 0
+
+
+def requeue_at_timeout(since: datetime | None, ctx: Context) -> None:
+    """Ask for another pass at the moment when a stage that began at `since` times out."""
+    ctx.requeue_after(max(_seconds_left(since, ctx), 0))
+
+
+def _seconds_left(since: datetime | None, ctx: Context) -> float:
+    return since.timestamp() + PATIENCE.total_seconds() - ctx.now().timestamp() if since else 0
 
 
 async def attempt(work: Awaitable[None]) -> Exception | None:

@@ -70,9 +70,10 @@ class _Pass:
         error = await progress.attempt(self._advance())
         if error is None:
             return
-        if isinstance(error, FatalError) or self._is_overdue():
+        if isinstance(error, FatalError) or self._has_timed_out():
             await self._finish(self._status, FAILED, progress.describe(error))
             return
+        self._requeue_at_timeout()
         await self._save(replace(self._status, reason=progress.describe(error)))
         raise error
 
@@ -102,18 +103,20 @@ class _Pass:
         late = [each for each in volumes if each.status in (PENDING, IN_PROGRESS) and each.reason]
         if not late:
             await self._save(progress.entered(status, APPLICATIONS, self._ctx))
-        elif self._is_overdue():
+        elif self._has_timed_out():
             volumes = [replace(each, status=FAILED) if each in late else each for each in volumes]
             key = Key(late[0].source_namespace, late[0].persistent_volume_claim)
             await self._finish(replace(status, volumes=volumes), FAILED, f"claim {key} took too long: {late[0].reason}")
-        elif volumes != list(self._status.volumes):
-            await self._save(status)
+        else:
+            self._requeue_at_timeout()
+            if volumes != list(self._status.volumes):
+                await self._save(status)
 
     async def _restore_objects(self) -> None:
         source = await Source.open(self._restore, self._tenancy, self._ctx)
         limits = await Limits.of(source, self._ctx.client)
         results = await Applier(source, limits, self._uid, self._bulk_client).apply_all()
-        if results.passing_trouble and not self._is_overdue():
+        if results.passing_trouble and not self._has_timed_out():
             raise SnapctlError(results.passing_trouble)
         counts = results.counts
         status = replace(
@@ -137,5 +140,8 @@ class _Pass:
     async def _save(self, status: RestoreStatus) -> None:
         self._restore = await self._ctx.client.set_status(self._restore, status)
 
-    def _is_overdue(self) -> bool:
-        return progress.is_overdue(self._status.last_update_timestamp, self._ctx)
+    def _has_timed_out(self) -> bool:
+        return progress.has_timed_out(self._status.last_update_timestamp, self._ctx)
+
+    def _requeue_at_timeout(self) -> None:
+        progress.requeue_at_timeout(self._status.last_update_timestamp, self._ctx)

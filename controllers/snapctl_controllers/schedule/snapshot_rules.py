@@ -1,7 +1,9 @@
 """The rules around one scheduled snapshot. The post rule is a debt, stored on the schedule before the pre rule runs."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import datetime, timedelta
+from enum import Enum, auto
 
 import msgspec
 from msgspec.structs import replace
@@ -11,6 +13,7 @@ from snapctl_controllers.api import VolumeSnapshot
 from snapctl_controllers.api.keys import POST_RULE, RULE_FAILURE, UNDER_RULE
 from snapctl_controllers.api.records import PendingPostRule, UnderRule
 from snapctl_controllers.api.schedules import VolumeSnapshotSchedule
+from snapctl_controllers.common.binding import was_taken
 from snapctl_controllers.rules.background import end_background, started_in_background, waiting_in_background
 from snapctl_controllers.rules.execution import MissingRuleError, RuleError
 from snapctl_controllers.rules.runner import run_rule
@@ -18,6 +21,23 @@ from snapctl_controllers.rules.runner import run_rule
 POST_ATTEMPTS = 10
 POST_RETRY_DELAY = timedelta(seconds=30)
 DISABLED = "rules are off; start the controller with --enable-rules, and grant the rights that it then asks for"
+
+
+class _Cut(Enum):
+    """Whether a snapshot was cut while its pre rule was in force."""
+
+    NOT_YET = auto()
+    UNDER_RULE = auto()
+    FAILED = auto()
+
+
+@dataclass(frozen=True)
+class _Verdict:
+    """How a snapshot under a rule stands, with the reason if it failed and the time left if it is not cut yet."""
+
+    cut: _Cut
+    failure: str | None = None
+    time_left: timedelta = timedelta(0)
 
 
 def debt_of(schedule: VolumeSnapshotSchedule) -> PendingPostRule | None:
@@ -56,10 +76,11 @@ async def settle(schedule: VolumeSnapshotSchedule, ctx: Context, *, enabled: boo
         return False
     snapshot = await ctx.client.find(VolumeSnapshot, debt.run) if debt.run else None
     if snapshot is not None and UNDER_RULE in snapshot.metadata.annotations:
-        failure = _verdict(snapshot, metadata, ctx)
-        if failure is None:
+        verdict = _judge(snapshot, metadata, ctx.now())
+        if verdict.cut is _Cut.NOT_YET:
+            ctx.requeue_after(verdict.time_left)
             return False
-        marks = {UNDER_RULE: None, RULE_FAILURE: failure or None}
+        marks = {UNDER_RULE: None, RULE_FAILURE: verdict.failure}
         try:
             await ctx.client.patch(snapshot, {"metadata": {"annotations": marks}})
         except ApiError as error:  # the run will time out; the application must not wait for that
@@ -69,26 +90,27 @@ async def settle(schedule: VolumeSnapshotSchedule, ctx: Context, *, enabled: boo
     return True
 
 
-def _verdict(snapshot: VolumeSnapshot, schedule: ObjectMeta, ctx: Context) -> str | None:
-    """None while the snapshot is to be waited for; then why it does not count, or nothing."""
+def _judge(snapshot: VolumeSnapshot, schedule: ObjectMeta, now: datetime) -> _Verdict:
+    """Decide whether the snapshot was cut while its pre rule was in force."""
     try:
         under = msgspec.json.decode(snapshot.metadata.annotations[UNDER_RULE], type=UnderRule)
-        remaining = under.deadline - ctx.now()
+        remaining = under.deadline - now
     except (msgspec.DecodeError, TypeError):
-        return f"its annotation {UNDER_RULE} cannot be read"
+        return _Verdict(_Cut.FAILED, f"its annotation {UNDER_RULE} cannot be read")
     status = snapshot.status
     if waiting_in_background(schedule.uid) < under.background:
-        return "a background command of its pre rule ended early, or the controller was restarted"
-    if snapshot.ready or (status and status.creation_time):
-        return ""
-    if status and status.error:
-        return f"its rules ended before it was cut: {status.error.message or 'the driver gave no reason'}"[:500]
-    if schedule.deletion_timestamp or snapshot.metadata.deletion_timestamp:
-        return "it or its schedule was deleted before it was cut"
-    if remaining <= timedelta(0):
-        return "it was not cut in time; see why, or raise spec.timeout"
-    ctx.requeue_after(remaining)
-    return None
+        failure = "a background command of its pre rule ended early, or the controller was restarted"
+    elif was_taken(snapshot):
+        return _Verdict(_Cut.UNDER_RULE)
+    elif status and status.error:
+        failure = f"its rules ended before it was cut: {status.error.message or 'the driver gave no reason'}"[:500]
+    elif schedule.deletion_timestamp or snapshot.metadata.deletion_timestamp:
+        failure = "it or its schedule was deleted before it was cut"
+    elif remaining <= timedelta(0):
+        failure = "it was not cut in time; see why, or raise spec.timeout"
+    else:
+        return _Verdict(_Cut.NOT_YET, time_left=remaining)
+    return _Verdict(_Cut.FAILED, failure)
 
 
 async def _pay(debt: PendingPostRule, schedule: ObjectMeta, ctx: Context, enabled: bool) -> PendingPostRule | None:

@@ -13,6 +13,7 @@ from snapctl_controllers.api.keys import RULE_FAILURE, UNDER_RULE
 from snapctl_controllers.api.rules import Rule
 from snapctl_controllers.api.schedules import WAITING_FOR_CLAIM, WAITING_FOR_RULE, VolumeSnapshotSchedule
 from snapctl_controllers.api.storage import Claim
+from snapctl_controllers.common.binding import was_taken
 from snapctl_controllers.common.class_choice import ClassChooser
 from snapctl_controllers.common.errors import Blocked
 from snapctl_controllers.drivers.plugin import installed_eligibility
@@ -97,9 +98,7 @@ class SnapshotJob(Job[VolumeSnapshotSchedule, VolumeSnapshot]):
 
     def observe(self, run: VolumeSnapshot) -> tuple[Outcome, str]:
         if failure := run.metadata.annotations.get(RULE_FAILURE):
-            return Outcome.PARTIAL if run.ready or (
-                run.status and run.status.creation_time
-            ) else Outcome.FAILED, failure
+            return Outcome.PARTIAL if was_taken(run) else Outcome.FAILED, failure
         if UNDER_RULE in run.metadata.annotations:
             return Outcome.PENDING, ""
         if run.ready:
