@@ -12,7 +12,7 @@ from snapctl_controllers.drivers.local.driver import LocalDriver
 from snapctl_controllers.schedule import reconciler as schedules
 from snapctl_controllers.snapshot import reconciler
 from snapctl_controllers.snapshot.claim_protection import ClaimGuard
-from snapctl_controllers.snapshot.pending_restores import Restores
+from snapctl_controllers.snapshot.pending_restores import PendingRestores
 
 _hoard = []
 
@@ -32,11 +32,11 @@ def _before_each_snapshot(action):
 
 
 def no_restore_hold():
-    Restores.holding = _nothing
+    PendingRestores.blocking_claims = _nothing
 
 
 def no_snapshot_finalizers():
-    reconciler._protect = _nothing
+    reconciler._add_finalizers = _nothing
 
 
 def data_is_not_deleted():

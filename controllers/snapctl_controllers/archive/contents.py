@@ -30,7 +30,7 @@ def restore_of(content: VolumeSnapshotContent) -> Key | None:
 CONTENTS_BY_HANDLE = Index(VolumeSnapshotContent, handle_of)
 
 
-async def adopt(
+async def adopt_content(
     content: VolumeSnapshotContent, snapshot: VolumeSnapshot, origin: Origin, client: Client
 ) -> VolumeSnapshotContent | None:
     """Make it the backup's, and let it outlive its namespace. None if it cannot be."""
@@ -41,11 +41,11 @@ async def adopt(
     if owner_of(content) == origin:
         return content
     owner = BackupOwner(version=1, namespace=origin.namespace, name=origin.name, uid=origin.uid)
-    marks: dict[str, Any] = {
+    changes: dict[str, Any] = {
         "labels": {BACKUP_UID: origin.uid},
         "annotations": {BACKUP_OWNER: msgspec.json.encode(owner).decode()},
     }
-    return await client.patch(content, {"metadata": marks, "spec": {"deletionPolicy": "Retain"}}, guard=True)
+    return await client.patch(content, {"metadata": changes, "spec": {"deletionPolicy": "Retain"}}, guard=True)
 
 
 def snapshot_name(backup_uid: str, claim_uid: str) -> str:

@@ -27,10 +27,10 @@ RESOURCES, NAMESPACES, CRDS = "resources.json", "namespaces.json", "crds.json"
 STORAGE_CLASSES, SNAPSHOTS, METADATA = "storageclasses.json", "snapshots.json", "metadata.json"
 
 _MAX_DOCUMENT = 16 * 2**20
-_OBJECTS_A_TURN = 100
+_OBJECTS_BETWEEN_YIELDS = 100
 
 
-class Snapshots(Model):
+class SnapshotsFile(Model):
     """Snapshots and contents by backupID, and classes by name."""
 
     volume_snapshots: Mapping[str, VolumeSnapshot] = {}
@@ -38,17 +38,17 @@ class Snapshots(Model):
     volume_snapshot_classes: Mapping[str, VolumeSnapshotClass] = {}
 
 
-class _Name(Model):
+class _PortableMetadata(Model):
     name: str
     namespace: str = ""
     labels: Mapping[str, str] = {}
     annotations: Mapping[str, str] = {}
 
 
-class _Head(Model):
+class _ObjectHeader(Model):
     api_version: str
     kind: str
-    metadata: _Name
+    metadata: _PortableMetadata
 
 
 class Archive:
@@ -61,23 +61,23 @@ class Archive:
     async def write_objects(self, name: str, objects: AsyncIterable[Manifest]) -> None:
         await self._write(name, json_arrays.encode(objects))
 
-    async def write_snapshots(self, snapshots: Snapshots) -> None:
+    async def write_snapshots(self, snapshots: SnapshotsFile) -> None:
         await self._write(SNAPSHOTS, _document(msgspec.to_builtins(snapshots)))
 
-    async def finish(self, backup: ApplicationBackup) -> None:
+    async def write_metadata(self, backup: ApplicationBackup) -> None:
         checksums = msgspec.json.encode(Checksums(version=1, sha256=self._sha256)).decode()
         metadata = replace(backup.metadata, annotations={**backup.metadata.annotations, CHECKSUMS: checksums})
         record = msgspec.to_builtins(replace(backup, metadata=metadata))
         await self._write(METADATA, _document({"apiVersion": STORK_VERSION, "kind": "ApplicationBackup", **record}))
 
-    async def revoke(self) -> None:
+    async def invalidate(self) -> None:
         """From here on, nobody takes what is left for a backup."""
         await self._write(METADATA, _document({"metadata": {}, "spec": {}}))
 
     async def delete(self) -> None:
         await self._bucket.delete(self.origin.path)
 
-    async def finished(self) -> ApplicationBackup | None:
+    async def read_metadata(self) -> ApplicationBackup | None:
         """The backup as it was stored, if it got that far."""
         try:
             record = await self._read_document(METADATA, ApplicationBackup)
@@ -90,8 +90,8 @@ class Archive:
                 self._sha256 = dict(msgspec.json.decode(checksums, type=Checksums).sha256)
         return record
 
-    async def snapshots(self) -> Snapshots:
-        return await self._read_document(SNAPSHOTS, Snapshots)
+    async def read_snapshots(self) -> SnapshotsFile:
+        return await self._read_document(SNAPSHOTS, SnapshotsFile)
 
     async def objects(self, name: str, kind: Mapping[str, str] | None = None) -> AsyncIterator[Manifest]:
         """`kind` is for the files in which Stork leaves it out. Of metadata, only the portable part comes."""
@@ -100,10 +100,10 @@ class Archive:
                 for count, obj in enumerate(json_arrays.decode(file), 1):
                     obj.update(kind or {})
                     head = {key: obj.get(key) for key in ("apiVersion", "kind", "metadata")}
-                    obj["metadata"] = msgspec.to_builtins(msgspec.convert(_without_nulls(head), _Head).metadata)
+                    obj["metadata"] = msgspec.to_builtins(msgspec.convert(_without_nulls(head), _ObjectHeader).metadata)
                     obj.pop("status", None)
                     yield obj
-                    if count % _OBJECTS_A_TURN == 0:
+                    if count % _OBJECTS_BETWEEN_YIELDS == 0:
                         await asyncio.sleep(0)
 
     async def _write(self, name: str, chunks: AsyncIterable[bytes]) -> None:

@@ -26,17 +26,17 @@ async def encode(elements: AsyncIterable[dict[str, Any]]) -> AsyncIterator[bytes
 def decode(file: BinaryIO) -> Iterator[dict[str, Any]]:
     """Raises ValueError. Go writes an empty array as null."""
     reader = _Reader(file)
-    if not reader.take("null"):
-        if not reader.take("["):
-            raise ValueError("it is no JSON array")
+    if not reader.consume("null"):
+        if not reader.consume("["):
+            raise ValueError("it is not a JSON array")
         separator = ""
-        while not reader.take("]"):
-            if not reader.take(separator):
-                raise ValueError("it breaks off")
+        while not reader.consume("]"):
+            if not reader.consume(separator):
+                raise ValueError("it ends too early")
             yield reader.element()
             separator = ","
-    if reader.has(1):
-        raise ValueError("it goes on after its end")
+    if reader.look_ahead(1):
+        raise ValueError("it has text after the end of the array")
 
 
 class _Reader:
@@ -46,7 +46,7 @@ class _Reader:
         self._json = json.JSONDecoder()
         self._text, self._at = "", 0
 
-    def has(self, length: int) -> bool:
+    def look_ahead(self, length: int) -> bool:
         """Whether so many characters follow the white space."""
         while True:
             found = _NOT_SPACE.search(self._text, self._at)
@@ -56,13 +56,13 @@ class _Reader:
             if not self._read():
                 return False
 
-    def take(self, word: str) -> bool:
-        found = self.has(len(word)) and self._text.startswith(word, self._at)
+    def consume(self, word: str) -> bool:
+        found = self.look_ahead(len(word)) and self._text.startswith(word, self._at)
         self._at += len(word) if found else 0
         return found
 
     def element(self) -> dict[str, Any]:
-        if not (self.has(1) and self._text[self._at] == "{"):
+        if not (self.look_ahead(1) and self._text[self._at] == "{"):
             raise ValueError("it holds something other than objects")
         while True:
             try:

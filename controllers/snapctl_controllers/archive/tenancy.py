@@ -38,7 +38,7 @@ def is_synced(backup: ApplicationBackup) -> bool:
     return SYNCED_FROM in backup.metadata.annotations
 
 
-def claimed_path(backup: ApplicationBackup) -> str:
+def declared_path(backup: ApplicationBackup) -> str:
     metadata = backup.metadata
     return metadata.annotations.get(SYNCED_FROM, Origin(metadata.namespace, metadata.name, metadata.uid).path)
 
@@ -52,7 +52,7 @@ class Tenancy:
         return obj.metadata.namespace == self.admin_namespace
 
     def origin(self, backup: ApplicationBackup) -> Origin:
-        origin, home = Origin.parse(claimed_path(backup)), backup.metadata.namespace
+        origin, home = Origin.parse(declared_path(backup)), backup.metadata.namespace
         if origin is None or not (self.trusts(backup) or origin.namespace == home):
             raise FatalError(f"{SYNCED_FROM} of backup {backup.metadata.name} must be {home}/NAME/UID; let sync set it")
         return origin

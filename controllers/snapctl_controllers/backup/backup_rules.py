@@ -9,7 +9,7 @@ from snapctl_controllers.common.errors import FatalError
 from snapctl_controllers.rules import RuleError, check_rule, end_background, run_rule, waiting_in_background
 
 
-class Hooks:
+class BackupRules:
     def __init__(self, tenancy: Tenancy) -> None:
         self._tenancy = tenancy
         self._started: dict[str, int] = {}  # background commands, by the backup's UID
@@ -20,11 +20,11 @@ class Hooks:
             if name:
                 check_rule(await _rule(name, ctx), post=post)
 
-    async def hold(self, backup: ApplicationBackup, ctx: Context) -> None:
+    async def run_pre_rule(self, backup: ApplicationBackup, ctx: Context) -> None:
         await self._run(backup.spec.pre_exec_rule, backup, ctx, post=False)
         self._started[backup.metadata.uid] = waiting_in_background(backup.metadata.uid)
 
-    async def confirm_held(self, backup: ApplicationBackup, ctx: Context) -> None:
+    async def check_background_commands(self, backup: ApplicationBackup, ctx: Context) -> None:
         uid, name = backup.metadata.uid, backup.spec.pre_exec_rule
         if name and uid not in self._started:  # another process ran it
             self._started[uid] = sum(
@@ -33,14 +33,14 @@ class Hooks:
         if waiting_in_background(uid) < self._started.get(uid, 0):
             raise FatalError(f"a background command of Rule {name} may have ended before the snapshots; back up again")
 
-    async def release(self, backup: ApplicationBackup, ctx: Context) -> None:
+    async def run_post_rule(self, backup: ApplicationBackup, ctx: Context) -> None:
         await end_background(backup.metadata.uid)
         await self._run(backup.spec.post_exec_rule, backup, ctx, post=True)
 
     def forget(self, backup: ApplicationBackup) -> None:
         self._started.pop(backup.metadata.uid, None)
 
-    def mark_confirmed(self, backup: ApplicationBackup) -> None:
+    def note_snapshots_cut(self, backup: ApplicationBackup) -> None:
         """The snapshots are cut, so that the commands end is no failure, even if this pass is repeated."""
         self._started[backup.metadata.uid] = 0
 

@@ -8,7 +8,7 @@ from cachetools import LRUCache
 from informers import Selector
 from snapctl import Client, Key, Kind, metadata_only
 from snapctl_controllers.api.backups import ApplicationBackup, BackupSpec, BackupVolume
-from snapctl_controllers.backup.selection import cleaned, is_chosen, is_skipped, makers
+from snapctl_controllers.backup.selection import cleaned, is_chosen, is_skipped, recreating_owners
 from snapctl_controllers.common import kinds
 from snapctl_controllers.common.errors import FatalError
 from snapctl_controllers.common.kinds import Catalog, Manifest, subject_namespace
@@ -30,7 +30,7 @@ async def chosen_namespaces(backup: ApplicationBackup, trusted: bool, client: Cl
     return sorted(found)
 
 
-async def living_namespaces(names: Sequence[str], client: Client) -> AsyncIterator[Manifest]:
+async def existing_namespaces(names: Sequence[str], client: Client) -> AsyncIterator[Manifest]:
     if not names:
         raise FatalError("spec.namespaces and spec.namespaceSelector match no namespace; correct them")
     for name in names:
@@ -45,12 +45,10 @@ def check_types(spec: BackupSpec, catalog: Catalog) -> None:
     known = {kind.name.lower() for kind in (*catalog.namespaced, kinds.VOLUME)}
     for name in (*spec.resource_types, *(each.kind for each in spec.include_resources if each.namespace)):
         if name.lower() not in known:
-            raise FatalError(
-                f"spec.resourceTypes or includeResources: {name!r} is no kind that is backed up; correct it"
-            )
+            raise FatalError(f"spec.resourceTypes or includeResources: {name!r} is not a backed-up kind; correct it")
 
 
-class Collector:
+class ObjectCollector:
     """Of cluster-scoped objects, a collector that is not trusted reads none."""
 
     def __init__(self, spec: BackupSpec, trusted: bool, catalog: Catalog, client: Client) -> None:
@@ -71,11 +69,11 @@ class Collector:
         for namespace in namespaces:
             for kind in self._catalog.namespaced:
                 async for obj in self._client.iterate(kind, namespace):
-                    unmatched = [entry for entry in unmatched if not kinds.names(entry, obj)]
+                    unmatched = [entry for entry in unmatched if not kinds.entry_matches(entry, obj)]
                     if kind == kinds.CLAIM and obj["metadata"]["uid"] not in planned_uids and self._wants_volume(obj):
                         self.late_claims.append(Key.of(obj))
-                    if unseen.pop(obj["metadata"]["uid"], None) if kind == kinds.CLAIM else await self._takes(obj):
-                        self._note_ties(kind, obj)
+                    if unseen.pop(obj["metadata"]["uid"], None) if kind == kinds.CLAIM else await self._includes(obj):
+                        self._note_dependencies(kind, obj)
                         yield cleaned(obj, keep_addresses=bool(self._spec.skip_service_update))
         for entry in unmatched:  # a schedule would count the empty backups, and prune the good ones
             raise FatalError(
@@ -87,7 +85,7 @@ class Collector:
         async for obj in self.named(kinds.VOLUME, (each.volume for each in volumes)):
             yield obj
         if self._trusted and not (self._spec.resource_types or self._spec.include_resources):
-            async for obj in self._tied(namespaces):
+            async for obj in self._cluster_dependencies(namespaces):
                 if not is_skipped(obj):
                     yield cleaned(obj)
 
@@ -103,10 +101,10 @@ class Collector:
     def _wants_volume(self, claim: Manifest) -> bool:
         return claim["status"].get("phase") == "Bound" and is_chosen(claim, self._spec)
 
-    async def _takes(self, obj: Manifest) -> bool:
+    async def _includes(self, obj: Manifest) -> bool:
         if not is_chosen(obj, self._spec):
             return False
-        for owner in makers(obj):
+        for owner in recreating_owners(obj):
             if await self._is_owner_chosen(owner, obj["metadata"]["namespace"]):
                 return False
         return True
@@ -121,7 +119,7 @@ class Collector:
             self._owners_chosen[uid] = bool(owner and owner["metadata"]["uid"] == uid and is_chosen(owner, self._spec))
         return self._owners_chosen[uid]
 
-    def _note_ties(self, kind: Kind[Manifest], obj: Manifest) -> None:
+    def _note_dependencies(self, kind: Kind[Manifest], obj: Manifest) -> None:
         if not kinds.built_in_kind(obj):
             self._resources.add(kind.resource)
         elif kind.name == "RoleBinding":
@@ -136,7 +134,7 @@ class Collector:
         if binding["roleRef"]["kind"] == "ClusterRole":
             self._cluster_roles.add(binding["roleRef"]["name"])
 
-    async def _tied(self, namespaces: Sequence[str]) -> AsyncIterator[Manifest]:
+    async def _cluster_dependencies(self, namespaces: Sequence[str]) -> AsyncIterator[Manifest]:
         labels = self._spec.selectors
         async for binding in self._client.iterate(kinds.CLUSTER_BINDING, labels=labels):
             if subjects := [each for each in binding.get("subjects", ()) if subject_namespace(each) in namespaces]:

@@ -10,15 +10,15 @@ from snapctl_controllers.api.backups import ApplicationBackup, ApplicationRestor
 from snapctl_controllers.api.keys import BACKUP_FINALIZER, BACKUP_UID
 from snapctl_controllers.api.locations import BackupLocation
 from snapctl_controllers.archive.contents import CONTENTS_BY_HANDLE
-from snapctl_controllers.archive.tenancy import Tenancy, claimed_path
-from snapctl_controllers.backup.backup_rules import Hooks
-from snapctl_controllers.backup.deletion import Deleter
-from snapctl_controllers.backup.metrics import BackupCollector
+from snapctl_controllers.archive.tenancy import Tenancy, declared_path
+from snapctl_controllers.backup.backup_rules import BackupRules
+from snapctl_controllers.backup.deletion import BackupDeleter
+from snapctl_controllers.backup.metrics import BackupMetrics
 from snapctl_controllers.backup.reconciler import BackupReconciler
-from snapctl_controllers.backup.sync import BACKUPS_BY_PATH, Importer
+from snapctl_controllers.backup.sync import BACKUPS_BY_PATH, BackupImporter
 from snapctl_controllers.common import class_choice, kinds
-from snapctl_controllers.common.binding import snapshot_key, stored_as
-from snapctl_controllers.common.progress import FINAL, LONGEST_ATTEMPT
+from snapctl_controllers.common.binding import driver_and_handle, snapshot_key
+from snapctl_controllers.common.progress import ATTEMPT_SECONDS, FINAL
 
 _PERMISSIONS = [
     Permission(untyped("*/v1", "Any", plural="*"), ["get", "list", "create", "patch", "delete"]),
@@ -29,22 +29,26 @@ _PERMISSIONS = [
 ]
 
 
-def _unsettled_as(backup: ApplicationBackup) -> list[str]:
+# The index key under which every active backup is found.
+_ALL = ""
+
+
+def _active_backup_keys(backup: ApplicationBackup) -> list[str]:
     """By the UID of its origin, and under "" for what concerns them all."""
-    settled = backup.status and backup.status.stage == FINAL and backup.metadata.deletion_timestamp is None
-    return [] if settled else [claimed_path(backup).rpartition("/")[2], ""]
+    idle = backup.status and backup.status.stage == FINAL and backup.metadata.deletion_timestamp is None
+    return [] if idle else [declared_path(backup).rpartition("/")[2], _ALL]
 
 
-_UNSETTLED_BACKUPS = Index(ApplicationBackup, _unsettled_as)
+_ACTIVE_BACKUPS = Index(ApplicationBackup, _active_backup_keys)
 
 
 def _backups_of(obj: VolumeSnapshot | VolumeSnapshotContent | None, cache: Cache) -> list[Key]:
     uid = obj.metadata.labels.get(BACKUP_UID) if obj else None
-    return cache[ApplicationBackup].keys_by(_UNSETTLED_BACKUPS, uid) if uid else []
+    return cache[ApplicationBackup].keys_by(_ACTIVE_BACKUPS, uid) if uid else []
 
 
 def _backups_of_content(content: VolumeSnapshotContent, cache: Cache) -> list[Key]:
-    key, stored = snapshot_key(content), stored_as(content)
+    key, stored = snapshot_key(content), driver_and_handle(content)
     sharers = cache[VolumeSnapshotContent].by(CONTENTS_BY_HANDLE, stored[1], skip_unreadable=True) if stored else []
     related = (cache[VolumeSnapshot].get(key.name, key.namespace), *sharers)
     return [backup for each in related for backup in _backups_of(each, cache)]
@@ -52,31 +56,31 @@ def _backups_of_content(content: VolumeSnapshotContent, cache: Cache) -> list[Ke
 
 @asynccontextmanager
 async def _with_metrics(runtime: Runtime) -> AsyncIterator[None]:
-    runtime.registry.register(BackupCollector(runtime))
+    runtime.registry.register(BackupMetrics(runtime))
     yield
 
 
 def backup_controller(tenancy: Tenancy) -> Controller[ApplicationBackup]:
-    hooks = Hooks(tenancy)
+    backup_rules = BackupRules(tenancy)
     return Controller(
         ApplicationBackup,
-        BackupReconciler(tenancy, hooks).reconcile,
+        BackupReconciler(tenancy, backup_rules).reconcile,
         name="backup",
-        finalizer=Finalizer(BACKUP_FINALIZER, Deleter(tenancy, hooks).cleanup),
+        finalizer=Finalizer(BACKUP_FINALIZER, BackupDeleter(tenancy, backup_rules).cleanup),
         watches=[
             Watch(VolumeSnapshot, _backups_of),
             Watch(VolumeSnapshotContent, _backups_of_content),
             Watch(
                 VolumeSnapshotClass,
-                lambda _, cache: cache[ApplicationBackup].keys_by(_UNSETTLED_BACKUPS, ""),
+                lambda _, cache: cache[ApplicationBackup].keys_by(_ACTIVE_BACKUPS, _ALL),
                 when=lambda old, _: old is None,
             ),
         ],
-        indexes=[_UNSETTLED_BACKUPS, CONTENTS_BY_HANDLE],
+        indexes=[_ACTIVE_BACKUPS, CONTENTS_BY_HANDLE],
         reads=[*class_choice.READS, ApplicationRestore],
         permissions=_PERMISSIONS,
         lifespan=_with_metrics,
-        timeout=3 * LONGEST_ATTEMPT,
+        timeout=3 * ATTEMPT_SECONDS,
         event_source="stork",
     )
 
@@ -84,9 +88,9 @@ def backup_controller(tenancy: Tenancy) -> Controller[ApplicationBackup]:
 def sync_controller(tenancy: Tenancy) -> Controller[BackupLocation]:
     return Controller(
         BackupLocation,
-        Importer(tenancy).reconcile,
+        BackupImporter(tenancy).reconcile,
         name="backup-sync",
         indexes=[BACKUPS_BY_PATH],
-        timeout=LONGEST_ATTEMPT,
+        timeout=ATTEMPT_SECONDS,
         event_source="stork",
     )

@@ -4,53 +4,53 @@ from snapctl import Context, Kind, SnapctlError, metadata_only
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
 from snapctl_controllers.api.backups import ApplicationBackup, ApplicationRestore
 from snapctl_controllers.api.keys import BACKUP_UID, BEING_DELETED, CONTENT_FINALIZER
-from snapctl_controllers.archive.contents import adopt, owner_of, restore_of
+from snapctl_controllers.archive.contents import adopt_content, owner_of, restore_of
 from snapctl_controllers.archive.files import Archive
 from snapctl_controllers.archive.tenancy import Origin, Tenancy, is_synced, location_of
-from snapctl_controllers.backup.backup_rules import Hooks
+from snapctl_controllers.backup.backup_rules import BackupRules
 from snapctl_controllers.common import kinds
-from snapctl_controllers.common.binding import dynamic_content_name, points_back, snapshot_key, stored_as
+from snapctl_controllers.common.binding import driver_and_handle, dynamic_content_name, points_back, snapshot_key
 from snapctl_controllers.common.errors import FatalError
-from snapctl_controllers.common.lasting_warnings import Notices
+from snapctl_controllers.common.lasting_warnings import LastingWarnings
 from snapctl_controllers.common.progress import (
     FAILED,
     FINAL,
     PRE_RULE,
     VOLUMES,
-    describe,
+    describe_error,
     has_timed_out,
     is_usable,
     requeue_at_timeout,
 )
-from snapctl_controllers.common.specs import deletes
+from snapctl_controllers.common.specs import is_delete_policy
 from snapctl_controllers.common.stale_cache import UNCACHED_RECHECK_SECONDS, confirm_unchanged
 from snapctl_controllers.rules import RuleError
 
 
-class Deleter:
-    def __init__(self, tenancy: Tenancy, hooks: Hooks) -> None:
-        self._tenancy, self._hooks, self._notices = tenancy, hooks, Notices()
+class BackupDeleter:
+    def __init__(self, tenancy: Tenancy, backup_rules: BackupRules) -> None:
+        self._tenancy, self._rules, self._warnings = tenancy, backup_rules, LastingWarnings()
 
     async def cleanup(self, backup: ApplicationBackup, ctx: Context) -> None:
         await confirm_unchanged(backup, ctx)  # a policy that became Retain a moment ago must still save the data
-        await self._release_pods(backup, ctx)
-        if await _is_swept_away(backup, ctx):
+        await self._run_post_rule(backup, ctx)
+        if await _goes_with_namespace_or_crd(backup, ctx):
             ctx.log.info("the backup goes with its namespace or its CRD, so its data is kept")
             return
         try:
             await self._delete_data(backup, ctx)
         except SnapctlError as error:
-            advice = "to let the backup go and keep what is left, set spec.reclaimPolicy to Retain"
-            self._notices.warn(ctx, backup, FAILED, f"cannot delete its data: {describe(error)}; {advice}")
+            advice = "to delete the backup and keep what is left, set spec.reclaimPolicy to Retain"
+            self._warnings.warn(ctx, backup, FAILED, f"cannot delete its data: {describe_error(error)}; {advice}")
             raise
 
-    async def _release_pods(self, backup: ApplicationBackup, ctx: Context) -> None:
+    async def _run_post_rule(self, backup: ApplicationBackup, ctx: Context) -> None:
         if backup.status and backup.status.stage in (PRE_RULE, VOLUMES) and not is_synced(backup):
             try:
-                await self._hooks.release(backup, ctx)
+                await self._rules.run_post_rule(backup, ctx)
             except RuleError as error:
-                ctx.warn(FAILED, describe(error))
-        self._hooks.forget(backup)
+                ctx.warn(FAILED, describe_error(error))
+        self._rules.forget(backup)
 
     async def _delete_data(self, backup: ApplicationBackup, ctx: Context) -> None:
         synced, usable = is_synced(backup), is_usable(backup.status)
@@ -64,19 +64,19 @@ class Deleter:
         archive = None
         try:
             archive = Archive(await self._tenancy.open(await location_of(backup, ctx), ctx), origin)
-            if retained and await archive.finished():
+            if retained and await archive.read_metadata():
                 return
-            await archive.revoke()
+            await archive.invalidate()
         except SnapctlError as error:
             if retained:
                 return
-            hopeless = isinstance(error, FatalError) or has_timed_out(backup.metadata.deletion_timestamp, ctx)
-            if not hopeless:
+            permanent = isinstance(error, FatalError) or has_timed_out(backup.metadata.deletion_timestamp, ctx)
+            if not permanent:
                 requeue_at_timeout(backup.metadata.deletion_timestamp, ctx)
-            if usable or not hopeless:
+            if usable or not permanent:
                 raise
             # It may have failed for this very reason, and must not stay for ever.
-            ctx.warn(FAILED, f"any files at {origin.path} stay: {describe(error)}")
+            ctx.warn(FAILED, f"any files at {origin.path} stay: {describe_error(error)}")
             archive = None
         if (self._tenancy.trusts(backup) or not synced) and not await self._delete_snapshots(backup, origin, ctx):
             return
@@ -88,21 +88,21 @@ class Deleter:
         namespace = None if origin.namespace == self._tenancy.admin_namespace else origin.namespace
         for snapshot in await ctx.client.list(VolumeSnapshot, namespace, labels={BACKUP_UID: origin.uid}):
             content = await ctx.client.find(VolumeSnapshotContent, dynamic_content_name(snapshot))
-            if content is None or await adopt(content, snapshot, origin, ctx.client):
+            if content is None or await adopt_content(content, snapshot, origin, ctx.client):
                 await ctx.client.delete(snapshot)
         labelled = await ctx.client.list(VolumeSnapshotContent, labels={BACKUP_UID: origin.uid})
         ours = [each for each in labelled if owner_of(each) == origin and each.metadata.deletion_timestamp is None]
         if not ours:
             return True
-        handles, names = set(filter(None, map(stored_as, ours))), {each.metadata.name for each in ours}
+        handles, names = set(filter(None, map(driver_and_handle, ours))), {each.metadata.name for each in ours}
         others = [
             each
             async for each in ctx.client.iterate(VolumeSnapshotContent)
-            if stored_as(each) in handles and each.metadata.name not in names
+            if driver_and_handle(each) in handles and each.metadata.name not in names
         ]
         done = True
         for content in ours:
-            sharers = [each for each in others if stored_as(each) == stored_as(content)]
+            sharers = [each for each in others if driver_and_handle(each) == driver_and_handle(content)]
             if restores := list(filter(None, map(restore_of, sharers))):
                 self._wait(backup, f"restore {restores[0]}", ctx)
                 done = False
@@ -114,18 +114,18 @@ class Deleter:
         return done
 
     def _wait(self, backup: ApplicationBackup, user: str, ctx: Context) -> None:
-        self._notices.warn(ctx, backup, "DeletePending", f"it goes once {user} no longer needs its data")
+        self._warnings.warn(ctx, backup, "DeletePending", f"the backup is deleted once {user} no longer needs its data")
         ctx.requeue_after(UNCACHED_RECHECK_SECONDS)
 
 
 def _is_retained(backup: ApplicationBackup) -> bool:
     try:
-        return not deletes(backup.spec.reclaim_policy, "spec.reclaimPolicy", by_default=not is_synced(backup))
+        return not is_delete_policy(backup.spec.reclaim_policy, "spec.reclaimPolicy", by_default=not is_synced(backup))
     except FatalError:
         return True
 
 
-async def _is_swept_away(backup: ApplicationBackup, ctx: Context) -> bool:
+async def _goes_with_namespace_or_crd(backup: ApplicationBackup, ctx: Context) -> bool:
     holders = ((kinds.NAMESPACE, backup.metadata.namespace), (kinds.CRD, Kind.of(ApplicationBackup).resource))
     for kind, name in holders:
         holder = await ctx.client.find(metadata_only(kind), name)

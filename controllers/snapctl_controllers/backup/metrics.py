@@ -24,7 +24,7 @@ from snapctl_controllers.common.progress import (
 _UNSUCCESSFUL = ("", PENDING, IN_PROGRESS, FAILED, PARTIAL)
 
 
-class BackupCollector(Collector):
+class BackupMetrics(Collector):
     def __init__(self, runtime: Runtime) -> None:
         self._cache = runtime.cache
 

@@ -9,9 +9,9 @@ from snapctl_controllers.api.backups import ApplicationBackup, BackupStatus, Bac
 from snapctl_controllers.archive import files
 from snapctl_controllers.archive.files import Archive
 from snapctl_controllers.archive.tenancy import Tenancy, is_synced, location_of
-from snapctl_controllers.backup.backup_rules import Hooks
-from snapctl_controllers.backup.collector import Collector, check_types, chosen_namespaces, living_namespaces
-from snapctl_controllers.backup.snapshots import Snapshotter, stored_snapshots
+from snapctl_controllers.backup.backup_rules import BackupRules
+from snapctl_controllers.backup.collector import ObjectCollector, check_types, chosen_namespaces, existing_namespaces
+from snapctl_controllers.backup.snapshots import BackupSnapshots, stored_snapshots
 from snapctl_controllers.backup.validation import check_backup
 from snapctl_controllers.common import kinds, progress, specs
 from snapctl_controllers.common.errors import Blocked, FatalError
@@ -33,19 +33,24 @@ _TOO_LATE = "it was bound after the backup began; back up again"
 
 
 class BackupReconciler:
-    def __init__(self, tenancy: Tenancy, hooks: Hooks) -> None:
-        self._tenancy, self._hooks, self._snapshotter = tenancy, hooks, Snapshotter()
+    def __init__(self, tenancy: Tenancy, backup_rules: BackupRules) -> None:
+        self._tenancy, self._rules, self._snapshots = tenancy, backup_rules, BackupSnapshots()
 
     async def reconcile(self, backup: ApplicationBackup, ctx: Context) -> None:
         if backup.status is None or backup.status.stage != FINAL:
-            await _Pass(backup, self._tenancy, self._hooks, self._snapshotter, ctx).run()
+            await _BackupPass(backup, self._tenancy, self._rules, self._snapshots, ctx).run()
 
 
-class _Pass:
+class _BackupPass:
     def __init__(
-        self, backup: ApplicationBackup, tenancy: Tenancy, hooks: Hooks, snapshotter: Snapshotter, ctx: Context
+        self,
+        backup: ApplicationBackup,
+        tenancy: Tenancy,
+        backup_rules: BackupRules,
+        snapshots: BackupSnapshots,
+        ctx: Context,
     ) -> None:
-        self._backup, self._tenancy, self._hooks, self._snapshotter = backup, tenancy, hooks, snapshotter
+        self._backup, self._tenancy, self._rules, self._snapshots = backup, tenancy, backup_rules, snapshots
         self._ctx = ctx
         self._trusted = tenancy.trusts(backup)
 
@@ -56,31 +61,31 @@ class _Pass:
     async def run(self) -> None:
         if self._status.last_update_timestamp is None:
             status = replace(self._status, trigger_timestamp=self._backup.metadata.creation_timestamp)
-            await self._save(progress.entered(status, status.stage, self._ctx))
-        error = await progress.attempt(self._advance())
+            await self._save(progress.enter_stage(status, status.stage, self._ctx))
+        error = await progress.try_work(self._advance())
         if error is None:
             return
         if isinstance(error, FatalError) or self._has_timed_out():
-            await self._fail(progress.describe(error))
+            await self._fail(progress.describe_error(error))
             return
         self._requeue_at_timeout()
-        await self._save(replace(self._status, reason=progress.describe(error)))
+        await self._save(replace(self._status, reason=progress.describe_error(error)))
         raise error
 
     async def _advance(self) -> None:
         if is_synced(self._backup):
-            if not await self._adopt_stored():
+            if not await self._finish_from_archive():
                 raise FatalError("its location holds no finished backup at that path; delete this object")
             return
         self._check()
         if self._status.stage == PRE_RULE:  # an earlier attempt broke off in the middle of the rule
             await confirm_unchanged(self._backup, self._ctx)
-            await self._hooks.release(self._backup, self._ctx)
+            await self._rules.run_post_rule(self._backup, self._ctx)
         if self._status.stage not in (VOLUMES, APPLICATIONS):
             await self._begin()
         if self._status.stage == VOLUMES:
-            await self._cut()
-        if self._status.stage == APPLICATIONS and await self._volumes_past(PENDING, IN_PROGRESS):
+            await self._take_snapshots()
+        if self._status.stage == APPLICATIONS and await self._advance_volumes(PENDING, IN_PROGRESS):
             await self._upload()
 
     def _check(self) -> None:
@@ -96,34 +101,34 @@ class _Pass:
     async def _begin(self) -> None:
         backup, ctx = self._backup, self._ctx
         await specs.check_unknown_fields(backup, ctx)
-        if await self._adopt_stored():
+        if await self._finish_from_archive():
             return
-        await self._hooks.check(backup, ctx)
+        await self._rules.check(backup, ctx)
         if backup.spec.resource_types or backup.spec.include_resources:
             check_types(backup.spec, await Catalog.discover(ctx.client))
         namespaces = await self._namespaces()
         try:
-            volumes = await self._snapshotter.plan(backup, namespaces, ctx)
+            volumes = await self._snapshots.plan(backup, namespaces, ctx)
         except Blocked as blocked:
             await self._save(replace(self._status, reason=str(blocked)))
             return
         if backup.spec.pre_exec_rule:
             if self._status.stage != PRE_RULE:
-                await self._save(progress.entered(self._status, PRE_RULE, ctx))
-            await self._hooks.hold(backup, ctx)
-        await self._save(replace(progress.entered(self._status, VOLUMES, ctx), volumes=volumes))
+                await self._save(progress.enter_stage(self._status, PRE_RULE, ctx))
+            await self._rules.run_pre_rule(backup, ctx)
+        await self._save(replace(progress.enter_stage(self._status, VOLUMES, ctx), volumes=volumes))
 
-    async def _cut(self) -> None:
-        await self._hooks.confirm_held(self._backup, self._ctx)
-        if await self._volumes_past(PENDING):
+    async def _take_snapshots(self) -> None:
+        await self._rules.check_background_commands(self._backup, self._ctx)
+        if await self._advance_volumes(PENDING):
             await confirm_unchanged(self._backup, self._ctx)
-            self._hooks.mark_confirmed(self._backup)
-            await self._hooks.release(self._backup, self._ctx)
-            await self._save(progress.entered(self._status, APPLICATIONS, self._ctx))
+            self._rules.note_snapshots_cut(self._backup)
+            await self._rules.run_post_rule(self._backup, self._ctx)
+            await self._save(progress.enter_stage(self._status, APPLICATIONS, self._ctx))
 
-    async def _volumes_past(self, *waiting: str) -> bool:
+    async def _advance_volumes(self, *waiting: str) -> bool:
         origin, ctx = self._tenancy.origin(self._backup), self._ctx
-        volumes = [await self._snapshotter.advance(v, self._backup.spec, origin, ctx) for v in self._status.volumes]
+        volumes = [await self._snapshots.advance(v, self._backup.spec, origin, ctx) for v in self._status.volumes]
         if any(v.status in waiting for v in volumes) and self._has_timed_out():
             late = "its snapshot took too long; check its driver, and that the snapshot controller runs"
             volumes = [replace(v, status=FAILED, reason=late) if v.status in waiting else v for v in volumes]
@@ -138,11 +143,11 @@ class _Pass:
         good = [volume for volume in self._status.volumes if volume.status == SUCCESSFUL]
         failed = [volume for volume in self._status.volumes if volume.status != SUCCESSFUL]
         if failed and not good:
-            raise FatalError(_first_of(failed))
-        if await self._adopt_stored():
+            raise FatalError(_describe_failures(failed))
+        if await self._finish_from_archive():
             return
-        archive, namespaces, entries = await self._archive(), await self._namespaces(), progress.Entries()
-        collector = Collector(backup.spec, self._trusted, await Catalog.discover(ctx.client), ctx.client)
+        archive, namespaces, entries = await self._archive(), await self._namespaces(), progress.ResourceList()
+        collector = ObjectCollector(backup.spec, self._trusted, await Catalog.discover(ctx.client), ctx.client)
 
         async def listed() -> AsyncIterator[Manifest]:
             async for obj in collector.objects(namespaces, self._status.volumes):
@@ -151,7 +156,7 @@ class _Pass:
 
         await archive.write_objects(files.RESOURCES, listed())
         # Read after their objects: a namespace that began to go meanwhile has lost some of them.
-        await archive.write_objects(files.NAMESPACES, living_namespaces(namespaces, ctx.client))
+        await archive.write_objects(files.NAMESPACES, existing_namespaces(namespaces, ctx.client))
         await archive.write_objects(files.CRDS, collector.definitions())
         classes = collector.named(kinds.STORAGE_CLASS, (volume.storage_class for volume in good))
         await archive.write_objects(files.STORAGE_CLASSES, classes)
@@ -160,9 +165,9 @@ class _Pass:
             BackupVolume(namespace=key.namespace, persistent_volume_claim=key.name, status=FAILED, reason=_TOO_LATE)
             for key in collector.late_claims
         ]
-        reason = _first_of(failed) if failed else f"backed up {entries.count} objects and {len(good)} volumes"
+        reason = _describe_failures(failed) if failed else f"backed up {entries.count} objects and {len(good)} volumes"
         status = replace(
-            progress.finished(self._status, PARTIAL if failed else SUCCESSFUL, reason, ctx),
+            progress.final_status(self._status, PARTIAL if failed else SUCCESSFUL, reason, ctx),
             backup_path=archive.origin.path,
             total_size=sum(volume.total_size or 0 for volume in good),
             resource_count=entries.count,
@@ -170,13 +175,13 @@ class _Pass:
             large_resource_enabled=entries.overflowed,
             resources=() if entries.overflowed else entries.kept,
         )
-        await archive.finish(replace(backup, status=status))
+        await archive.write_metadata(replace(backup, status=status))
         await self._finish(status)
 
-    async def _adopt_stored(self) -> bool:
+    async def _finish_from_archive(self) -> bool:
         """A finished backup is never written again, even if its status was lost."""
         archive = await self._archive()
-        stored = await archive.finished()
+        stored = await archive.read_metadata()
         if stored and stored.status:
             await self._finish(replace(stored.status, backup_path=archive.origin.path))
         return stored is not None
@@ -184,19 +189,21 @@ class _Pass:
     async def _fail(self, reason: str) -> None:
         if self._status.stage in (PRE_RULE, VOLUMES) and not is_synced(self._backup):
             await confirm_unchanged(self._backup, self._ctx)
-            if error := await progress.attempt(self._hooks.release(self._backup, self._ctx)):
+            if error := await progress.try_work(self._rules.run_post_rule(self._backup, self._ctx)):
                 if not (isinstance(error, FatalError) or self._has_timed_out()):
                     self._requeue_at_timeout()
                     raise error
-                if progress.describe(error) != reason:
-                    reason += f"; the post rule failed too: {progress.describe(error)}"
+                if progress.describe_error(error) != reason:
+                    reason += f"; the post rule failed too: {progress.describe_error(error)}"
         failed = sum(volume.status == FAILED for volume in self._status.volumes)
-        await self._finish(replace(progress.finished(self._status, FAILED, reason, self._ctx), failed_vol_count=failed))
+        await self._finish(
+            replace(progress.final_status(self._status, FAILED, reason, self._ctx), failed_vol_count=failed)
+        )
 
     async def _finish(self, status: BackupStatus) -> None:
         await self._save(status)
-        self._hooks.forget(self._backup)
-        progress.announce(status, self._ctx)
+        self._rules.forget(self._backup)
+        progress.record_event(status, self._ctx)
 
     async def _save(self, status: BackupStatus) -> None:
         self._backup = await self._ctx.client.set_status(self._backup, status)
@@ -213,10 +220,10 @@ class _Pass:
 
     async def _namespaces(self) -> list[str]:
         names = await chosen_namespaces(self._backup, self._trusted, self._ctx.client)
-        return [each["metadata"]["name"] async for each in living_namespaces(names, self._ctx.client)]
+        return [each["metadata"]["name"] async for each in existing_namespaces(names, self._ctx.client)]
 
 
-def _first_of(failed: Sequence[BackupVolume]) -> str:
+def _describe_failures(failed: Sequence[BackupVolume]) -> str:
     first = failed[0]
     others = f" (and {len(failed) - 1} more)" if len(failed) > 1 else ""
     return f"claim {Key(first.namespace, first.persistent_volume_claim)}{others} has no snapshot: {first.reason}"

@@ -5,7 +5,7 @@ from typing import Any
 
 from snapctl_controllers.api.backups import STORK, BackupSpec
 from snapctl_controllers.api.keys import RESTORED_BY
-from snapctl_controllers.common.kinds import RBAC, Manifest, built_in_kind, group_of, names
+from snapctl_controllers.common.kinds import RBAC, Manifest, built_in_kind, entry_matches, group_of
 
 _MADE_BY_THE_CLUSTER = {
     ("Service", "kubernetes"),
@@ -30,16 +30,20 @@ def is_chosen(obj: Manifest, spec: BackupSpec) -> bool:
     if is_skipped(obj):
         return False
     if included := [each for each in spec.include_resources if each.namespace == metadata["namespace"]]:
-        return any(names(each, obj) for each in included)
+        return any(entry_matches(each, obj) for each in included)
     return not spec.resource_types or obj["kind"].lower() in map(str.lower, spec.resource_types)
 
 
 def is_skipped(obj: Manifest) -> bool:
     metadata, kind = obj["metadata"], built_in_kind(obj)
     name, owners = metadata["name"], {owner["kind"] for owner in metadata.get("ownerReferences", ())}
-    if _marked(obj, "skip-resource") or _marked(obj, "skipresource") or (kind, name) in _MADE_BY_THE_CLUSTER:
+    if (
+        _has_stork_flag(obj, "skip-resource")
+        or _has_stork_flag(obj, "skipresource")
+        or (kind, name) in _MADE_BY_THE_CLUSTER
+    ):
         return True
-    if "Pod" in owners and not _marked(obj, "skip-owner-ref-check"):
+    if "Pod" in owners and not _has_stork_flag(obj, "skip-owner-ref-check"):
         return True
     if group_of(obj) == RBAC:
         return name.startswith("system:") or "rbac-defaults" in metadata.get("labels", {}).values()
@@ -49,15 +53,15 @@ def is_skipped(obj: Manifest) -> bool:
         case "Secret" if name.startswith(_STOCK_SECRETS):
             return "kubernetes.io/service-account.name" in metadata.get("annotations", {})
         case "Endpoints":
-            return not _marked(obj, "include-resource") and _is_generated(obj)
+            return not _has_stork_flag(obj, "include-resource") and _is_generated(obj)
         case "VolumeSnapshotSchedule":
             return "PersistentVolumeClaim" in owners  # pvc-watcher makes it again
     return False
 
 
-def makers(obj: Manifest) -> list[Mapping[str, Any]]:
+def recreating_owners(obj: Manifest) -> list[Mapping[str, Any]]:
     """The owners that would make it again, if they are restored."""
-    if built_in_kind(obj) not in _MADE_AGAIN_BY_THEIR_OWNER or _marked(obj, "skip-owner-ref-check"):
+    if built_in_kind(obj) not in _MADE_AGAIN_BY_THEIR_OWNER or _has_stork_flag(obj, "skip-owner-ref-check"):
         return []
     return list(obj["metadata"].get("ownerReferences", ()))
 
@@ -70,7 +74,7 @@ def cleaned(obj: Manifest, *, keep_addresses: bool = False) -> Manifest:
     kept.get("annotations", {}).pop(RESTORED_BY, None)
     spec = obj.get("spec", {})
     match built_in_kind(obj):
-        case "Service" if not (keep_addresses or _marked(obj, "skip-modify-resource")):
+        case "Service" if not (keep_addresses or _has_stork_flag(obj, "skip-modify-resource")):
             for key in ("clusterIPs", "loadBalancerIP", *(["clusterIP"] if spec.get("clusterIP") != "None" else [])):
                 spec.pop(key, None)
         case "Job":
@@ -89,7 +93,7 @@ def _job_labels(metadata: Manifest, spec: Manifest) -> Iterator[dict[str, str]]:
     yield spec.get("template", {}).get("metadata", {}).get("labels", {})
 
 
-def _marked(obj: Manifest, name: str) -> bool:
+def _has_stork_flag(obj: Manifest, name: str) -> bool:
     return obj["metadata"].get("annotations", {}).get(f"{STORK}/{name}", "").strip().lower() in (
         "true",
         "t",

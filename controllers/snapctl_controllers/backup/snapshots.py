@@ -16,16 +16,16 @@ from snapctl_controllers.api import (
 from snapctl_controllers.api.backups import ApplicationBackup, BackupSpec, BackupVolume
 from snapctl_controllers.api.keys import BACKUP_UID, FULL_SNAPSHOT_OPTION
 from snapctl_controllers.api.storage import Claim, Volume
-from snapctl_controllers.archive.contents import adopt, snapshot_name
-from snapctl_controllers.archive.files import Snapshots
+from snapctl_controllers.archive.contents import adopt_content, snapshot_name
+from snapctl_controllers.archive.files import SnapshotsFile
 from snapctl_controllers.archive.tenancy import Origin
 from snapctl_controllers.backup.selection import is_chosen
 from snapctl_controllers.backup.validation import CLASS_OPTION
 from snapctl_controllers.common import kinds
-from snapctl_controllers.common.binding import dynamic_content_name, stored_as
+from snapctl_controllers.common.binding import driver_and_handle, dynamic_content_name
 from snapctl_controllers.common.class_choice import ClassChooser
 from snapctl_controllers.common.errors import FatalError
-from snapctl_controllers.common.progress import FAILED, IN_PROGRESS, PENDING, SUCCESSFUL, describe
+from snapctl_controllers.common.progress import FAILED, IN_PROGRESS, PENDING, SUCCESSFUL, describe_error
 from snapctl_controllers.drivers import installed_drivers
 from snapctl_controllers.drivers.plugin import installed_eligibility
 
@@ -34,7 +34,7 @@ DRIVER_OPTION, CONTENT_OPTION = "csi-driver-name", "volumesnapshotcontent-name"
 _ERROR_GRACE = timedelta(seconds=30)
 
 
-class Snapshotter:
+class BackupSnapshots:
     """A volume is Pending until its snapshot is cut, and then InProgress until that is ready."""
 
     def __init__(self) -> None:
@@ -74,7 +74,7 @@ class Snapshotter:
             snapshot = await self._snapshot(volume, spec, origin, ctx)
             return await _observe(volume, snapshot, origin, ctx)
         except FatalError as failure:
-            return replace(volume, status=FAILED, reason=describe(failure))
+            return replace(volume, status=FAILED, reason=describe_error(failure))
 
     async def _snapshot(self, volume: BackupVolume, spec: BackupSpec, origin: Origin, ctx: Context) -> VolumeSnapshot:
         name, namespace = snapshot_name(origin.uid, volume.persistent_volume_claim_uid), volume.namespace
@@ -120,13 +120,13 @@ class Snapshotter:
 async def _observe(volume: BackupVolume, snapshot: VolumeSnapshot, origin: Origin, ctx: Context) -> BackupVolume:
     content = ctx.cache[VolumeSnapshotContent].get(dynamic_content_name(snapshot))
     if content is not None:
-        content = await adopt(content, snapshot, origin, ctx.client)
+        content = await adopt_content(content, snapshot, origin, ctx.client)
         if content is None:
             raise FatalError(f"the content of snapshot {snapshot.metadata.name} is being deleted, or is not its own")
         if content.status and (content.status.creation_time or content.ready):
             options = {DRIVER_OPTION: content.spec.driver, CONTENT_OPTION: content.metadata.name}
             volume = replace(volume, status=IN_PROGRESS, options=options, total_size=content.status.restore_size)
-            if content.ready and stored_as(content):
+            if content.ready and driver_and_handle(content):
                 return replace(volume, status=SUCCESSFUL, reason="")
     error = snapshot.status.error if snapshot.status else None
     if error is None:
@@ -139,14 +139,16 @@ async def _observe(volume: BackupVolume, snapshot: VolumeSnapshot, origin: Origi
     return replace(volume, reason=message[:300])
 
 
-async def stored_snapshots(volumes: Sequence[BackupVolume], origin: Origin, trusted: bool, ctx: Context) -> Snapshots:
+async def stored_snapshots(
+    volumes: Sequence[BackupVolume], origin: Origin, trusted: bool, ctx: Context
+) -> SnapshotsFile:
     """Read live, since the backup is about to promise them."""
     snapshots, contents, classes = {}, {}, {}
     for volume in volumes:
         name = snapshot_name(origin.uid, volume.persistent_volume_claim_uid)
         snapshot = await ctx.client.find(VolumeSnapshot, name, volume.namespace)
         found = await ctx.client.find(VolumeSnapshotContent, dynamic_content_name(snapshot)) if snapshot else None
-        content = await adopt(found, snapshot, origin, ctx.client) if found and snapshot else None
+        content = await adopt_content(found, snapshot, origin, ctx.client) if found and snapshot else None
         if not (snapshot and content and content.ready):
             raise FatalError(f"snapshot {Key(volume.namespace, name)} was deleted; back up again")
         snapshots[name] = snapshot
@@ -154,4 +156,4 @@ async def stored_snapshots(volumes: Sequence[BackupVolume], origin: Origin, trus
         class_name = content.spec.volume_snapshot_class_name or ""
         if trusted and (snapshot_class := ctx.cache[VolumeSnapshotClass].get(class_name)):
             classes[class_name] = snapshot_class
-    return Snapshots(volume_snapshots=snapshots, volume_snapshot_contents=contents, volume_snapshot_classes=classes)
+    return SnapshotsFile(volume_snapshots=snapshots, volume_snapshot_contents=contents, volume_snapshot_classes=classes)

@@ -9,24 +9,24 @@ from snapctl_controllers.api.backups import ApplicationBackup
 from snapctl_controllers.api.keys import BACKUP_SCHEDULE_NAME, SYNCED_FROM
 from snapctl_controllers.api.locations import BackupLocation
 from snapctl_controllers.archive.files import METADATA, Archive
-from snapctl_controllers.archive.tenancy import Origin, Tenancy, claimed_path, is_synced
+from snapctl_controllers.archive.tenancy import Origin, Tenancy, declared_path, is_synced
 from snapctl_controllers.common.errors import FatalError
-from snapctl_controllers.common.lasting_warnings import Notices
-from snapctl_controllers.common.names import fitted_name
-from snapctl_controllers.common.progress import FAILED, describe
+from snapctl_controllers.common.lasting_warnings import LastingWarnings
+from snapctl_controllers.common.names import valid_name
+from snapctl_controllers.common.progress import FAILED, describe_error
 
-BACKUPS_BY_PATH = Index(ApplicationBackup, claimed_path)
-_PERIOD = 60
+BACKUPS_BY_PATH = Index(ApplicationBackup, declared_path)
+_SYNC_SECONDS = 60
 
 
-class Importer:
+class BackupImporter:
     def __init__(self, tenancy: Tenancy) -> None:
-        self._tenancy, self._notices = tenancy, Notices()
+        self._tenancy, self._warnings = tenancy, LastingWarnings()
 
     async def reconcile(self, location: BackupLocation, ctx: Context) -> None:
         if not location.location.sync or location.metadata.deletion_timestamp:
             return
-        ctx.requeue_after(_PERIOD)
+        ctx.requeue_after(_SYNC_SECONDS)
         try:
             bucket = await self._tenancy.open(location, ctx)
             # The administrator gets every namespace's, since a tenant's may be gone for good.
@@ -35,14 +35,14 @@ class Importer:
                 if name == METADATA and (origin := Origin.parse(folder)) and not _is_known(origin, location, ctx):
                     await self._import(Archive(bucket, origin), location, ctx)
         except SnapctlError as error:
-            self._notices.warn(ctx, location, FAILED, describe(error))
+            self._warnings.warn(ctx, location, FAILED, describe_error(error))
             raise
 
     async def _import(self, archive: Archive, location: BackupLocation, ctx: Context) -> None:
         try:
-            stored = await archive.finished()
+            stored = await archive.read_metadata()
         except FatalError as error:
-            self._notices.warn(ctx, location, FAILED, describe(error))
+            self._warnings.warn(ctx, location, FAILED, describe_error(error))
             return
         if stored is None:
             return
@@ -52,11 +52,11 @@ class Importer:
         annotations = {SYNCED_FROM: origin.path}
         name = _name(stored, origin, location)
         for salt in ("", origin.uid):
-            metadata = ObjectMeta(name=fitted_name(name, salt=salt), annotations=annotations)
+            metadata = ObjectMeta(name=valid_name(name, salt=salt), annotations=annotations)
             with suppress(AlreadyExistsError):
                 await ctx.client.create(ApplicationBackup(metadata=metadata, spec=spec))
                 return
-            if claimed_path(await ctx.client.get(ApplicationBackup, metadata.name)) == origin.path:
+            if declared_path(await ctx.client.get(ApplicationBackup, metadata.name)) == origin.path:
                 return
 
 

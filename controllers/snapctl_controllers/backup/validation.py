@@ -4,7 +4,7 @@ from informers import Selector
 from snapctl_controllers.api.backups import STORK, BackupSpec
 from snapctl_controllers.api.keys import FULL_SNAPSHOT_OPTION
 from snapctl_controllers.common.errors import FatalError
-from snapctl_controllers.common.specs import deletes, refuse_unsupported
+from snapctl_controllers.common.specs import is_delete_policy, refuse_unsupported
 
 CLASS_OPTION = f"{STORK}/csi-snapshot-class-name"
 
@@ -28,7 +28,7 @@ def check_backup(spec: BackupSpec) -> None:
         raise FatalError("spec.backupLocation is missing; name a BackupLocation")
     if not (spec.namespaces or spec.namespace_selector):
         raise FatalError("spec.namespaces is missing; name the namespaces to back up")
-    deletes(spec.reclaim_policy, "spec.reclaimPolicy", by_default=True)
+    is_delete_policy(spec.reclaim_policy, "spec.reclaimPolicy", by_default=True)
     for name, labels in (("selectors", spec.selectors), ("namespaceSelector", spec.namespace_selector)):
         try:
             Selector(labels)

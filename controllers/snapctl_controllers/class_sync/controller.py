@@ -5,7 +5,7 @@ from typing import Any
 from snapctl import Cache, Controller, Index, Key, Permission, Watch
 from snapctl_controllers.api import VolumeSnapshotClass
 from snapctl_controllers.api.storage import CSIDriver, StorageClass
-from snapctl_controllers.class_sync.reconciler import ClassSync, remove_if_unwanted
+from snapctl_controllers.class_sync.reconciler import ClassSyncReconciler, remove_if_unwanted
 from snapctl_controllers.common.indexes import DEFAULT_CLASSES_BY_DRIVER
 
 _STORAGE_CLASSES_BY_DRIVER = Index(StorageClass, lambda storage_class: storage_class.provisioner)
@@ -19,7 +19,7 @@ def class_sync_controllers() -> list[Controller[Any]]:
     return [
         Controller(
             StorageClass,
-            ClassSync().provide,
+            ClassSyncReconciler().reconcile,
             name="class-sync",
             watches=[
                 Watch(CSIDriver, lambda driver, cache: _of_driver(driver.metadata.name, cache)),

@@ -10,14 +10,14 @@ from snapctl_controllers.api import VolumeSnapshotClass
 from snapctl_controllers.api.keys import CLASS_DELETION_POLICY, CLASS_PARAMETERS, CLASS_SYNC_ENABLED, CLASS_SYNCED
 from snapctl_controllers.api.records import SyncedClass
 from snapctl_controllers.api.storage import StorageClass
-from snapctl_controllers.common.eligibility import opts_out
+from snapctl_controllers.common.eligibility import has_opted_out
 from snapctl_controllers.common.indexes import DEFAULT_CLASSES_BY_DRIVER
-from snapctl_controllers.common.lasting_warnings import Notices
+from snapctl_controllers.common.lasting_warnings import LastingWarnings
 from snapctl_controllers.common.parsing import delete_or_retain, load_yaml, string_map
 from snapctl_controllers.drivers.plugin import installed_eligibility
 
 
-def _synced(snapshot_class: VolumeSnapshotClass) -> SyncedClass | None:
+def _last_synced(snapshot_class: VolumeSnapshotClass) -> SyncedClass | None:
     """None for a class that we did not make. A copy under another name is a user's."""
     try:
         synced = msgspec.json.decode(snapshot_class.metadata.annotations.get(CLASS_SYNCED, ""), type=SyncedClass)
@@ -26,7 +26,7 @@ def _synced(snapshot_class: VolumeSnapshotClass) -> SyncedClass | None:
     return synced if synced.name == snapshot_class.metadata.name else None
 
 
-def wanted(
+def desired_class(
     storage_class: StorageClass, last: SyncedClass | None, defaults: Sequence[VolumeSnapshotClass]
 ) -> SyncedClass:
     """Raises ValueError if an annotation cannot be used."""
@@ -44,7 +44,7 @@ def wanted(
     return SyncedClass(1, name, storage_class.provisioner, policy, {**(inherited or {}), **parameters}, inherited)
 
 
-def changes(current: VolumeSnapshotClass, last: SyncedClass, new: SyncedClass) -> dict[str, Any]:
+def merge_patch(current: VolumeSnapshotClass, last: SyncedClass, new: SyncedClass) -> dict[str, Any]:
     """The merge patch from `last` to `new`, less whatever a user has edited."""
     patch: dict[str, Any] = {"metadata": {"annotations": {CLASS_SYNCED: _encoded(new)}}}
     if current.driver == last.driver:
@@ -64,21 +64,21 @@ def _encoded(synced: SyncedClass) -> str:
     return msgspec.json.encode(synced, order="deterministic").decode()
 
 
-class ClassSync:
+class ClassSyncReconciler:
     def __init__(self) -> None:
         self._eligibility = installed_eligibility()
-        self._notices = Notices()
+        self._warnings = LastingWarnings()
 
-    async def provide(self, storage_class: StorageClass, ctx: Context) -> None:
+    async def reconcile(self, storage_class: StorageClass, ctx: Context) -> None:
         classes = ctx.cache[VolumeSnapshotClass]
         current = classes.get(storage_class.metadata.name)
-        last = _synced(current) if current else None
+        last = _last_synced(current) if current else None
         if (current and not last) or not self._eligibility.gets_a_class(storage_class, ctx.cache):
             return
         try:
-            new = wanted(storage_class, last, classes.by(DEFAULT_CLASSES_BY_DRIVER, storage_class.provisioner))
+            new = desired_class(storage_class, last, classes.by(DEFAULT_CLASSES_BY_DRIVER, storage_class.provisioner))
         except ValueError as error:
-            self._notices.warn(ctx, storage_class, "InvalidAnnotation", str(error))
+            self._warnings.warn(ctx, storage_class, "InvalidAnnotation", str(error))
             return
         if current is None or last is None:
             await ctx.client.create(
@@ -91,18 +91,18 @@ class ClassSync:
             )
             ctx.event("SnapshotClassCreated", f"made VolumeSnapshotClass {new.name}")
         elif new != last:
-            await ctx.client.patch(current, changes(current, last, new), guard=True)
+            await ctx.client.patch(current, merge_patch(current, last, new), guard=True)
 
 
 async def remove_if_unwanted(snapshot_class: VolumeSnapshotClass, ctx: Context) -> None:
-    last = _synced(snapshot_class)
+    last = _last_synced(snapshot_class)
     if last is None or snapshot_class.metadata.deletion_timestamp:
         return
     written = (last.driver, last.deletion_policy, last.parameters)
     edited = (snapshot_class.driver, snapshot_class.deletion_policy, snapshot_class.parameters) != written
 
     def unwanted(storage_class: StorageClass | None) -> bool:
-        return storage_class is None or (opts_out(storage_class) and not edited)
+        return storage_class is None or (has_opted_out(storage_class) and not edited)
 
     if unwanted(ctx.cache[StorageClass].get(last.name)) and unwanted(await ctx.client.find(StorageClass, last.name)):
         await ctx.client.delete(snapshot_class, guard=True)

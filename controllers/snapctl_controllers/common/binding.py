@@ -52,7 +52,7 @@ def points_back(content: VolumeSnapshotContent, snapshot: VolumeSnapshot) -> boo
     return content.spec.volume_snapshot_ref.uid == snapshot.metadata.uid and snapshot_key(content) == Key.of(snapshot)
 
 
-def holds_deletion(claim: Claim, snapshot: VolumeSnapshot) -> bool:
+def blocks_deletion(claim: Claim, snapshot: VolumeSnapshot) -> bool:
     """Whether the claim still needs a snapshot that was deleted. One made after the deletion never does."""
     created, deleted = claim.metadata.creation_timestamp, snapshot.metadata.deletion_timestamp
     return (
@@ -63,7 +63,7 @@ def holds_deletion(claim: Claim, snapshot: VolumeSnapshot) -> bool:
     )
 
 
-def stored_as(content: VolumeSnapshotContent) -> tuple[str, str] | None:
+def driver_and_handle(content: VolumeSnapshotContent) -> tuple[str, str] | None:
     """The driver, and its name for the data."""
     handle = handle_of(content)
     return (content.spec.driver, handle) if handle else None

@@ -11,12 +11,12 @@ from snapctl_controllers.common.errors import Blocked
 
 READS = (StorageClass, CSIDriver, VolumeSnapshotClass)
 # class-sync may not be running at all.
-PATIENCE = timedelta(seconds=60)
+CLASS_SYNC_TIMEOUT = timedelta(seconds=60)
 
 
-def fits(driver: str, storage_class: StorageClass | None, eligibility: Eligibility) -> bool:
+def can_snapshot(driver: str, storage_class: StorageClass | None, eligibility: Eligibility) -> bool:
     """Whether a StorageClass's namesake is for its volumes. A driver in process may serve another provisioner's."""
-    return storage_class is None or driver in (storage_class.provisioner, *eligibility.in_process)
+    return storage_class is None or driver in (storage_class.provisioner, *eligibility.in_process_drivers)
 
 
 class ClassChooser:
@@ -29,12 +29,12 @@ class ClassChooser:
     def choose(self, claim: Claim, ctx: Context) -> str | None:
         """The class named like the claim's StorageClass; else None, which stands for the driver's default."""
         name = claim.class_name
-        storage_class, namesake = ctx.cache[StorageClass].get(name), ctx.cache[VolumeSnapshotClass].get(name)
-        if namesake is not None:
+        storage_class, same_name = ctx.cache[StorageClass].get(name), ctx.cache[VolumeSnapshotClass].get(name)
+        if same_name is not None:
             self._missed_since.pop(name, None)
-            return name if fits(namesake.driver, storage_class, self._eligibility) else None
+            return name if can_snapshot(same_name.driver, storage_class, self._eligibility) else None
         if storage_class is not None and self._eligibility.gets_a_class(storage_class, ctx.cache):
-            left = self._missed_since.setdefault(name, ctx.now()) + PATIENCE - ctx.now()
+            left = self._missed_since.setdefault(name, ctx.now()) + CLASS_SYNC_TIMEOUT - ctx.now()
             if left > timedelta(0):
                 ctx.requeue_after(left)
                 raise Blocked(WAITING_FOR_CLASS, f"waiting for class-sync to make VolumeSnapshotClass {name}")

@@ -9,15 +9,15 @@ from snapctl_controllers.api.storage import CSIDriver, StorageClass
 from snapctl_controllers.common.parsing import is_off
 
 
-def opts_out(storage_class: StorageClass) -> bool:
+def has_opted_out(storage_class: StorageClass) -> bool:
     return is_off(storage_class.metadata.annotations.get(CLASS_SYNC_ENABLED, ""))
 
 
 @dataclass(frozen=True)
 class Eligibility:
-    in_process: Sequence[str]
+    in_process_drivers: Sequence[str]
 
     def gets_a_class(self, storage_class: StorageClass, cache: Cache) -> bool:
         driver = storage_class.provisioner
-        known = driver in self.in_process or cache[CSIDriver].get(driver) is not None
-        return known and not opts_out(storage_class) and storage_class.metadata.deletion_timestamp is None
+        known = driver in self.in_process_drivers or cache[CSIDriver].get(driver) is not None
+        return known and not has_opted_out(storage_class) and storage_class.metadata.deletion_timestamp is None

@@ -22,7 +22,7 @@ WEBHOOKS = [
 ]
 
 # In the order of their restore: what pods need comes before what starts pods.
-_LISTED = {
+_BUILT_IN_KINDS = {
     "": "PersistentVolumeClaim ServiceAccount Secret ConfigMap LimitRange ResourceQuota Service Endpoints",
     RBAC: "Role RoleBinding",
     "networking.k8s.io": "NetworkPolicy Ingress",
@@ -42,8 +42,8 @@ _WORKLOAD_GROUPS = ("apps", "batch", "apps.openshift.io")
 
 class Catalog:
     def __init__(self, served: list[Kind[Manifest]]) -> None:
-        tied = [CLUSTER_ROLE, CLUSTER_BINDING, PRIORITY_CLASS, *WEBHOOKS]
-        self._by_type = {(kind.api_version, kind.name): kind for kind in (*served, *tied)}
+        cluster_scoped = [CLUSTER_ROLE, CLUSTER_BINDING, PRIORITY_CLASS, *WEBHOOKS]
+        self._by_type = {(kind.api_version, kind.name): kind for kind in (*served, *cluster_scoped)}
         preferred: dict[str, Kind[Manifest]] = {}
         for kind in served:
             preferred.setdefault(kind.resource, kind)
@@ -58,11 +58,14 @@ class Catalog:
             versions[group["name"]] = [each["groupVersion"] for each in group["versions"]]
         groups = {name.partition(".")[2] for name in custom}
         served = []
-        for group in [*_LISTED, *sorted(each for each in groups - set(_LISTED) if not each.endswith(_STORAGE_GROUPS))]:
+        for group in [
+            *_BUILT_IN_KINDS,
+            *sorted(each for each in groups - set(_BUILT_IN_KINDS) if not each.endswith(_STORAGE_GROUPS)),
+        ]:
             for version in versions.get(group, ()):
                 kinds = {kind.name: kind for kind in await _namespaced_kinds(version, client)}
-                if group in _LISTED:
-                    served += [kinds[name] for name in _LISTED[group].split() if name in kinds]
+                if group in _BUILT_IN_KINDS:
+                    served += [kinds[name] for name in _BUILT_IN_KINDS[group].split() if name in kinds]
                 else:
                     served += [kind for kind in kinds.values() if kind.resource in custom]
         return Catalog(served)
@@ -91,7 +94,7 @@ def group_of(obj: Manifest) -> str:
 def built_in_kind(obj: Manifest) -> str:
     """Empty for a custom resource, which may well be called Service."""
     group = group_of(obj)
-    return str(obj["kind"]) if group in _LISTED or group in (PRIORITY_CLASS.group, WEBHOOKS[0].group) else ""
+    return str(obj["kind"]) if group in _BUILT_IN_KINDS or group in (PRIORITY_CLASS.group, WEBHOOKS[0].group) else ""
 
 
 def is_workload(obj: Manifest) -> bool:
@@ -104,7 +107,7 @@ def entry_of(obj: Manifest, *, core: str = "") -> ResourceEntry:
     return ResourceEntry(name=name, namespace=namespace, group=group or core, version=version, kind=obj["kind"])
 
 
-def names(entry: ResourceEntry, obj: Manifest) -> bool:
+def entry_matches(entry: ResourceEntry, obj: Manifest) -> bool:
     """The version does not matter, and a group that is left out is any."""
     metadata = obj["metadata"]
     same = (entry.name, entry.namespace) == (metadata["name"], metadata.get("namespace") or "")

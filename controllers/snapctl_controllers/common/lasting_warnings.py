@@ -5,11 +5,11 @@ from cachetools import LRUCache
 from snapctl import Context, Resource
 
 
-class Notices:
+class LastingWarnings:
     def __init__(self) -> None:
-        self._said: LRUCache[tuple[str, str, str], bool] = LRUCache(maxsize=16384)
+        self._recorded: LRUCache[tuple[str, str, str], bool] = LRUCache(maxsize=16384)
 
     def warn(self, ctx: Context, on: Resource, reason: str, message: str) -> None:
-        if not self._said.get((on.metadata.uid, reason, message)):
-            self._said[on.metadata.uid, reason, message] = True
+        if not self._recorded.get((on.metadata.uid, reason, message)):
+            self._recorded[on.metadata.uid, reason, message] = True
             ctx.warn(reason, message, on=on)

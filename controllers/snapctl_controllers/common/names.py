@@ -23,7 +23,7 @@ def uid_tail(uid: str) -> str:
     return uid.rpartition("-")[2]
 
 
-def fitted_name(name: str, limit: int = MAX_NAME_LENGTH, *, salt: str = "") -> str:
+def valid_name(name: str, limit: int = MAX_NAME_LENGTH, *, salt: str = "") -> str:
     """`name` if it can name an object and no `salt` is given; else a valid name that stays distinct."""
     if not salt and len(name) <= limit and is_object_name(name):
         return name

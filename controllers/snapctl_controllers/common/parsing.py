@@ -35,18 +35,18 @@ def load_yaml(text: str) -> Any:
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
             if depth > _MAX_DEPTH or isinstance(event, yaml.AliasEvent):
                 raise ValueError("it uses YAML aliases or deep nesting; write plain name: value lines")
-        return _plain(yaml.compose(text, yaml.BaseLoader))
+        return _to_builtins(yaml.compose(text, yaml.BaseLoader))
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 1}" if mark else ""
         raise ValueError(f"it is not valid YAML{where}; write name: value lines, indented with spaces") from None
 
 
-def _plain(node: yaml.Node | None) -> Any:
+def _to_builtins(node: yaml.Node | None) -> Any:
     if isinstance(node, yaml.SequenceNode):
-        return [_plain(item) for item in node.value]
+        return [_to_builtins(item) for item in node.value]
     if isinstance(node, yaml.MappingNode):
-        mapping = {str(_plain(key)): _plain(value) for key, value in node.value}
+        mapping = {str(_to_builtins(key)): _to_builtins(value) for key, value in node.value}
         if len(mapping) < len(node.value):
             raise ValueError("it gives a name twice; keep one")
         return mapping

@@ -17,8 +17,8 @@ PRE_RULE, VOLUMES, APPLICATIONS, FINAL = "PreExecRule", "Volumes", "Applications
 PENDING, IN_PROGRESS = "Pending", "InProgress"
 SUCCESSFUL, PARTIAL, FAILED, RETAINED = "Successful", "PartialSuccess", "Failed", "Retained"
 
-PATIENCE = timedelta(minutes=30)
-LONGEST_ATTEMPT = 3600
+STAGE_TIMEOUT = timedelta(minutes=30)
+ATTEMPT_SECONDS = 3600
 _MAX_ENTRY_BYTES = 2**20
 
 Status = TypeVar("Status", BackupStatus, RestoreStatus)
@@ -28,18 +28,18 @@ def is_usable(status: BackupStatus | None) -> bool:
     return status is not None and status.stage == FINAL and status.status in (SUCCESSFUL, PARTIAL)
 
 
-def entered(status: Status, stage: str, ctx: Context) -> Status:
+def enter_stage(status: Status, stage: str, ctx: Context) -> Status:
     """`lastUpdateTimestamp` moves only here, so it tells how long the stage has taken."""
     now = ctx.now().replace(microsecond=0)
     return replace(status, stage=stage, status=IN_PROGRESS if stage else PENDING, reason="", last_update_timestamp=now)
 
 
-def finished(status: Status, outcome: str, reason: str, ctx: Context) -> Status:
-    status = entered(status, FINAL, ctx)
+def final_status(status: Status, outcome: str, reason: str, ctx: Context) -> Status:
+    status = enter_stage(status, FINAL, ctx)
     return replace(status, status=outcome, reason=reason, finish_timestamp=status.last_update_timestamp)
 
 
-def announce(status: Status, ctx: Context) -> None:
+def record_event(status: Status, ctx: Context) -> None:
     (ctx.event if status.status == SUCCESSFUL else ctx.warn)(status.status, status.reason)
 
 
@@ -54,32 +54,32 @@ def requeue_at_timeout(since: datetime | None, ctx: Context) -> None:
 
 
 def _seconds_left(since: datetime | None, ctx: Context) -> float:
-    return since.timestamp() + PATIENCE.total_seconds() - ctx.now().timestamp() if since else 0
+    return since.timestamp() + STAGE_TIMEOUT.total_seconds() - ctx.now().timestamp() if since else 0
 
 
-async def attempt(work: Awaitable[None]) -> Exception | None:
+async def try_work(work: Awaitable[None]) -> Exception | None:
     """What went wrong, unless it is only that the object changed or that another replica has taken over."""
     try:
-        async with asyncio.timeout(LONGEST_ATTEMPT):
+        async with asyncio.timeout(ATTEMPT_SECONDS):
             await work
     except AlreadyExistsError as error:  # unlike other conflicts, it can last
         return error
     except (ConflictError, LeadershipLostError):
         raise
     except TimeoutError:
-        return FatalError(f"one stage took over {LONGEST_ATTEMPT // 60} minutes; choose fewer objects")
+        return FatalError(f"one stage took over {ATTEMPT_SECONDS // 60} minutes; choose fewer objects")
     except Exception as error:
         return error
     return None
 
 
-def describe(error: Exception) -> str:
+def describe_error(error: Exception) -> str:
     """An unforeseen exception may quote a Secret, and a bucket may hold any text."""
     text = str(error) if isinstance(error, SnapctlError) else f"{type(error).__name__}; see the controller's log"
     return printable(text[:1000])[:1000]
 
 
-class Entries:
+class ResourceList:
     """Entries for a status, until they would make the object too large to store."""
 
     def __init__(self) -> None:

@@ -9,7 +9,7 @@ from snapctl_controllers.common.parsing import delete_or_retain
 from snapctl_controllers.common.unknown_fields import unknown_fields
 
 
-def deletes(policy: str, field: str, *, by_default: bool) -> bool:
+def is_delete_policy(policy: str, field: str, *, by_default: bool) -> bool:
     try:
         return delete_or_retain(policy, field, "Delete" if by_default else "Retain") == "Delete"
     except ValueError as error:

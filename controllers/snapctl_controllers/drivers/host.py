@@ -10,7 +10,7 @@ from snapctl_controllers.api.storage import Node
 from snapctl_controllers.drivers.protocol import Driver
 
 
-class Host:
+class DriverHost:
     def __init__(self, driver: Driver) -> None:
         self.driver = driver
         # Affinities name a node by this label, which need not equal its name.

@@ -12,13 +12,13 @@ from snapctl_controllers.api.storage import Claim, Node, Secret, StorageClass, V
 from snapctl_controllers.common.binding import snapshot_key
 from snapctl_controllers.common.eligibility import Eligibility
 from snapctl_controllers.common.indexes import CLAIMS_BY_CLASS
-from snapctl_controllers.drivers.host import Host
+from snapctl_controllers.drivers.host import DriverHost
 from snapctl_controllers.drivers.protocol import Driver
 from snapctl_controllers.drivers.provisioner import Provisioner
 from snapctl_controllers.drivers.snapshotter import Snapshotter
 
 _NODE_NAME = Flag("node-name", "", "The node that a driver serves; by default $NODE_NAME, else the host name.")
-_LONGEST_COPY = 24 * 3600
+_PASS_TIMEOUT_SECONDS = 24 * 3600
 _CLAIMS_BY_SNAPSHOT = Index(Claim, lambda claim: claim.restores_from)
 
 
@@ -48,12 +48,12 @@ def _restoring_claims(snapshot: Key, cache: Cache) -> list[Key]:
 
 def _controllers(driver_class: type[Driver], flags: Mapping[str, Any]) -> list[Controller[Any]]:
     node = flags["node-name"] or os.environ.get("NODE_NAME") or socket.gethostname().lower()
-    host = Host(driver_class(flags, node))
+    host = DriverHost(driver_class(flags, node))
     snapshotter, provisioner = Snapshotter(host), Provisioner(host)
     name = driver_class.name
     shared: dict[str, Any] = {
         "lifespan": host.lifespan,
-        "timeout": _LONGEST_COPY,
+        "timeout": _PASS_TIMEOUT_SECONDS,
         "leader_only": not driver_class.node_local,
         "event_source": name,
     }

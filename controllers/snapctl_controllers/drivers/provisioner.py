@@ -8,9 +8,9 @@ from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
 from snapctl_controllers.api.keys import HOSTNAME, SELECTED_NODE
 from snapctl_controllers.api.storage import Claim, StorageClass, Volume
 from snapctl_controllers.common.binding import bound_name
-from snapctl_controllers.common.lasting_warnings import Notices
+from snapctl_controllers.common.lasting_warnings import LastingWarnings
 from snapctl_controllers.common.stale_cache import confirm_unchanged
-from snapctl_controllers.drivers.host import Host
+from snapctl_controllers.drivers.host import DriverHost
 from snapctl_controllers.drivers.restore_checks import (
     ProvisioningBlocked,
     check_claim,
@@ -18,17 +18,17 @@ from snapctl_controllers.drivers.restore_checks import (
     restorable_handle,
 )
 
-_WANTED_FROM = "volume.kubernetes.io/storage-provisioner"
+_REQUESTED_PROVISIONER = "volume.kubernetes.io/storage-provisioner"
 _PROVISIONED_BY = "pv.kubernetes.io/provisioned-by"
 
 
 class Provisioner:
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: DriverHost) -> None:
         self._host = host
         self._driver = driver = host.driver
-        self._notices = Notices()
+        self._warnings = LastingWarnings()
         self._node = driver.node if driver.node_local else ""
-        self._node_mark = f"{driver.name}/node"
+        self._node_annotation = f"{driver.name}/node"
         # On a claim while storage may exist that no PersistentVolume knows of, and on a volume until it is gone.
         self._claim_finalizer = f"{driver.name}/provisioning"
         self._volume_finalizer = f"{driver.name}/volume"
@@ -39,17 +39,17 @@ class Provisioner:
         if storage_class is not None and storage_class.provisioner != self._driver.name:
             self._warn_of_foreign_restore(claim, storage_class, ctx)
         if (
-            metadata.annotations.get(self._node_mark, self._node) != self._node
+            metadata.annotations.get(self._node_annotation, self._node) != self._node
             and self._claim_finalizer in metadata.finalizers
         ):
             return
         if metadata.deletion_timestamp or claim.spec.volume_name or ctx.cache[Volume].get(_volume_name(claim)):
-            await self._let_go(claim, ctx)
+            await self._release_claim(claim, ctx)
         elif storage_class is not None and storage_class.provisioner == self._driver.name:
             try:
                 await self._provision(claim, storage_class, ctx)
             except ProvisioningBlocked as blocked:
-                self._notices.warn(ctx, claim, blocked.reason, str(blocked))
+                self._warnings.warn(ctx, claim, blocked.reason, str(blocked))
 
     async def reconcile_volume(self, volume: Volume, ctx: Context) -> None:
         if not self.owns(volume):
@@ -69,11 +69,14 @@ class Provisioner:
 
     def owns(self, volume: Volume) -> bool:
         annotations = volume.metadata.annotations
-        return (annotations.get(_PROVISIONED_BY), annotations.get(self._node_mark)) == (self._driver.name, self._node)
+        return (annotations.get(_PROVISIONED_BY), annotations.get(self._node_annotation)) == (
+            self._driver.name,
+            self._node,
+        )
 
     async def _provision(self, claim: Claim, storage_class: StorageClass, ctx: Context) -> None:
         metadata, handle = claim.metadata, None
-        if claim.restores_from is None and metadata.annotations.get(_WANTED_FROM) != self._driver.name:
+        if claim.restores_from is None and metadata.annotations.get(_REQUESTED_PROVISIONER) != self._driver.name:
             return  # Kubernetes is still looking for an existing volume, or waiting for a pod
         check_claim(claim)
         if claim.restores_from is not None:
@@ -87,11 +90,11 @@ class Provisioner:
             return
         if self._claim_finalizer not in metadata.finalizers:
             # Of several nodes that could serve it, the one whose write lands does.
-            marks = {
-                "annotations": {self._node_mark: self._node},
+            changes = {
+                "annotations": {self._node_annotation: self._node},
                 "finalizers": [*metadata.finalizers, self._claim_finalizer],
             }
-            await ctx.client.patch(claim, {"metadata": marks})
+            await ctx.client.patch(claim, {"metadata": changes})
         name = _volume_name(claim)
         try:
             source = await self._driver.create_volume(name, requested_bytes(claim), storage_class.parameters, handle)
@@ -102,7 +105,7 @@ class Provisioner:
             await ctx.client.create(self._volume(name, claim, storage_class, source))
             ctx.event("ProvisioningSucceeded", f"made volume {name}")
 
-    async def _let_go(self, claim: Claim, ctx: Context) -> None:
+    async def _release_claim(self, claim: Claim, ctx: Context) -> None:
         if self._claim_finalizer not in claim.metadata.finalizers:
             return
         name = _volume_name(claim)
@@ -120,7 +123,7 @@ class Provisioner:
                 f"{claim.class_name} is served by {storage_class.provisioner}, which may bind an EMPTY volume; "
                 f"make the claim again with a StorageClass whose provisioner is {self._driver.name}"
             )
-            self._notices.warn(ctx, claim, "RestoreWrongStorageClass", message)
+            self._warnings.warn(ctx, claim, "RestoreWrongStorageClass", message)
 
     def _volume(self, name: str, claim: Claim, storage_class: StorageClass, source: Any) -> dict[str, Any]:
         metadata = claim.metadata
@@ -147,7 +150,7 @@ class Provisioner:
             "kind": "PersistentVolume",
             "metadata": {
                 "name": name,
-                "annotations": {_PROVISIONED_BY: self._driver.name, self._node_mark: self._node},
+                "annotations": {_PROVISIONED_BY: self._driver.name, self._node_annotation: self._node},
                 "finalizers": [self._volume_finalizer],
             },
             "spec": spec,

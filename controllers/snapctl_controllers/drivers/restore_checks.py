@@ -4,7 +4,7 @@ from snapctl import Key
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
 from snapctl_controllers.api.keys import ALLOW_MODE_CHANGE
 from snapctl_controllers.api.storage import Claim
-from snapctl_controllers.common.binding import holds_deletion, points_back
+from snapctl_controllers.common.binding import blocks_deletion, points_back
 from snapctl_controllers.common.errors import Blocked
 
 
@@ -44,7 +44,7 @@ def restorable_handle(
             f"snapshot {claim.restores_from} does not exist", "the restore goes ahead once it does"
         )
     key = Key.of(snapshot)
-    if snapshot.metadata.deletion_timestamp and not holds_deletion(claim, snapshot):
+    if snapshot.metadata.deletion_timestamp and not blocks_deletion(claim, snapshot):
         raise ProvisioningBlocked(f"snapshot {key} was deleted before this claim was made", "restore from another")
     if content is None or not points_back(content, snapshot):
         raise ProvisioningBlocked(f"snapshot {key} has no content", "the restore goes ahead once it is ready")

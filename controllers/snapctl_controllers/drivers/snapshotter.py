@@ -17,7 +17,7 @@ from snapctl_controllers.api.keys import (
 from snapctl_controllers.api.storage import Secret
 from snapctl_controllers.common.binding import GROUP_SNAPSHOTS, handle_of
 from snapctl_controllers.common.stale_cache import confirm_unchanged
-from snapctl_controllers.drivers.host import Host
+from snapctl_controllers.drivers.host import DriverHost
 from snapctl_controllers.drivers.protocol import DriverError, Snapshot
 
 _GROUP_HANDLE = f"{GROUP_SNAPSHOTS}/volumeGroupSnapshotHandle"
@@ -25,7 +25,7 @@ _POLL_SECONDS = 0.2, 30.0
 
 
 class Snapshotter:
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: DriverHost) -> None:
         self._host = host
         self._driver = host.driver
 
@@ -46,7 +46,7 @@ class Snapshotter:
         if content.metadata.deletion_timestamp and (unbound or BEING_DELETED in content.metadata.annotations):
             await self._delete(content, ctx)
         elif content.ready:
-            await _mark_creation(content, False, ctx)
+            await _set_being_created(content, False, ctx)
         elif handle_of(content) or not _is_group_member(content):
             await self._advance(content, ctx)
 
@@ -63,7 +63,7 @@ class Snapshotter:
                 if BEING_CREATED in content.metadata.annotations:
                     await confirm_unchanged(content, ctx)  # nothing would ever delete the data of one that is gone
                 # From here on a snapshot may exist, and the claim must stay.
-                content = await _mark_creation(content, True, ctx)
+                content = await _set_being_created(content, True, ctx)
                 volume = content.spec.source.volume_handle or ""
                 snapshot = await self._driver.create_snapshot(_name(content), volume, parameters, secrets)
         except (ConflictError, LeadershipLostError):
@@ -75,10 +75,10 @@ class Snapshotter:
                 failure = SnapshotError(time=ctx.now().replace(microsecond=0), message=message)
                 content = await ctx.client.set_status(content, replace(status, ready_to_use=False, error=failure))
             if isinstance(error, DriverError):
-                await _mark_creation(content, False, ctx)
+                await _set_being_created(content, False, ctx)
             raise
         content = await ctx.client.set_status(content, _with_snapshot(status, snapshot))
-        await _mark_creation(content, False, ctx)
+        await _set_being_created(content, False, ctx)
         if not snapshot.ready:
             age = ctx.now() - (content.metadata.creation_timestamp or ctx.now())
             ctx.requeue_after(min(max(age.total_seconds() / 4, _POLL_SECONDS[0]), _POLL_SECONDS[1]))
@@ -151,7 +151,7 @@ def _with_snapshot(status: ContentStatus, snapshot: Snapshot) -> ContentStatus:
     )
 
 
-async def _mark_creation(content: VolumeSnapshotContent, under_way: bool, ctx: Context) -> VolumeSnapshotContent:
+async def _set_being_created(content: VolumeSnapshotContent, under_way: bool, ctx: Context) -> VolumeSnapshotContent:
     if (BEING_CREATED in content.metadata.annotations) == under_way:
         return content
     annotations = {BEING_CREATED: "yes" if under_way else None}

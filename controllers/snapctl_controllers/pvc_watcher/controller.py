@@ -6,13 +6,13 @@ from snapctl_controllers.api.schedules import (
 )
 from snapctl_controllers.api.storage import Claim, StorageClass
 from snapctl_controllers.common.indexes import CLAIMS_BY_CLASS
-from snapctl_controllers.pvc_watcher.reconciler import ClaimWatcher
+from snapctl_controllers.pvc_watcher.reconciler import PvcWatcher
 
 
 def pvc_watcher_controller() -> Controller[Claim]:
     return Controller(
         Claim,
-        ClaimWatcher().reconcile,
+        PvcWatcher().reconcile,
         name="pvc-watcher",
         watches=[
             Watch(StorageClass, lambda each, cache: cache[Claim].keys_by(CLAIMS_BY_CLASS, each.metadata.name)),

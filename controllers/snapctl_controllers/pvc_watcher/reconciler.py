@@ -16,22 +16,22 @@ from snapctl_controllers.api.schedules import (
     VolumeSnapshotSchedule,
 )
 from snapctl_controllers.api.storage import Claim, StorageClass
-from snapctl_controllers.common.lasting_warnings import Notices
-from snapctl_controllers.common.names import fitted_name, is_object_name
+from snapctl_controllers.common.lasting_warnings import LastingWarnings
+from snapctl_controllers.common.names import is_object_name, valid_name
 from snapctl_controllers.common.parsing import delete_or_retain, is_off, load_yaml, string_map
 
 _FIELDS = ("schedulePolicyName", "reclaimPolicy", "annotations")
 
 
 @dataclass(frozen=True)
-class Request:
+class ScheduleRequest:
     policy: str
     reclaim_policy: str
     annotations: Mapping[str, str]
     ignored: Sequence[str]
 
 
-def handled(claim: Claim) -> CreatedSchedules:
+def created_schedules(claim: Claim) -> CreatedSchedules:
     annotations, uid = claim.metadata.annotations, claim.metadata.uid
     try:
         record = msgspec.json.decode(annotations.get(SCHEDULES_CREATED, ""), type=CreatedSchedules)
@@ -42,7 +42,7 @@ def handled(claim: Claim) -> CreatedSchedules:
 
 def open_requests(claim: Claim, storage_class: StorageClass | None) -> dict[str, str]:
     """By name: the claim's annotations beat the class's, and those its parameters."""
-    done = handled(claim)
+    done = created_schedules(claim)
     parameters = storage_class.parameters if storage_class else {}
     asked = {
         **parameters,
@@ -59,7 +59,7 @@ def open_requests(claim: Claim, storage_class: StorageClass | None) -> dict[str,
     }
 
 
-def parse_request(text: str) -> Request:
+def parse_request(text: str) -> ScheduleRequest:
     """Stork's YAML, or just the name of a policy. Raises ValueError."""
     data = load_yaml(text)
     data = data if isinstance(data, dict) else {_FIELDS[0]: data}
@@ -70,7 +70,7 @@ def parse_request(text: str) -> Request:
     policy, reclaim_policy = fields.get(_FIELDS[0], ""), fields.get(_FIELDS[1], "")
     if not isinstance(policy, str) or not is_object_name(policy.strip()):
         raise ValueError("it names no policy; write, say, schedulePolicyName: default-daily-policy")
-    return Request(
+    return ScheduleRequest(
         policy.strip(),
         delete_or_retain(str(reclaim_policy), _FIELDS[1], "Retain"),
         string_map(fields.get(_FIELDS[2], ""), _FIELDS[2]),
@@ -78,43 +78,43 @@ def parse_request(text: str) -> Request:
     )
 
 
-class ClaimWatcher:
+class PvcWatcher:
     def __init__(self) -> None:
-        self._notices = Notices()
+        self._warnings = LastingWarnings()
 
     async def reconcile(self, claim: Claim, ctx: Context) -> None:
         if claim.phase != "Bound" or claim.metadata.deletion_timestamp:
             return
-        served = []
+        created = []
         try:
             for name, text in open_requests(claim, ctx.cache[StorageClass].get(claim.class_name)).items():
                 try:
-                    if await self._serve(claim, name, parse_request(text), ctx):
-                        served.append(name)
+                    if await self._ensure_schedule(claim, name, parse_request(text), ctx):
+                        created.append(name)
                 except (ValueError, ApiError) as error:
                     self._warn_unless_conflict(claim, name, error, ctx)
         finally:
-            if served:
-                done = handled(claim)
-                record = msgspec.structs.replace(done, keys=sorted([*done.keys, *served]))
-                marks = {STORK_SCHEDULE_CREATED: "yes", SCHEDULES_CREATED: msgspec.json.encode(record).decode()}
-                await ctx.client.patch(claim, {"metadata": {"annotations": marks}})
+            if created:
+                done = created_schedules(claim)
+                record = msgspec.structs.replace(done, keys=sorted([*done.keys, *created]))
+                changes = {STORK_SCHEDULE_CREATED: "yes", SCHEDULES_CREATED: msgspec.json.encode(record).decode()}
+                await ctx.client.patch(claim, {"metadata": {"annotations": changes}})
 
     def _warn_unless_conflict(self, claim: Claim, name: str, error: ValueError | ApiError, ctx: Context) -> None:
         """Only a fault of the value itself is final; the server's other refusals are retried."""
         code = error.code if isinstance(error, ApiError) else 422
         if code != 409:
-            self._notices.warn(ctx, claim, "Error", f"{SCHEDULE_REQUEST_PREFIX}{name} cannot be used: {error}")
+            self._warnings.warn(ctx, claim, "Error", f"{SCHEDULE_REQUEST_PREFIX}{name} cannot be used: {error}")
         if code != 422:
             raise error
 
-    async def _serve(self, claim: Claim, name: str, request: Request, ctx: Context) -> bool:
+    async def _ensure_schedule(self, claim: Claim, name: str, request: ScheduleRequest, ctx: Context) -> bool:
         """Whether the schedule now exists."""
         schedules, plain = ctx.cache[VolumeSnapshotSchedule], f"{claim.metadata.name}-{name}"
-        schedule_name = fitted_name(plain)
+        schedule_name = valid_name(plain)
         existing = schedules.get(schedule_name)
         if existing and existing.template.persistent_volume_claim_name != claim.metadata.name:
-            schedule_name = fitted_name(plain, salt=name)  # claim a-b with key c, and claim a with key b-c
+            schedule_name = valid_name(plain, salt=name)  # claim a-b with key c, and claim a with key b-c
             existing = schedules.get(schedule_name)
         if existing is not None:
             # One that is on its way out with an earlier claim of this name is waited for.

@@ -9,7 +9,7 @@ from snapctl_controllers.archive.contents import CONTENTS_BY_HANDLE, restore_of
 from snapctl_controllers.archive.tenancy import Tenancy
 from snapctl_controllers.common.binding import snapshot_key
 from snapctl_controllers.common.indexes import PENDING_CLAIMS_BY_SNAPSHOT
-from snapctl_controllers.common.progress import LONGEST_ATTEMPT, VOLUMES
+from snapctl_controllers.common.progress import ATTEMPT_SECONDS, VOLUMES
 from snapctl_controllers.restore.leftovers import reconcile_leftover
 from snapctl_controllers.restore.reconciler import RestoreReconciler
 
@@ -45,7 +45,7 @@ def restore_controller(tenancy: Tenancy) -> Controller[ApplicationRestore]:
         ],
         indexes=[_RESTORES_BY_STAGE, _LEFTOVERS_BY_SNAPSHOT, CONTENTS_BY_HANDLE],
         lifespan=restorer.lifespan,
-        timeout=3 * LONGEST_ATTEMPT,
+        timeout=3 * ATTEMPT_SECONDS,
         event_source="stork",
     )
 

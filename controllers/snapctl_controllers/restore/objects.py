@@ -9,11 +9,11 @@ from snapctl_controllers.api.backups import STORK, ResourceEntry
 from snapctl_controllers.api.keys import RESTORED_BY
 from snapctl_controllers.common import kinds
 from snapctl_controllers.common.kinds import Manifest
-from snapctl_controllers.common.progress import FAILED, RETAINED, SUCCESSFUL, Entries, describe
-from snapctl_controllers.restore.permissions import Limits
-from snapctl_controllers.restore.rewriting import moved, without_node_ports
-from snapctl_controllers.restore.source import Source
-from snapctl_controllers.restore.validation import replaces
+from snapctl_controllers.common.progress import FAILED, RETAINED, SUCCESSFUL, ResourceList, describe_error
+from snapctl_controllers.restore.permissions import RestorePermissions
+from snapctl_controllers.restore.rewriting import for_target_namespace, without_node_ports
+from snapctl_controllers.restore.source import BackupSource
+from snapctl_controllers.restore.validation import replaces_existing
 
 _MERGED = {"ServiceAccount": "imagePullSecrets", "ClusterRoleBinding": "subjects"}
 # The API server's own words for a Service whose address or node port is in use. Its reason and causes are the same as
@@ -25,9 +25,9 @@ Result = tuple[str, str]
 
 class Results:
     def __init__(self) -> None:
-        self.all, self.unsuccessful = Entries(), Entries()
+        self.all, self.unsuccessful = ResourceList(), ResourceList()
         self.counts: Counter[str] = Counter()
-        self.passing_trouble = ""
+        self.transient_error = ""
         """Why an object failed that may succeed on another attempt."""
 
     def add(self, entry: ResourceEntry, status: str, reason: str) -> None:
@@ -38,25 +38,25 @@ class Results:
             self.unsuccessful.add(entry)
 
 
-class Applier:
-    def __init__(self, source: Source, limits: Limits, restore_uid: str, client: Client) -> None:
-        self._source, self._limits, self._uid, self._client = source, limits, restore_uid, client
+class ObjectRestorer:
+    def __init__(self, source: BackupSource, permissions: RestorePermissions, restore_uid: str, client: Client) -> None:
+        self._source, self._permissions, self._uid, self._client = source, permissions, restore_uid, client
         self._results = Results()
 
-    async def apply_all(self) -> Results:
+    async def restore_all(self) -> Results:
         """Claims are there already, or were retained."""
         async for obj in self._source.objects():
-            kind, objection = self._limits.catalog.kind_of(obj), self._limits.objection(obj)
-            if kind is None or objection:
-                self._results.add(kinds.entry_of(obj), FAILED, objection)
+            kind, reason = self._permissions.catalog.kind_of(obj), self._permissions.why_not_allowed(obj)
+            if kind is None or reason:
+                self._results.add(kinds.entry_of(obj), FAILED, reason)
                 continue
-            obj = moved(obj, self._source.mapping, self._uid)
+            obj = for_target_namespace(obj, self._source.mapping, self._uid)
             try:
                 result = await (self._check_claim(obj) if kind == kinds.CLAIM else self._apply(kind, obj))
             except ApiError as error:
-                result = FAILED, describe(error)[:300]
+                result = FAILED, describe_error(error)[:300]
                 if error.code not in (400, 403, 404, 405, 413, 422):
-                    self._results.passing_trouble = describe(error)
+                    self._results.transient_error = describe_error(error)
             self._results.add(kinds.entry_of(obj), *result)
         return self._results
 
@@ -73,7 +73,7 @@ class Applier:
             existing = await self._client.find(kind, name, namespace)
             if existing is None:
                 raise
-            refusal = error
+            create_error = error
         if self._is_ours(existing):
             return SUCCESSFUL, ""
         if not existing["metadata"].get("deletionTimestamp"):
@@ -81,8 +81,8 @@ class Applier:
                 return await self._merge(existing, obj, field)
             if reason := self._why_retained(kind, name, namespace):
                 return RETAINED, reason
-            if not (isinstance(refusal, AlreadyExistsError) or _ADDRESS_OR_PORT_IN_USE in str(refusal)):
-                raise refusal
+            if not (isinstance(create_error, AlreadyExistsError) or _ADDRESS_OR_PORT_IN_USE in str(create_error)):
+                raise create_error
             await self._client.delete(existing)
         return await self._create(obj)
 
@@ -106,7 +106,7 @@ class Applier:
         return SUCCESSFUL, "merged with the one that exists"
 
     def _why_retained(self, kind: Kind[Manifest], name: str, namespace: str) -> str:
-        if not replaces(self._source.spec):
+        if not replaces_existing(self._source.spec):
             return "it exists"
         if kind.group == STORK:
             return "it exists, and replacing it could delete snapshots"

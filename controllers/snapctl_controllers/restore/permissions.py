@@ -7,29 +7,31 @@ from typing import Any
 from snapctl import Client
 from snapctl_controllers.common import kinds
 from snapctl_controllers.common.kinds import Catalog, Manifest
-from snapctl_controllers.restore.source import Source
-from snapctl_controllers.restore.validation import replaces
+from snapctl_controllers.restore.source import BackupSource
+from snapctl_controllers.restore.validation import replaces_existing
 
 _EDITOR = "edit"
 
 
 @dataclass(frozen=True)
-class Limits:
+class RestorePermissions:
     catalog: Catalog
     editor_rules: Sequence[Mapping[str, Any]] | None
     """None where there is no limit."""
     verbs: Sequence[str]
 
     @staticmethod
-    async def of(source: Source, client: Client) -> "Limits":
+    async def of(source: BackupSource, client: Client) -> "RestorePermissions":
         rules = None
         if not source.trusted:
             rules = (await client.find(kinds.CLUSTER_ROLE, _EDITOR) or {}).get("rules") or []
-        return Limits(
-            await Catalog.discover(client), rules, ["create", "delete"] if replaces(source.spec) else ["create"]
+        return RestorePermissions(
+            await Catalog.discover(client),
+            rules,
+            ["create", "delete"] if replaces_existing(source.spec) else ["create"],
         )
 
-    def objection(self, obj: Manifest) -> str:
+    def why_not_allowed(self, obj: Manifest) -> str:
         kind = self.catalog.kind_of(obj)
         if kind is None:
             return "this cluster does not serve its kind in that version, or backups do not hold it"

@@ -13,16 +13,16 @@ from snapctl_controllers.api.storage import Claim, StorageClass
 from snapctl_controllers.archive import files
 from snapctl_controllers.archive.contents import CONTENTS_BY_HANDLE, owner_of, restore_of, snapshot_name
 from snapctl_controllers.common import kinds
-from snapctl_controllers.common.binding import snapshot_key, stored_as
+from snapctl_controllers.common.binding import driver_and_handle, snapshot_key
 from snapctl_controllers.common.errors import FatalError
 from snapctl_controllers.common.kinds import Manifest
 from snapctl_controllers.common.names import uid_tail
 from snapctl_controllers.common.progress import SUCCESSFUL
 from snapctl_controllers.drivers.restore_checks import requested_bytes
-from snapctl_controllers.restore.permissions import Limits
-from snapctl_controllers.restore.rewriting import moved, unbound_claim
-from snapctl_controllers.restore.source import Source, of_kind
-from snapctl_controllers.restore.validation import replaces
+from snapctl_controllers.restore.permissions import RestorePermissions
+from snapctl_controllers.restore.rewriting import for_target_namespace, unbound_claim
+from snapctl_controllers.restore.source import BackupSource, objects_of_kind
+from snapctl_controllers.restore.validation import replaces_existing
 from snapctl_controllers.volumes.filling import ClaimToFill
 from snapctl_controllers.volumes.replacement import check_replacement
 
@@ -33,7 +33,7 @@ USE_DEFAULT_CLASS = "use-default-storage-class"
 class PlannedVolume:
     stored: BackupVolume
     target: Key
-    filling: ClaimToFill | None
+    to_fill: ClaimToFill | None
     """None if a claim of that name exists, and is retained."""
 
 
@@ -46,40 +46,42 @@ class Plan:
     missing_classes: Sequence[Manifest]
 
 
-async def make_plan(source: Source, restore_uid: str, ctx: Context) -> Plan:
-    limits = await Limits.of(source, ctx.client)
-    async for _ in of_kind(source.archive, files.CRDS, kinds.CRD):
+async def make_plan(source: BackupSource, restore_uid: str, ctx: Context) -> Plan:
+    permissions = await RestorePermissions.of(source, ctx.client)
+    async for _ in objects_of_kind(source.archive, files.CRDS, kinds.CRD):
         pass
     claims, workloads, unseen = [], [], list(source.spec.include_resources)
     async for obj in source.objects():
-        unseen = [entry for entry in unseen if not kinds.names(entry, obj)]
+        unseen = [entry for entry in unseen if not kinds.entry_matches(entry, obj)]
         if kinds.built_in_kind(obj) == kinds.CLAIM.name:
-            if objection := limits.objection(obj):
-                raise FatalError(f"claim {obj['metadata']['name']}: {objection}")
+            if reason := permissions.why_not_allowed(obj):
+                raise FatalError(f"claim {obj['metadata']['name']}: {reason}")
             claims.append(obj)
-        elif kinds.is_workload(obj) and not limits.objection(obj):
-            workloads.append(kinds.entry_of(moved(obj, source.mapping, restore_uid)))
+        elif kinds.is_workload(obj) and not permissions.why_not_allowed(obj):
+            workloads.append(kinds.entry_of(for_target_namespace(obj, source.mapping, restore_uid)))
     for entry in unseen:
         raise FatalError(
             f"spec.includeResources: {entry.kind} {Key(entry.namespace, entry.name)} is not among the objects "
             "to restore; name it as in the backup's status.resources"
         )
-    planner = await _Planner.of(source, restore_uid, ctx)
+    planner = await _VolumePlanner.of(source, restore_uid, ctx)
     volumes = [await planner.volume(claim) for claim in claims]
-    if replaces(source.spec):
-        refilled = {each.target for each in volumes if each.filling}
+    if replaces_existing(source.spec):
+        refilled = {each.target for each in volumes if each.to_fill}
         await check_replacement(
-            source.objects(), source.mapping, refilled, workloads, restore_uid, limits.catalog, ctx.client
+            source.objects(), source.mapping, refilled, workloads, restore_uid, permissions.catalog, ctx.client
         )
     return Plan(source.spec, volumes, workloads, list(planner.missing_classes.values()))
 
 
-def _is_anothers(claim: Claim, restore_uid: str) -> bool:
+def _is_preexisting(claim: Claim, restore_uid: str) -> bool:
     return claim.metadata.annotations.get(RESTORED_BY) != restore_uid and claim.metadata.deletion_timestamp is None
 
 
-class _Planner:
-    def __init__(self, source: Source, restore_uid: str, stored_classes: Mapping[str, Manifest], ctx: Context) -> None:
+class _VolumePlanner:
+    def __init__(
+        self, source: BackupSource, restore_uid: str, stored_classes: Mapping[str, Manifest], ctx: Context
+    ) -> None:
         self._source, self._restore_uid, self._stored_classes, self._ctx = source, restore_uid, stored_classes, ctx
         self._volumes = {
             Key(each.namespace, each.persistent_volume_claim): each
@@ -91,15 +93,15 @@ class _Planner:
         self.missing_classes: dict[str, Manifest] = {}
 
     @staticmethod
-    async def of(source: Source, restore_uid: str, ctx: Context) -> "_Planner":
+    async def of(source: BackupSource, restore_uid: str, ctx: Context) -> "_VolumePlanner":
         archive, origin = source.archive, source.archive.origin
         classes = {}
         if source.stored.volumes:  # Stork writes these two files only then
-            async for each in of_kind(archive, files.STORAGE_CLASSES, kinds.STORAGE_CLASS):
+            async for each in objects_of_kind(archive, files.STORAGE_CLASSES, kinds.STORAGE_CLASS):
                 classes[each["metadata"]["name"]] = each
-        planner = _Planner(source, restore_uid, classes if source.trusted else {}, ctx)
+        planner = _VolumePlanner(source, restore_uid, classes if source.trusted else {}, ctx)
         if source.stored.volumes:
-            planner._stored_contents = (await archive.snapshots()).volume_snapshot_contents
+            planner._stored_contents = (await archive.read_snapshots()).volume_snapshot_contents
             async for content in ctx.client.iterate(VolumeSnapshotContent, labels={BACKUP_UID: origin.uid}):
                 if owner_of(content) == origin:
                     planner._own_contents[snapshot_key(content)] = content
@@ -113,13 +115,13 @@ class _Planner:
             if stored is None:
                 raise FatalError("the backup has no snapshot of it; leave it out with spec.includeResources")
             existing = await self._ctx.client.find(Claim, target.name, target.namespace)
-            if existing and not replaces(source.spec) and _is_anothers(existing, self._restore_uid):
+            if existing and not replaces_existing(source.spec) and _is_preexisting(existing, self._restore_uid):
                 return PlannedVolume(stored, target, None)
-            return PlannedVolume(stored, target, await self._filling(claim, stored))
+            return PlannedVolume(stored, target, await self._claim_to_fill(claim, stored))
         except FatalError as failure:
             raise FatalError(f"claim {old}: {failure}") from None
 
-    async def _filling(self, claim: Manifest, stored: BackupVolume) -> ClaimToFill:
+    async def _claim_to_fill(self, claim: Manifest, stored: BackupVolume) -> ClaimToFill:
         content = self._content(stored)
         try:
             typed = msgspec.convert(claim, Claim)
@@ -133,7 +135,7 @@ class _Planner:
                 "name a class of that driver in spec.storageClassMapping"
             )
         suffix = f"{uid_tail(self._restore_uid)}-{uid_tail(content.spec.volume_snapshot_ref.uid or '')}"
-        claim = moved(claim, self._source.mapping, self._restore_uid)
+        claim = for_target_namespace(claim, self._source.mapping, self._restore_uid)
         claim = unbound_claim(claim, storage_class.metadata.name, f"restore-vs-{suffix}")
         if content.status and (content.status.restore_size or 0) > size:
             claim["spec"]["resources"] = {"requests": {"storage": str(content.status.restore_size)}}
@@ -149,11 +151,11 @@ class _Planner:
             )
         name = snapshot_name(source.archive.origin.uid, stored.persistent_volume_claim_uid)
         own = self._own_contents.get(Key(stored.namespace, name))
-        if own and own.metadata.deletion_timestamp is None and stored_as(own):
+        if own and own.metadata.deletion_timestamp is None and driver_and_handle(own):
             return own
         # Made in another cluster, or by Stork: only the bucket knows the handle.
         content = self._stored_contents.get(stored.backup_id) if source.by_admin and own is None else None
-        found = stored_as(content) if content else None
+        found = driver_and_handle(content) if content else None
         if content is None or found is None:
             raise FatalError("no snapshot of it belongs to this backup; use another backup")
         holders = self._ctx.cache[VolumeSnapshotContent].by(CONTENTS_BY_HANDLE, found[1])

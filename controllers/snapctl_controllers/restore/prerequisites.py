@@ -9,38 +9,38 @@ from snapctl_controllers.archive import files
 from snapctl_controllers.common import kinds
 from snapctl_controllers.common.kinds import Manifest
 from snapctl_controllers.restore.plan import Plan
-from snapctl_controllers.restore.source import Source, of_kind
-from snapctl_controllers.restore.validation import replaces
+from snapctl_controllers.restore.source import BackupSource, objects_of_kind
+from snapctl_controllers.restore.validation import replaces_existing
 
 _NAME_LABEL = "kubernetes.io/metadata.name"
 _SERVED_POLLS, _POLL_SECONDS = 100, 0.1
 
 
-async def lay_groundwork(source: Source, plan: Plan, client: Client) -> None:
+async def create_prerequisites(source: BackupSource, plan: Plan, client: Client) -> None:
     if not source.by_admin:
         return
     stored = {}
     if source.trusted:  # a namespace's labels can lift its pod security
-        async for each in of_kind(source.archive, files.NAMESPACES, kinds.NAMESPACE):
+        async for each in objects_of_kind(source.archive, files.NAMESPACES, kinds.NAMESPACE):
             stored[each["metadata"]["name"]] = each["metadata"]
     for old, new in source.mapping.items():
-        await _namespace(new, stored.get(old, {}), replaces(source.spec), client)
+        await _ensure_namespace(new, stored.get(old, {}), replaces_existing(source.spec), client)
     for storage_class in plan.missing_classes:
         storage_class["metadata"]["annotations"].pop(IS_DEFAULT_STORAGE_CLASS, None)
         with suppress(AlreadyExistsError):
             await client.create(storage_class)
     if source.trusted:
-        async for definition in of_kind(source.archive, files.CRDS, kinds.CRD):
+        async for definition in objects_of_kind(source.archive, files.CRDS, kinds.CRD):
             with suppress(AlreadyExistsError):
-                await _until_served((await client.create(definition))["spec"], client)
+                await _wait_until_served((await client.create(definition))["spec"], client)
 
 
-async def _namespace(name: str, stored: Manifest, overwrite: bool, client: Client) -> None:
+async def _ensure_namespace(name: str, stored: Manifest, overwrite: bool, client: Client) -> None:
     namespace = await client.find(kinds.NAMESPACE, name)
     present = namespace["metadata"] if namespace else {}
     if present.get("deletionTimestamp"):
         raise SnapctlError(f"namespace {name} is being deleted; the restore goes ahead once it is gone")
-    marks = {
+    changes = {
         field: {
             key: value
             for key, value in stored.get(field, {}).items()
@@ -49,12 +49,12 @@ async def _namespace(name: str, stored: Manifest, overwrite: bool, client: Clien
         for field in ("labels", "annotations")
     }
     if namespace is None:
-        await client.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, **marks}})
-    elif any(marks.values()):
-        await client.patch(namespace, {"metadata": marks})
+        await client.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, **changes}})
+    elif any(changes.values()):
+        await client.patch(namespace, {"metadata": changes})
 
 
-async def _until_served(spec: Manifest, client: Client) -> None:
+async def _wait_until_served(spec: Manifest, client: Client) -> None:
     """Discovery cannot be watched. If it never shows, its objects fail with that reason."""
     for version in (each["name"] for each in spec["versions"] if each["served"]):
         for _ in range(_SERVED_POLLS):

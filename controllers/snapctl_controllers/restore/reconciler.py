@@ -22,11 +22,11 @@ from snapctl_controllers.common.progress import (
     VOLUMES,
 )
 from snapctl_controllers.common.stale_cache import confirm_unchanged
-from snapctl_controllers.restore.objects import Applier
-from snapctl_controllers.restore.permissions import Limits
+from snapctl_controllers.restore.objects import ObjectRestorer
+from snapctl_controllers.restore.permissions import RestorePermissions
 from snapctl_controllers.restore.plan import Plan, make_plan
-from snapctl_controllers.restore.prerequisites import lay_groundwork
-from snapctl_controllers.restore.source import Source
+from snapctl_controllers.restore.prerequisites import create_prerequisites
+from snapctl_controllers.restore.source import BackupSource
 from snapctl_controllers.restore.validation import check_restore
 from snapctl_controllers.restore.volumes import advance_volumes
 
@@ -47,13 +47,13 @@ class RestoreReconciler:
 
     async def reconcile(self, restore: ApplicationRestore, ctx: Context) -> None:
         if restore.status is None or restore.status.stage != FINAL:
-            await _Pass(restore, self._tenancy, self._plans, self._bulk_client, ctx).run()
+            await _RestorePass(restore, self._tenancy, self._plans, self._bulk_client, ctx).run()
 
     async def cleanup(self, restore: ApplicationRestore, ctx: Context) -> None:
         self._plans.pop(restore.metadata.uid, None)
 
 
-class _Pass:
+class _RestorePass:
     def __init__(
         self, restore: ApplicationRestore, tenancy: Tenancy, plans: dict[str, Plan], bulk_client: Client, ctx: Context
     ) -> None:
@@ -66,15 +66,15 @@ class _Pass:
 
     async def run(self) -> None:
         if self._status.last_update_timestamp is None:
-            await self._save(progress.entered(self._status, self._status.stage, self._ctx))
-        error = await progress.attempt(self._advance())
+            await self._save(progress.enter_stage(self._status, self._status.stage, self._ctx))
+        error = await progress.try_work(self._advance())
         if error is None:
             return
         if isinstance(error, FatalError) or self._has_timed_out():
-            await self._finish(self._status, FAILED, progress.describe(error))
+            await self._finish(self._status, FAILED, progress.describe_error(error))
             return
         self._requeue_at_timeout()
-        await self._save(replace(self._status, reason=progress.describe(error)))
+        await self._save(replace(self._status, reason=progress.describe_error(error)))
         raise error
 
     async def _advance(self) -> None:
@@ -89,11 +89,11 @@ class _Pass:
         plan = self._plans.get(self._uid)
         if plan is None or plan.spec != self._restore.spec:
             await specs.check_unknown_fields(self._restore, self._ctx)
-            source = await Source.open(self._restore, self._tenancy, self._ctx)
+            source = await BackupSource.open(self._restore, self._tenancy, self._ctx)
             plan = await make_plan(source, self._uid, self._ctx)
             if self._status.stage != VOLUMES:
-                await self._save(progress.entered(self._status, VOLUMES, self._ctx))
-            await lay_groundwork(source, plan, self._bulk_client)
+                await self._save(progress.enter_stage(self._status, VOLUMES, self._ctx))
+            await create_prerequisites(source, plan, self._bulk_client)
             self._plans[self._uid] = plan
         return plan
 
@@ -102,7 +102,7 @@ class _Pass:
         status = replace(self._status, volumes=volumes, reason="")
         late = [each for each in volumes if each.status in (PENDING, IN_PROGRESS) and each.reason]
         if not late:
-            await self._save(progress.entered(status, APPLICATIONS, self._ctx))
+            await self._save(progress.enter_stage(status, APPLICATIONS, self._ctx))
         elif self._has_timed_out():
             volumes = [replace(each, status=FAILED) if each in late else each for each in volumes]
             key = Key(late[0].source_namespace, late[0].persistent_volume_claim)
@@ -113,11 +113,11 @@ class _Pass:
                 await self._save(status)
 
     async def _restore_objects(self) -> None:
-        source = await Source.open(self._restore, self._tenancy, self._ctx)
-        limits = await Limits.of(source, self._ctx.client)
-        results = await Applier(source, limits, self._uid, self._bulk_client).apply_all()
-        if results.passing_trouble and not self._has_timed_out():
-            raise SnapctlError(results.passing_trouble)
+        source = await BackupSource.open(self._restore, self._tenancy, self._ctx)
+        permissions = await RestorePermissions.of(source, self._ctx.client)
+        results = await ObjectRestorer(source, permissions, self._uid, self._bulk_client).restore_all()
+        if results.transient_error and not self._has_timed_out():
+            raise SnapctlError(results.transient_error)
         counts = results.counts
         status = replace(
             self._status,
@@ -133,9 +133,9 @@ class _Pass:
         await self._finish(status, PARTIAL if results.unsuccessful.count else SUCCESSFUL, reason)
 
     async def _finish(self, status: RestoreStatus, outcome: str, reason: str) -> None:
-        await self._save(progress.finished(status, outcome, reason, self._ctx))
+        await self._save(progress.final_status(status, outcome, reason, self._ctx))
         self._plans.pop(self._uid, None)
-        progress.announce(self._status, self._ctx)
+        progress.record_event(self._status, self._ctx)
 
     async def _save(self, status: RestoreStatus) -> None:
         self._restore = await self._ctx.client.set_status(self._restore, status)

@@ -7,7 +7,7 @@ from snapctl_controllers.api.snapshots import GROUP
 from snapctl_controllers.common.kinds import Manifest, built_in_kind, subject_namespace
 
 # With these a claim would count as bound, or as having its schedules.
-_OLD_CLAIM_MARKS = (
+_DROPPED_CLAIM_ANNOTATIONS = (
     "pv.kubernetes.io/",
     "volume.kubernetes.io/",
     "volume.beta.kubernetes.io/",
@@ -17,7 +17,7 @@ _OLD_CLAIM_MARKS = (
 _CLAIM_FIELDS = ("accessModes", "resources", "volumeMode", "volumeAttributesClassName")
 
 
-def moved(obj: Manifest, mapping: Mapping[str, str], restore_uid: str) -> Manifest:
+def for_target_namespace(obj: Manifest, mapping: Mapping[str, str], restore_uid: str) -> Manifest:
     """It changes `obj`. The mark tells a repeated pass that the object is its own work."""
     metadata = obj["metadata"]
     metadata["namespace"] = mapping.get(metadata["namespace"], "")
@@ -47,7 +47,9 @@ def _move_subject(subject: dict[str, str], mapping: Mapping[str, str]) -> None:
 
 def unbound_claim(claim: Manifest, storage_class: str, snapshot: str) -> Manifest:
     metadata = claim["metadata"]
-    annotations = {key: value for key, value in metadata["annotations"].items() if not key.startswith(_OLD_CLAIM_MARKS)}
+    annotations = {
+        key: value for key, value in metadata["annotations"].items() if not key.startswith(_DROPPED_CLAIM_ANNOTATIONS)
+    }
     spec = {
         **{key: claim["spec"][key] for key in _CLAIM_FIELDS if key in claim["spec"]},
         "storageClassName": storage_class,

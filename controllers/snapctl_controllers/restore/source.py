@@ -15,7 +15,7 @@ from snapctl_controllers.common.progress import is_usable
 
 
 @dataclass(frozen=True)
-class Source:
+class BackupSource:
     spec: RestoreSpec
     archive: Archive
     stored: BackupStatus
@@ -28,7 +28,7 @@ class Source:
     location_secret: tuple[str, str]
 
     @staticmethod
-    async def open(restore: ApplicationRestore, tenancy: Tenancy, ctx: Context) -> "Source":
+    async def open(restore: ApplicationRestore, tenancy: Tenancy, ctx: Context) -> "BackupSource":
         spec, home, by_admin = restore.spec, restore.metadata.namespace, tenancy.trusts(restore)
         if not by_admin and spec.namespace_mapping not in ({}, {home: home}):
             raise FatalError(
@@ -38,7 +38,7 @@ class Source:
         backup = await _finished_backup(restore, ctx)
         origin, location = tenancy.origin(backup), await location_of(backup, ctx)
         archive = Archive(await tenancy.open(location, ctx), origin)
-        record = await archive.finished()
+        record = await archive.read_metadata()
         if record is None or record.status is None:
             raise FatalError(f"backup {spec.backup_name} did not finish, or its files are gone; use another backup")
         trusted = by_admin and origin.namespace == tenancy.admin_namespace
@@ -47,13 +47,13 @@ class Source:
                 f"only its bucket says that backup {spec.backup_name} is an administrator's; if no tenant can write "
                 f"there, annotate BackupLocation {location.metadata.name} with {TRUSTED_BUCKET}=true and restore again"
             )
-        held = [each["metadata"]["name"] async for each in of_kind(archive, NAMESPACES, kinds.NAMESPACE)]
+        held = [each["metadata"]["name"] async for each in objects_of_kind(archive, NAMESPACES, kinds.NAMESPACE)]
         held = held if trusted else [origin.namespace]
         for name in spec.namespace_mapping.keys() - set(held):
             raise FatalError(f"spec.namespaceMapping: backup {spec.backup_name} has no namespace {name!r}; correct it")
         mapping = spec.namespace_mapping or {name: name for name in held}
         secret = home, location.location.secret_config
-        return Source(spec, archive, record.status, is_synced(backup), by_admin, trusted, mapping, secret)
+        return BackupSource(spec, archive, record.status, is_synced(backup), by_admin, trusted, mapping, secret)
 
     async def objects(self) -> AsyncIterator[Manifest]:
         """Those that the restore asks for, as they were stored."""
@@ -62,11 +62,13 @@ class Source:
             if kind == "PersistentVolume" or (kind == "Job" and not self.spec.include_optional_resource_types):
                 continue
             included = self.spec.include_resources
-            if namespace in ("", *self.mapping) and (not included or any(kinds.names(each, obj) for each in included)):
+            if namespace in ("", *self.mapping) and (
+                not included or any(kinds.entry_matches(each, obj) for each in included)
+            ):
                 yield obj
 
 
-def of_kind(archive: Archive, name: str, kind: Kind[Manifest]) -> AsyncIterator[Manifest]:
+def objects_of_kind(archive: Archive, name: str, kind: Kind[Manifest]) -> AsyncIterator[Manifest]:
     return archive.objects(name, {"apiVersion": kind.api_version, "kind": kind.name})
 
 

@@ -3,7 +3,7 @@
 from snapctl_controllers.api.backups import RestoreSpec
 from snapctl_controllers.common.errors import FatalError
 from snapctl_controllers.common.names import is_namespace_name
-from snapctl_controllers.common.specs import deletes, refuse_unsupported
+from snapctl_controllers.common.specs import is_delete_policy, refuse_unsupported
 
 
 def check_restore(spec: RestoreSpec) -> None:
@@ -19,12 +19,12 @@ def check_restore(spec: RestoreSpec) -> None:
     )
     if not spec.backup_name:
         raise FatalError("spec.backupName is missing; name an ApplicationBackup in this namespace")
-    replaces(spec)
+    replaces_existing(spec)
     targets = list(spec.namespace_mapping.values())
     for target in targets:
         if not is_namespace_name(target) or targets.count(target) > 1:
             raise FatalError(f"spec.namespaceMapping leads to {target!r}; give each namespace a valid name of its own")
 
 
-def replaces(spec: RestoreSpec) -> bool:
-    return deletes(spec.replace_policy, "spec.replacePolicy", by_default=False)
+def replaces_existing(spec: RestoreSpec) -> bool:
+    return is_delete_policy(spec.replace_policy, "spec.replacePolicy", by_default=False)

@@ -12,16 +12,16 @@ from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.common.errors import FatalError
 from snapctl_controllers.common.progress import IN_PROGRESS, PENDING, RETAINED, SUCCESSFUL
 from snapctl_controllers.restore.plan import Plan, PlannedVolume
-from snapctl_controllers.restore.validation import replaces
+from snapctl_controllers.restore.validation import replaces_existing
 from snapctl_controllers.volumes.filling import ensure_snapshot
 from snapctl_controllers.volumes.replacement import delete_old_claims
 
 
 async def advance_volumes(restore: ApplicationRestore, plan: Plan, ctx: Context) -> list[RestoreVolume]:
     """No claim is replaced until the storage has confirmed every snapshot."""
-    with _refusal_is_failure():
+    with _fatal_if_invalid():
         problems = [
-            await ensure_snapshot(each.filling, each.target, restore, ctx) if each.filling else ""
+            await ensure_snapshot(each.to_fill, each.target, restore, ctx) if each.to_fill else ""
             for each in plan.volumes
         ]
         if any(problems):
@@ -29,25 +29,25 @@ async def advance_volumes(restore: ApplicationRestore, plan: Plan, ctx: Context)
         uid = restore.metadata.uid
         claims = {each.target: ctx.cache[Claim].get(each.target.name, each.target.namespace) for each in plan.volumes}
         old = [
-            (claim, each.filling)
+            (claim, each.to_fill)
             for each in plan.volumes
-            if each.filling and (claim := claims[each.target]) and claim.metadata.annotations.get(RESTORED_BY) != uid
+            if each.to_fill and (claim := claims[each.target]) and claim.metadata.annotations.get(RESTORED_BY) != uid
         ]
-        if old and replaces(plan.spec):
+        if old and replaces_existing(plan.spec):
             await delete_old_claims(old, plan.workloads, ctx)
         return [await _fill(each, claims[each.target], uid, ctx) for each in plan.volumes]
 
 
 async def _fill(volume: PlannedVolume, claim: Claim | None, restore_uid: str, ctx: Context) -> RestoreVolume:
-    if volume.filling is None:
+    if volume.to_fill is None:
         return _entry(volume, RETAINED, "a claim of that name exists")
     if claim is None:
-        await ctx.client.create(volume.filling.claim)
+        await ctx.client.create(volume.to_fill.claim)
     elif claim.metadata.annotations.get(RESTORED_BY) != restore_uid:
         return _entry(volume, PENDING, "waiting for the old claim to go; stop the pods that use it")
     elif claim.phase == "Bound":
         return replace(_entry(volume, SUCCESSFUL, ""), restore_volume=claim.spec.volume_name)
-    if volume.filling.waits_for_a_pod:
+    if volume.to_fill.waits_for_a_pod:
         return _entry(volume, SUCCESSFUL, "its StorageClass fills it when the first pod uses it")
     return _entry(volume, IN_PROGRESS, "waiting for the claim to be bound; see its events")
 
@@ -67,7 +67,7 @@ def _entry(volume: PlannedVolume, status: str, reason: str) -> RestoreVolume:
 
 
 @contextmanager
-def _refusal_is_failure() -> Iterator[None]:
+def _fatal_if_invalid() -> Iterator[None]:
     try:
         yield
     except ApiError as error:

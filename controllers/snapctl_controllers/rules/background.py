@@ -8,10 +8,10 @@ import aiohttp
 
 from snapctl import Client, SnapctlError
 from snapctl_controllers.rules import execution
-from snapctl_controllers.rules.execution import Execution, RuleError, Target
+from snapctl_controllers.rules.execution import ExecTarget, Execution, RuleError
 
 WAIT_CMD = "${WAIT_CMD}"
-_LONGEST_HOLD_SECONDS = 3600
+_MAX_WAIT_SECONDS = 3600
 _END_SECONDS = 30
 
 # Its arguments are a new folder and the command. The wait ends with a line on stdin or with the end of stdin, so a
@@ -21,7 +21,7 @@ mkdir "$1" && : > "$1/hold" || exit
 nap='sleep 0.2 2>/dev/null || sleep 1'
 echo "#!/bin/sh
 : > $1/waiting
-end=\\$((\\$(date +%s) + {_LONGEST_HOLD_SECONDS}))
+end=\\$((\\$(date +%s) + {_MAX_WAIT_SECONDS}))
 while [ -e $1/hold ] && [ \\$(date +%s) -lt \\$end ]; do $nap; done" > "$1/wait" && chmod +x "$1/wait" || exit
 exec 3<&0
 {{ read -r line <&3; rm -f "$1/hold"; }} >/dev/null 2>&1 &
@@ -35,8 +35,8 @@ exit $code
 """
 
 
-class _Hold:
-    def __init__(self, client: Client, target: Target, command: str) -> None:
+class _BackgroundCommand:
+    def __init__(self, client: Client, target: ExecTarget, command: str) -> None:
         self._waiting = asyncio.get_running_loop().create_future()
         self._execution: Execution | None = None
         self.task = asyncio.create_task(self._run(client, target, command))
@@ -61,7 +61,7 @@ class _Hold:
             self.task.cancel()
         await asyncio.wait([self.task])
 
-    async def _run(self, client: Client, target: Target, command: str) -> str:
+    async def _run(self, client: Client, target: ExecTarget, command: str) -> str:
         """Why it failed, if it did."""
         folder = f"/tmp/snapctl-rule-{secrets.token_hex(8)}"
         arguments = ["sh", "-c", _WRAPPER, "sh", folder, command.replace(WAIT_CMD, f"{folder}/wait")]
@@ -77,24 +77,24 @@ class _Hold:
             self._waiting.set_result(None)
 
 
-_holds: dict[str, list[_Hold]] = {}
+_by_owner: dict[str, list[_BackgroundCommand]] = {}
 
 
-async def start_background(client: Client, target: Target, command: str, owner_uid: str) -> None:
-    hold = _Hold(client, target, command)
-    _holds.setdefault(owner_uid, []).append(hold)
-    await hold.until_waiting()
+async def start_background(client: Client, target: ExecTarget, command: str, owner_uid: str) -> None:
+    started = _BackgroundCommand(client, target, command)
+    _by_owner.setdefault(owner_uid, []).append(started)
+    await started.until_waiting()
 
 
 def started_in_background(owner_uid: str) -> int:
-    return len(_holds.get(owner_uid, ()))
+    return len(_by_owner.get(owner_uid, ()))
 
 
 def waiting_in_background(owner_uid: str) -> int:
     """How many of the owner's background commands still run. Fewer than were started, and a lock was lost."""
-    return sum(not hold.task.done() for hold in _holds.get(owner_uid, ()))
+    return sum(not started.task.done() for started in _by_owner.get(owner_uid, ()))
 
 
 async def end_background(owner_uid: str) -> None:
     """Let the owner's background commands go on from their wait, and give them time to end. It never fails."""
-    await asyncio.gather(*(hold.end() for hold in _holds.pop(owner_uid, ())))
+    await asyncio.gather(*(started.end() for started in _by_owner.pop(owner_uid, ())))

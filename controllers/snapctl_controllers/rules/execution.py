@@ -29,7 +29,7 @@ class MissingRuleError(RuleError):
 
 
 @dataclass(frozen=True)
-class Target:
+class ExecTarget:
     namespace: str
     pod: str
     container: str
@@ -71,7 +71,7 @@ class Execution:
 
     async def finish(self, on_output: Callable[[bytes], None] = lambda _: None) -> None:
         """Wait for the end. Only a status that says so is a success."""
-        complaint = report = b""
+        stderr = report = b""
         async for message in self._socket:
             if message.type is not aiohttp.WSMsgType.BINARY:
                 continue
@@ -79,7 +79,7 @@ class Execution:
             if channel == _STDOUT:
                 on_output(data)
             elif channel == _STDERR:
-                complaint = (complaint + data)[-_KEPT_BYTES:]
+                stderr = (stderr + data)[-_KEPT_BYTES:]
             elif channel == _STATUS:
                 report = (report + data)[: 2**16]
         try:
@@ -87,12 +87,12 @@ class Execution:
         except msgspec.DecodeError:
             raise RuleError("the connection was lost before the command ended") from None
         if status.status != "Success":
-            raise RuleError(printable(": ".join(filter(None, [status.failure, complaint.decode(errors="replace")]))))
+            raise RuleError(printable(": ".join(filter(None, [status.failure, stderr.decode(errors="replace")]))))
 
 
 @asynccontextmanager
 async def execution(
-    client: Client, target: Target, command: Sequence[str], *, stdin: bool = False
+    client: Client, target: ExecTarget, command: Sequence[str], *, stdin: bool = False
 ) -> AsyncIterator[Execution]:
     # The first import takes a second or so.
     models = await asyncio.to_thread(importlib.import_module, "kubernetes_asyncio.client")
@@ -119,7 +119,7 @@ async def execution(
         raise RuleError("the connection to the API server failed") from None
 
 
-async def run_command(client: Client, target: Target, command: str) -> None:
+async def run_command(client: Client, target: ExecTarget, command: str) -> None:
     try:
         async with asyncio.timeout(COMMAND_SECONDS), execution(client, target, ["sh", "-c", command]) as running:
             await running.finish()

@@ -10,7 +10,7 @@ from snapctl import Context, Key, MissingKindError, Model, Permission, Resource
 from snapctl_controllers.api.rules import Rule, RuleAction, RuleItem
 from snapctl_controllers.common.names import is_object_name
 from snapctl_controllers.rules.background import WAIT_CMD, end_background, start_background
-from snapctl_controllers.rules.execution import MissingRuleError, RuleError, Target, run_command
+from snapctl_controllers.rules.execution import ExecTarget, MissingRuleError, RuleError, run_command
 from workqueue import parallelize
 
 RULE_SECONDS = 600.0
@@ -108,16 +108,16 @@ async def _read(name: str, namespace: str, ctx: Context) -> Rule:
 async def _run(rule: Rule, namespaces: Sequence[str], ctx: Context, owner_uid: str) -> AsyncGenerator[str, None]:
     """Yields each failure, once its action has ended in every pod."""
     for i, item in enumerate(rule.rules):
-        groups = [pods for namespace in namespaces if namespace and (pods := await _running(item, namespace, ctx))]
+        groups = [pods for namespace in namespaces if namespace and (pods := await _running_pods(item, namespace, ctx))]
         if not groups:
             ctx.warn("NoPods", f"Rule {Key.of(rule)}: rules[{i}] selects no running pod, so it was skipped")
         for j, action in enumerate(item.actions):
             chosen = [pod for pods in groups for pod in (pods[:1] if action.run_in_single_pod else pods)]
-            for failure in await _act(action, item, chosen, ctx, owner_uid):
+            for failure in await _run_action(action, item, chosen, ctx, owner_uid):
                 yield f"rules[{i}].actions[{j}] {failure}"
 
 
-async def _running(item: RuleItem, namespace: str, ctx: Context) -> list[_Pod]:
+async def _running_pods(item: RuleItem, namespace: str, ctx: Context) -> list[_Pod]:
     """By name, so that a pre rule and a post rule agree on the single pod."""
     pods = await ctx.client.list(_Pod, namespace, labels=item.pod_selector, fields="status.phase=Running")
     return sorted(
@@ -134,11 +134,13 @@ def _is_stopped(pod: _Pod, container: str) -> bool:
     return any(each.name == container and "running" not in each.state for each in pod.status.container_statuses)
 
 
-async def _act(action: RuleAction, item: RuleItem, pods: Sequence[_Pod], ctx: Context, owner_uid: str) -> list[str]:
+async def _run_action(
+    action: RuleAction, item: RuleItem, pods: Sequence[_Pod], ctx: Context, owner_uid: str
+) -> list[str]:
     failures = []
 
     async def run_in(pod: _Pod) -> None:
-        target = Target(pod.metadata.namespace, pod.metadata.name, _container(item, pod))
+        target = ExecTarget(pod.metadata.namespace, pod.metadata.name, _container(item, pod))
         names = [each.name for each in (*pod.spec.containers, *pod.spec.init_containers)]
         try:
             if target.container not in names:

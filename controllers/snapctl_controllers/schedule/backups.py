@@ -10,11 +10,11 @@ from snapctl_controllers.api.keys import BACKUP_SCHEDULE_NAME
 from snapctl_controllers.api.schedules import ApplicationBackupSchedule
 from snapctl_controllers.common.errors import Blocked
 from snapctl_controllers.common.unknown_fields import unknown_fields
-from snapctl_controllers.schedule.run_handler import Job
+from snapctl_controllers.schedule.run_handler import RunHandler
 from snapctl_controllers.schedule.runs import Outcome
 
 
-class BackupJob(Job[ApplicationBackupSchedule, ApplicationBackup]):
+class BackupRunHandler(RunHandler[ApplicationBackupSchedule, ApplicationBackup]):
     default_reclaim_policy = "Retain"
     statuses = {
         Outcome.PENDING: "Pending",

@@ -19,12 +19,12 @@ from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.common import class_choice
 from snapctl_controllers.common.indexes import CLAIMS_BY_CLASS
 from snapctl_controllers.rules.runner import RULE_SECONDS
-from snapctl_controllers.schedule.backups import BackupJob
-from snapctl_controllers.schedule.metrics import ScheduleCollector
+from snapctl_controllers.schedule.backups import BackupRunHandler
+from snapctl_controllers.schedule.metrics import ScheduleMetrics
 from snapctl_controllers.schedule.policy_lookup import create_default_policies
-from snapctl_controllers.schedule.reconciler import Engine
-from snapctl_controllers.schedule.run_handler import Job
-from snapctl_controllers.schedule.snapshots import SnapshotJob
+from snapctl_controllers.schedule.reconciler import ScheduleReconciler
+from snapctl_controllers.schedule.run_handler import RunHandler
+from snapctl_controllers.schedule.snapshots import SnapshotRunHandler
 
 _SCHEDULES_BY_CLAIM = Index(
     VolumeSnapshotSchedule, lambda each: Key(each.metadata.namespace, each.template.persistent_volume_claim_name)
@@ -56,7 +56,7 @@ def _usable(claim: Claim | None) -> object:
 
 def _controller(
     kind: type[Any],
-    job: Job[Any, Any],
+    handler: RunHandler[Any, Any],
     watches: Sequence[Watch[Any]] = (),
     indexes: Sequence[Index[Any]] = (),
     permissions: Sequence[Permission] = (),
@@ -69,22 +69,22 @@ def _controller(
         return [key for key in keys if policy.metadata.namespace in ("", key.namespace)]
 
     def of_run(run: Resource, _: Cache) -> Key | None:
-        name = run.metadata.annotations.get(job.name_annotation)
+        name = run.metadata.annotations.get(handler.name_annotation)
         return Key(run.metadata.namespace, name) if name else None
 
     return Controller(
         kind,
-        Engine(job).reconcile,
+        ScheduleReconciler(handler).reconcile,
         watches=[
-            Watch(job.run_kind, of_run),
+            Watch(handler.run_kind, of_run),
             Watch(SchedulePolicy, of_policy),
             Watch(NamespacedSchedulePolicy, of_policy),
             *watches,
         ],
-        indexes=[by_policy, job.by_schedule, *indexes],
+        indexes=[by_policy, handler.by_schedule, *indexes],
         # Stork's CRDs have no status subresource, so the schedule itself is patched there.
         permissions=[
-            Permission(job.run_kind, ["create", "patch", "delete"]),
+            Permission(handler.run_kind, ["create", "patch", "delete"]),
             Permission(kind, ["patch"]),
             *permissions,
         ],
@@ -95,7 +95,7 @@ def _controller(
 
 @asynccontextmanager
 async def _lifespan(runtime: Runtime) -> AsyncIterator[None]:
-    runtime.registry.register(ScheduleCollector(runtime))
+    runtime.registry.register(ScheduleMetrics(runtime))
     creating = asyncio.create_task(create_default_policies(runtime))
     try:
         yield
@@ -109,7 +109,7 @@ async def _lifespan(runtime: Runtime) -> AsyncIterator[None]:
 def schedule_controllers(*, with_rules: bool) -> list[Controller[Any]]:
     snapshots = _controller(
         VolumeSnapshotSchedule,
-        SnapshotJob(rules_enabled=with_rules),
+        SnapshotRunHandler(rules_enabled=with_rules),
         name="snapshot-schedule",
         watches=[
             Watch(
@@ -124,4 +124,4 @@ def schedule_controllers(*, with_rules: bool) -> list[Controller[Any]]:
         timeout=300 + (2 * RULE_SECONDS if with_rules else 0),
         lifespan=_lifespan,
     )
-    return [snapshots, _controller(ApplicationBackupSchedule, BackupJob(), name="backup-schedule")]
+    return [snapshots, _controller(ApplicationBackupSchedule, BackupRunHandler(), name="backup-schedule")]

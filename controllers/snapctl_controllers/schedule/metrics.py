@@ -9,7 +9,7 @@ from snapctl import Runtime
 from snapctl_controllers.api.schedules import ApplicationBackupSchedule, Schedule, VolumeSnapshotSchedule
 
 
-class ScheduleCollector(Collector):
+class ScheduleMetrics(Collector):
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from snapctl_controllers.api.schedules import ServedSlot
-from snapctl_controllers.schedule.policy import Track
+from snapctl_controllers.schedule.policy import ParsedSection
 from snapctl_controllers.schedule.runs import Outcome, Run
 
 MAX_ATTEMPTS = 3
@@ -22,13 +22,17 @@ class Attempt:
 
 
 def next_attempts(
-    tracks: Mapping[str, Track], served: Mapping[str, ServedSlot], runs: Sequence[Run], since: datetime, now: datetime
+    sections: Mapping[str, ParsedSection],
+    served: Mapping[str, ServedSlot],
+    runs: Sequence[Run],
+    since: datetime,
+    now: datetime,
 ) -> list[Attempt]:
     """What each section wants next. Of the slots from `since` on that were missed, only the latest counts."""
     attempts = []
-    for type, track in tracks.items():
-        last, slot = served.get(type), track.timetable.latest(now)
-        upcoming = track.timetable.following(max(now, last.slot) if last else now)
+    for type, section in sections.items():
+        last, slot = served.get(type), section.timetable.latest(now)
+        upcoming = section.timetable.following(max(now, last.slot) if last else now)
         attempt = Attempt(type, upcoming, 1, upcoming) if upcoming else None
         if slot is not None and slot >= since:
             if last is None or slot > last.slot:
@@ -56,9 +60,9 @@ def wake_at(attempts: Sequence[Attempt], runs: Sequence[Run], timeout: timedelta
 
 
 def overdue_at(
-    tracks: Mapping[str, Track], last_success: datetime | None, since: datetime, timeout: timedelta
+    sections: Mapping[str, ParsedSection], last_success: datetime | None, since: datetime, timeout: timedelta
 ) -> datetime | None:
     """One time-out after the first slot that no success has followed."""
     after = max(filter(None, (last_success, since - timedelta(microseconds=1))))
-    slots = filter(None, (track.timetable.following(after) for track in tracks.values()))
+    slots = filter(None, (section.timetable.following(after) for section in sections.values()))
     return min((slot + timeout for slot in slots), default=None)

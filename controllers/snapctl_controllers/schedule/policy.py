@@ -31,7 +31,7 @@ _FULL_SNAPSHOT = {FULL_SNAPSHOT_OPTION: "0"}
 
 
 @dataclass(frozen=True)
-class Track:
+class ParsedSection:
     """One section of a policy."""
 
     timetable: Timetable
@@ -45,18 +45,18 @@ class Track:
         return {**self.options, **(_FULL_SNAPSHOT if full else {})}
 
 
-def tracks_of(policy: Policy | None, created: datetime) -> dict[str, Track]:
+def parse_sections(policy: Policy | None, created: datetime) -> dict[str, ParsedSection]:
     """By Stork's type name, for a schedule made at `created`. Raises ValueError if any section is invalid."""
     policy = policy or Policy()
     zone = parse_zone(policy.time_zone)
-    tracks = {}
+    sections = {}
 
     def add(name: str, section: Section, retain: int, build: Callable[[str], Timetable], full_day: str = "") -> None:
         where = f"policy.{name.lower()}"
         if (section.retain or 0) < 0:
             raise ValueError(f"{where}.retain is {section.retain}; give 1 or more, or leave it out to keep {retain}")
         full = parse_weekday(full_day, f"{where}.forceFullSnapshotDay") if full_day else None
-        tracks[name] = Track(build(where), section.retain or retain, section.options, zone, full)
+        sections[name] = ParsedSection(build(where), section.retain or retain, section.options, zone, full)
 
     def on_days(at: str, where: str, weekday: int | None = None, day_of_month: int | None = None) -> Timetable:
         return OnDays(parse_time(at, f"{where}.time"), zone, weekday, day_of_month)
@@ -73,9 +73,9 @@ def tracks_of(policy: Policy | None, created: datetime) -> dict[str, Track]:
         add("Monthly", monthly, 12, lambda where: on_days(monthly.time, where, day_of_month=day))
     if cron := policy.cron:
         add("Cron", cron, 10, lambda where: Cron(parse_cron(cron.expression, f"{where}.expression"), zone))
-    if not tracks:
+    if not sections:
         raise ValueError("policy has no section; add interval, daily, weekly, monthly or cron")
-    return tracks
+    return sections
 
 
 def parse_time(text: str, field: str) -> time:
@@ -87,7 +87,7 @@ def parse_time(text: str, field: str) -> time:
             hour = hour % 12 + (12 if half == "p" else 0)
         if hour < 24 and minute < 60 and not (half == "a" and hour >= 12):
             return time(hour, minute)
-    raise ValueError(f"{field} is {text[:60]!r}, which is no clear time of day; write it like 10:30PM or 22:30")
+    raise ValueError(f"{field} is {text[:60]!r}, which is not a clear time of day; write it like 10:30PM or 22:30")
 
 
 def parse_weekday(text: str, field: str) -> int:
@@ -119,7 +119,7 @@ def parse_zone(text: str) -> tzinfo:
         return _own_zone()
     name = _zone_names().get(text.strip().lower().replace(" ", "_"))
     if name is None:
-        raise ValueError(f"policy.timeZone is {text[:60]!r}, which is no IANA zone; write it like Europe/Berlin")
+        raise ValueError(f"policy.timeZone is {text[:60]!r}, which is not an IANA zone; write it like Europe/Berlin")
     return ZoneInfo(name)
 
 

@@ -21,10 +21,10 @@ from snapctl_controllers.common.errors import Blocked
 from snapctl_controllers.common.parsing import delete_or_retain
 from snapctl_controllers.common.stale_cache import confirm_unchanged
 from snapctl_controllers.schedule import planning, retention
-from snapctl_controllers.schedule.policy import Track, tracks_of
+from snapctl_controllers.schedule.policy import ParsedSection, parse_sections
 from snapctl_controllers.schedule.policy_lookup import cached_policy, live_policy
-from snapctl_controllers.schedule.run_handler import FailedStart, Job, R
-from snapctl_controllers.schedule.run_history import Ledger
+from snapctl_controllers.schedule.run_handler import FailedStart, R, RunHandler
+from snapctl_controllers.schedule.run_history import RunHistory
 from snapctl_controllers.schedule.run_metadata import run_metadata
 from snapctl_controllers.schedule.runs import Outcome, Run, served_slots
 
@@ -36,30 +36,30 @@ _LONGEST_SLEEP = timedelta(hours=1)
 @dataclasses.dataclass(frozen=True)
 class Settings:
     policy: Policy | None
-    tracks: dict[str, Track]
+    sections: dict[str, ParsedSection]
     timeout: timedelta
     owns_runs: bool
 
 
-class Engine(Generic[R]):
-    def __init__(self, job: Job[Any, R]) -> None:
-        self._job = job
+class ScheduleReconciler(Generic[R]):
+    def __init__(self, handler: RunHandler[Any, R]) -> None:
+        self._handler = handler
 
     async def reconcile(self, schedule: Schedule, ctx: Context) -> None:
-        if await self._job.settle(schedule, ctx):
+        if await self._handler.finish_rules(schedule, ctx):
             ctx.requeue_after(0)
         elif schedule.metadata.deletion_timestamp is None:
-            await _Pass(schedule, self._job, ctx).run()
+            await _SchedulePass(schedule, self._handler, ctx).run()
 
 
-class _Pass(Generic[R]):
-    def __init__(self, schedule: Schedule, job: Job[Any, R], ctx: Context) -> None:
-        self._schedule, self._job, self._ctx = schedule, job, ctx
+class _SchedulePass(Generic[R]):
+    def __init__(self, schedule: Schedule, handler: RunHandler[Any, R], ctx: Context) -> None:
+        self._schedule, self._handler, self._ctx = schedule, handler, ctx
         self._now = ctx.now().replace(microsecond=0)
         self._before = schedule.status or ScheduleStatus()
-        self._ledger = Ledger(schedule, job)
+        self._history = RunHistory(schedule, handler)
         self._blocked: Blocked | None = None
-        self._refusal: ApiError | None = None
+        self._api_error: ApiError | None = None
         self._created = schedule.metadata.creation_timestamp or self._now
         resuming = not schedule.spec.suspend and any(
             (each.type, each.status) == ("Suspended", "True") for each in self._before.conditions
@@ -69,7 +69,7 @@ class _Pass(Generic[R]):
 
     async def run(self) -> None:
         settings = self._settings()
-        await self._ledger.read(settings.timeout, self._now, self._ctx)
+        await self._history.read(settings.timeout, self._now, self._ctx)
         try:
             await self._disown_if_retained()
             if self._blocked is None:
@@ -77,19 +77,19 @@ class _Pass(Generic[R]):
         except Blocked as blocked:
             self._blocked = blocked
         except ApiError as error:
-            self._note_refusal("CannotStart", error)
-        finished = self._ledger.newly_finished()
-        served = served_slots(self._before.last_slots, self._ledger.runs)
+            self._note_api_error("CannotStart", error)
+        finished = self._history.newly_finished()
+        served = served_slots(self._before.last_slots, self._history.runs)
         try:
             await self._prune(settings)
         except ApiError as error:
-            self._note_refusal("CannotPrune", error)
+            self._note_api_error("CannotPrune", error)
 
-        runs = self._ledger.runs
+        runs = self._history.runs
         attempts = (
             []
             if self._schedule.spec.suspend
-            else planning.next_attempts(settings.tracks, served, runs, self._since, self._now)
+            else planning.next_attempts(settings.sections, served, runs, self._since, self._now)
         )
         if wake_at := planning.wake_at(attempts, runs, settings.timeout, self._now):
             self._ctx.requeue_after(min(wake_at - self._ctx.now(), _LONGEST_SLEEP))
@@ -97,9 +97,9 @@ class _Pass(Generic[R]):
             self._status(settings), last_slots=served, next_run_time=min((a.at for a in attempts), default=None)
         )
         await self._ctx.set_status(status)
-        self._announce(finished)
-        if self._refusal is not None:
-            raise self._refusal
+        self._record_events(finished)
+        if self._api_error is not None:
+            raise self._api_error
 
     def _settings(self) -> Settings:
         """With no usable policy there are no tracks, so nothing starts and nothing is pruned."""
@@ -107,12 +107,14 @@ class _Pass(Generic[R]):
         try:
             try:
                 timeout = _timeout(spec.timeout)
-                reclaim = delete_or_retain(spec.reclaim_policy, "spec.reclaimPolicy", self._job.default_reclaim_policy)
+                reclaim = delete_or_retain(
+                    spec.reclaim_policy, "spec.reclaimPolicy", self._handler.default_reclaim_policy
+                )
             except ValueError as error:
                 raise Blocked("InvalidSpec", str(error)) from None
             policy = cached_policy(spec.schedule_policy_name, self._ctx)
             try:
-                return Settings(policy, tracks_of(policy, self._created), timeout, reclaim == "Delete")
+                return Settings(policy, parse_sections(policy, self._created), timeout, reclaim == "Delete")
             except ValueError as error:
                 raise Blocked("InvalidPolicy", f"{spec.schedule_policy_name}: {error}") from None
         except Blocked as blocked:
@@ -120,11 +122,11 @@ class _Pass(Generic[R]):
             return Settings(None, {}, timeout, False)
 
     async def _start_what_is_due(self, settings: Settings) -> None:
-        schedule, job, runs = self._schedule, self._job, self._ledger.runs
-        job.check(schedule, self._ctx)
+        schedule, handler, runs = self._schedule, self._handler, self._history.runs
+        handler.check(schedule, self._ctx)
         served = served_slots(self._before.last_slots, runs)
         attempt = planning.due(
-            planning.next_attempts(settings.tracks, served, runs, self._since, self._now), runs, self._now
+            planning.next_attempts(settings.sections, served, runs, self._since, self._now), runs, self._now
         )
         if attempt is None or schedule.spec.suspend:
             return
@@ -134,16 +136,16 @@ class _Pass(Generic[R]):
             metadata,
             annotations={
                 **metadata.annotations,
-                job.name_annotation: schedule.metadata.name,
-                job.type_annotation: attempt.type,
+                handler.name_annotation: schedule.metadata.name,
+                handler.type_annotation: attempt.type,
             },
             owner_references=[owner_reference(schedule)] if settings.owns_runs else [],
         )
         run = Run(metadata.name, attempt.type, self._now, Outcome.PENDING, attempt.slot, attempt.number)
-        options = settings.tracks[attempt.type].options_at(attempt.slot)
+        options = settings.sections[attempt.type].options_at(attempt.slot)
         # The run comes before its item: after a crash between the two, its name shows that the slot is served.
         try:
-            await job.launch(schedule, metadata, options, self._now + settings.timeout, self._ctx)
+            await handler.launch(schedule, metadata, options, self._now + settings.timeout, self._ctx)
         except AlreadyExistsError:
             pass
         except FailedStart as failure:
@@ -157,54 +159,58 @@ class _Pass(Generic[R]):
         """A change to Retain also saves the runs from before it."""
         if self._schedule.spec.reclaim_policy.strip().lower() != "retain":
             return
-        for name, obj in self._ledger.objects.items():
+        for name, obj in self._history.objects.items():
             others = [owner for owner in obj.metadata.owner_references if owner.uid != self._schedule.metadata.uid]
             if len(others) < len(obj.metadata.owner_references):
                 patch = {"metadata": {"ownerReferences": others}}
-                self._ledger.objects[name] = await self._ctx.client.patch(obj, patch, guard=True)
+                self._history.objects[name] = await self._ctx.client.patch(obj, patch, guard=True)
 
     async def _prune(self, settings: Settings) -> None:
-        ledger = self._ledger
-        doomed = retention.surplus(ledger.runs, {type: track.retain for type, track in settings.tracks.items()})
-        if any(run.exists and run.outcome is not Outcome.FAILED for run in doomed):
-            await self._confirm_live(settings, doomed)
-        for run in doomed:
+        history = self._history
+        surplus = retention.surplus(history.runs, {type: section.retain for type, section in settings.sections.items()})
+        if any(run.exists and run.outcome is not Outcome.FAILED for run in surplus):
+            await self._confirm_live(settings, surplus)
+        for run in surplus:
             if run.exists:
-                await self._ctx.client.delete(ledger.objects[run.name], guard=True)
-            ledger.runs.remove(run)
+                await self._ctx.client.delete(history.objects[run.name], guard=True)
+            history.runs.remove(run)
 
-    async def _confirm_live(self, settings: Settings, doomed: list[Run]) -> None:
+    async def _confirm_live(self, settings: Settings, surplus: list[Run]) -> None:
         """Data is about to go on the cache's word that the policy says so and that a better run exists."""
         client, name = self._ctx.client, self._schedule.metadata.name
         current = cast(Schedule, await client.get(type(self._schedule), name))
-        holds = current.spec == self._schedule.spec
-        holds = holds and await live_policy(current.spec.schedule_policy_name, self._ctx) == settings.policy
-        for section in {run.type for run in doomed}:
+        unchanged = current.spec == self._schedule.spec
+        unchanged = unchanged and await live_policy(current.spec.schedule_policy_name, self._ctx) == settings.policy
+        for section in {run.type for run in surplus}:
             kept = [
-                r for r in self._ledger.runs if r.type == section and r not in doomed and r.outcome is Outcome.SUCCEEDED
+                r
+                for r in self._history.runs
+                if r.type == section and r not in surplus and r.outcome is Outcome.SUCCEEDED
             ]
-            if holds and kept:
-                live = await client.find(self._job.run_kind, max(kept, key=lambda run: run.started).name)
-                holds = bool(
-                    live and not live.metadata.deletion_timestamp and self._job.observe(live)[0] is Outcome.SUCCEEDED
+            if unchanged and kept:
+                live = await client.find(self._handler.run_kind, max(kept, key=lambda run: run.started).name)
+                unchanged = bool(
+                    live
+                    and not live.metadata.deletion_timestamp
+                    and self._handler.observe(live)[0] is Outcome.SUCCEEDED
                 )
-        if not holds:
+        if not unchanged:
             raise ConflictError(f"schedule {name}, its policy or its newest run has changed since it was cached", 409)
 
-    def _note_refusal(self, reason: str, error: ApiError) -> None:
-        self._refusal = self._refusal or error
+    def _note_api_error(self, reason: str, error: ApiError) -> None:
+        self._api_error = self._api_error or error
         if not isinstance(error, ConflictError):
             self._blocked = self._blocked or Blocked(reason, str(error))
 
     def _status(self, settings: Settings) -> ScheduleStatus:
-        successes = [run.started for run in self._ledger.runs if run.outcome is Outcome.SUCCEEDED]
+        successes = [run.started for run in self._history.runs if run.outcome is Outcome.SUCCEEDED]
         last_success = max(filter(None, [*successes, self._before.last_success_time]), default=None)
         overdue: datetime | None = None
         if not self._schedule.spec.suspend:
-            overdue = planning.overdue_at(settings.tracks, last_success, self._since, settings.timeout)
+            overdue = planning.overdue_at(settings.sections, last_success, self._since, settings.timeout)
             overdue = overdue or self._before.overdue_time or self._since + settings.timeout
         return ScheduleStatus(
-            items=self._ledger.items(),
+            items=self._history.items(),
             resumed_time=self._resumed,
             last_success_time=last_success,
             overdue_time=overdue,
@@ -212,7 +218,7 @@ class _Pass(Generic[R]):
         )
 
     def _ready(self) -> Condition:
-        finished = [run for run in self._ledger.runs if run.outcome is not Outcome.PENDING]
+        finished = [run for run in self._history.runs if run.outcome is not Outcome.PENDING]
         last = max(finished, key=lambda run: run.started, default=None)
         if self._blocked is not None:
             return self._ctx.condition("Ready", False, self._blocked.reason, str(self._blocked))
@@ -227,18 +233,18 @@ class _Pass(Generic[R]):
         return self._ctx.condition("Suspended", suspended, "Suspended" if suspended else "Active")
 
     def _pruning(self, settings: Settings) -> Condition:
-        if not settings.tracks:
+        if not settings.sections:
             return self._ctx.condition("Pruning", False, "NoPolicy", "every run is kept until the schedule is valid")
-        if removed := sorted({run.type for run in self._ledger.runs if run.exists} - settings.tracks.keys()):
+        if removed := sorted({run.type for run in self._history.runs if run.exists} - settings.sections.keys()):
             message = f"the policy has no {' or '.join(removed).lower()} section any more; delete those runs yourself"
             return self._ctx.condition("Pruning", False, "SectionRemoved", message)
         return self._ctx.condition("Pruning", True, "ByPolicy")
 
-    def _announce(self, finished: list[Run]) -> None:
-        failure = self._job.statuses[Outcome.FAILED]
+    def _record_events(self, finished: list[Run]) -> None:
+        failure = self._handler.statuses[Outcome.FAILED]
         for run in finished:
             if run.outcome is Outcome.SUCCEEDED:
-                self._ctx.event(self._job.statuses[run.outcome], f"run {run.name} succeeded")
+                self._ctx.event(self._handler.statuses[run.outcome], f"run {run.name} succeeded")
             else:
                 self._ctx.warn(failure, f"run {run.name} failed: {run.message}")
         blocked = self._blocked

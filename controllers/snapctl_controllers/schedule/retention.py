@@ -9,7 +9,7 @@ MAX_FAILURES = 3
 
 def surplus(runs: Sequence[Run], retain: Mapping[str, int]) -> list[Run]:
     """`retain` is by type. Runs of any other type, and unfinished ones, are never surplus."""
-    doomed = []
+    unwanted = []
     for type, count in retain.items():
         newest_first = sorted((run for run in runs if run.type == type), key=lambda run: run.started, reverse=True)
         successes = failures = 0
@@ -18,11 +18,11 @@ def surplus(runs: Sequence[Run], retain: Mapping[str, int]) -> list[Run]:
             if run.outcome is Outcome.SUCCEEDED:
                 successes += 1
                 if successes > count:
-                    doomed.append(run)
+                    unwanted.append(run)
             elif run.outcome is not Outcome.PENDING:
                 failures += 1
                 best_so_far = run.outcome is Outcome.PARTIAL and not has_data
                 if not best_so_far and (failures > min(count, MAX_FAILURES) or successes >= count):
-                    doomed.append(run)
+                    unwanted.append(run)
             has_data = has_data or run.outcome in (Outcome.SUCCEEDED, Outcome.PARTIAL)
-    return doomed
+    return unwanted

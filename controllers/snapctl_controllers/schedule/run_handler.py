@@ -19,7 +19,7 @@ class FailedStart(Exception):
     """The attempt has failed before its run was created."""
 
 
-class Job(ABC, Generic[S, R]):
+class RunHandler(ABC, Generic[S, R]):
     default_reclaim_policy: ClassVar[DeletionPolicy]
     statuses: ClassVar[Mapping[Outcome, str]]
     """Stork's word for each outcome, in items and as the reason of events."""
@@ -48,7 +48,7 @@ class Job(ABC, Generic[S, R]):
         """`start`, and whatever has to come before it. It may also raise `FailedStart`."""
         await self.start(schedule, metadata, options, ctx)
 
-    async def settle(self, schedule: S, ctx: Context) -> bool:
+    async def finish_rules(self, schedule: S, ctx: Context) -> bool:
         """Do what is owed after a run, for a deleted schedule too. True if the pass must begin again."""
         return False
 

@@ -7,18 +7,18 @@ from typing import Any, Generic
 from snapctl import Context, Key
 from snapctl_controllers.api.keys import RUN
 from snapctl_controllers.api.schedules import RunItem, Schedule
-from snapctl_controllers.schedule.run_handler import Job, R
-from snapctl_controllers.schedule.run_metadata import mark_of
-from snapctl_controllers.schedule.runs import Outcome, Run, judged
+from snapctl_controllers.schedule.run_handler import R, RunHandler
+from snapctl_controllers.schedule.run_metadata import record_of
+from snapctl_controllers.schedule.runs import Outcome, Run, with_timeout
 
 _MAX_MESSAGE = 500
 
 
-class Ledger(Generic[R]):
-    def __init__(self, schedule: Schedule, job: Job[Any, R]) -> None:
+class RunHistory(Generic[R]):
+    def __init__(self, schedule: Schedule, handler: RunHandler[Any, R]) -> None:
         self._schedule = schedule
-        self._job = job
-        outcomes = {word: outcome for outcome, word in reversed(list(job.statuses.items()))}
+        self._handler = handler
+        outcomes = {word: outcome for outcome, word in reversed(list(handler.statuses.items()))}
         self._recorded = {
             item.name: Run(
                 item.name,
@@ -37,20 +37,20 @@ class Ledger(Generic[R]):
         self.runs: list[Run] = []
 
     async def read(self, timeout: timedelta, now: datetime, ctx: Context) -> None:
-        metadata, cache = self._schedule.metadata, ctx.cache[self._job.run_kind]
+        metadata, cache = self._schedule.metadata, ctx.cache[self._handler.run_kind]
         found = {
-            run.metadata.name: run for run in cache.by(self._job.by_schedule, Key(metadata.namespace, metadata.uid))
+            run.metadata.name: run for run in cache.by(self._handler.by_schedule, Key(metadata.namespace, metadata.uid))
         }
         for name, before in self._recorded.items():
             if name not in found and before.exists:
                 obj = cache.get(name)
                 if obj is None and before.outcome is Outcome.PENDING:
-                    obj = await ctx.client.find(self._job.run_kind, name)
+                    obj = await ctx.client.find(self._handler.run_kind, name)
                 found |= {name: obj} if obj else {}
         for name, obj in found.items():
             if obj.metadata.deletion_timestamp is None and (run := self._run_of(obj)):
                 self.objects[name] = obj
-                self.runs.append(judged(run, self._recorded.get(name), timeout, now))
+                self.runs.append(with_timeout(run, self._recorded.get(name), timeout, now))
         for name, before in self._recorded.items():
             # A finished run that is gone leaves no trace; an unfinished one has failed.
             if name not in self.objects and (before.outcome is Outcome.PENDING or not before.exists):
@@ -64,7 +64,7 @@ class Ledger(Generic[R]):
             if run.outcome is not Outcome.PENDING
             and (
                 run.name not in self._recorded
-                or self._word(self._recorded[run.name].outcome) != self._word(run.outcome)
+                or self._status_text(self._recorded[run.name].outcome) != self._status_text(run.outcome)
             )
         ]
 
@@ -77,27 +77,31 @@ class Ledger(Generic[R]):
                     name=run.name,
                     creation_timestamp=run.started,
                     finish_timestamp=run.finished,
-                    status=self._job.pending_status(self.objects[run.name]) if under_way else self._word(run.outcome),
+                    status=self._handler.pending_status(self.objects[run.name])
+                    if under_way
+                    else self._status_text(run.outcome),
                     message=run.message[:_MAX_MESSAGE],
                     deleted=None if run.exists else True,
                 )
             )
         return items
 
-    def _word(self, outcome: Outcome) -> str:
-        return self._job.statuses[outcome]
+    def _status_text(self, outcome: Outcome) -> str:
+        return self._handler.statuses[outcome]
 
     def _run_of(self, obj: R) -> Run | None:
         metadata, schedule = obj.metadata, self._schedule.metadata
-        outcome, message = self._job.observe(obj)
-        if mark := mark_of(metadata, schedule):
-            return Run(metadata.name, mark.type, mark.started, outcome, mark.slot, mark.attempt, message=message)
+        outcome, message = self._handler.observe(obj)
+        if record := record_of(metadata, schedule):
+            return Run(
+                metadata.name, record.type, record.started, outcome, record.slot, record.attempt, message=message
+            )
         # Stork's runs have no mark of ours: they count if the status lists them and they name the schedule.
         before = self._recorded.get(metadata.name)
         if (
             before
             and RUN not in metadata.annotations
-            and metadata.annotations.get(self._job.name_annotation) == schedule.name
+            and metadata.annotations.get(self._handler.name_annotation) == schedule.name
         ):
             return Run(metadata.name, before.type, before.started, outcome, message=message)
         return None

@@ -7,7 +7,7 @@ import msgspec
 from snapctl import ObjectMeta
 from snapctl_controllers.api.keys import RUN, SCHEDULE_UID
 from snapctl_controllers.api.records import RunRecord
-from snapctl_controllers.common.names import fitted_name
+from snapctl_controllers.common.names import valid_name
 
 _MAX_NAME = 63
 # Copied to a run, these would make kubectl, Helm or Argo CD take it for theirs, and prune it.
@@ -24,27 +24,27 @@ def run_name(schedule: ObjectMeta, type: str, slot: datetime, attempt: int) -> s
     """The time is UTC, so that a name does not depend on who computes it."""
     suffix = f"-{type.lower()}-{schedule.uid[-4:]}-{slot.astimezone(UTC):%Y-%m-%d-%H%M%S}"
     suffix += f"-{attempt}" if attempt > 1 else ""
-    return fitted_name(schedule.name, _MAX_NAME - len(suffix)) + suffix
+    return valid_name(schedule.name, _MAX_NAME - len(suffix)) + suffix
 
 
-def run_metadata(schedule: ObjectMeta, mark: RunRecord) -> ObjectMeta:
+def run_metadata(schedule: ObjectMeta, record: RunRecord) -> ObjectMeta:
     labels, annotations = (
-        {key: value for key, value in marks.items() if not key.startswith(_NOT_INHERITED)}
-        for marks in (schedule.labels, schedule.annotations)
+        {key: value for key, value in values.items() if not key.startswith(_NOT_INHERITED)}
+        for values in (schedule.labels, schedule.annotations)
     )
     return ObjectMeta(
-        name=run_name(schedule, mark.type, mark.slot, mark.attempt),
+        name=run_name(schedule, record.type, record.slot, record.attempt),
         labels={**labels, SCHEDULE_UID: schedule.uid},
-        annotations={**annotations, RUN: msgspec.json.encode(mark).decode()},
+        annotations={**annotations, RUN: msgspec.json.encode(record).decode()},
     )
 
 
-def mark_of(run: ObjectMeta, schedule: ObjectMeta) -> RunRecord | None:
+def record_of(run: ObjectMeta, schedule: ObjectMeta) -> RunRecord | None:
     """None unless this schedule made it. A copy under another name is not its run."""
     try:
-        mark = msgspec.json.decode(run.annotations.get(RUN, ""), type=RunRecord)
+        record = msgspec.json.decode(run.annotations.get(RUN, ""), type=RunRecord)
     except msgspec.DecodeError:
         return None
-    if run.labels.get(SCHEDULE_UID) != schedule.uid or mark.slot.tzinfo is None or mark.started.tzinfo is None:
+    if run.labels.get(SCHEDULE_UID) != schedule.uid or record.slot.tzinfo is None or record.started.tzinfo is None:
         return None
-    return mark if run.name == run_name(schedule, mark.type, mark.slot, mark.attempt) else None
+    return record if run.name == run_name(schedule, record.type, record.slot, record.attempt) else None

@@ -29,12 +29,14 @@ class Run:
     exists: bool = True
 
 
-def judged(run: Run, before: Run | None, timeout: timedelta, now: datetime) -> Run:
+def with_timeout(run: Run, before: Run | None, timeout: timedelta, now: datetime) -> Run:
     """The run with its time-out applied, and with the finish time that it was first seen to have."""
     if run.outcome is Outcome.PENDING:
         if now < run.started + timeout:
             return run
-        run = replace(run, outcome=Outcome.FAILED, message="it did not finish in time; see why, or raise spec.timeout")
+        run = replace(
+            run, outcome=Outcome.FAILED, message="it did not finish in time; see snapctl why, or raise spec.timeout"
+        )
     same = before is not None and (before.outcome is Outcome.SUCCEEDED) == (run.outcome is Outcome.SUCCEEDED)
     return replace(run, finished=(before.finished if before and same else None) or now)
 

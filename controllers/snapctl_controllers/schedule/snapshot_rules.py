@@ -40,22 +40,24 @@ class _Verdict:
     time_left: timedelta = timedelta(0)
 
 
-def debt_of(schedule: VolumeSnapshotSchedule) -> PendingPostRule | None:
+def pending_post_rule(schedule: VolumeSnapshotSchedule) -> PendingPostRule | None:
     metadata = schedule.metadata
     if POST_RULE not in metadata.annotations and POST_RULE not in metadata.finalizers:
         return None
     try:
-        debt = msgspec.json.decode(metadata.annotations.get(POST_RULE, ""), type=PendingPostRule)
-        if debt.retry_at is None or debt.retry_at.tzinfo:
-            return debt
+        pending = msgspec.json.decode(metadata.annotations.get(POST_RULE, ""), type=PendingPostRule)
+        if pending.retry_at is None or pending.retry_at.tzinfo:
+            return pending
     except msgspec.DecodeError:
         pass
     # A post rule too many does less harm than an application left frozen.
     return PendingPostRule(1, "", schedule.spec.post_exec_rule)
 
 
-async def begin(schedule: VolumeSnapshotSchedule, run: str, deadline: datetime, ctx: Context) -> Mapping[str, str]:
-    """Run the pre rule, and give the snapshot's annotations. However it ends, `settle` is due."""
+async def run_pre_rule(
+    schedule: VolumeSnapshotSchedule, run: str, deadline: datetime, ctx: Context
+) -> Mapping[str, str]:
+    """Run the pre rule, and give the snapshot's annotations. However it ends, `finish_rules` is due."""
     metadata, spec = schedule.metadata, schedule.spec
     await _store(schedule, PendingPostRule(1, run, spec.post_exec_rule), ctx)
     if spec.pre_exec_rule:
@@ -63,30 +65,30 @@ async def begin(schedule: VolumeSnapshotSchedule, run: str, deadline: datetime, 
     return {UNDER_RULE: _json(UnderRule(1, deadline, started_in_background(metadata.uid)))}
 
 
-async def settle(schedule: VolumeSnapshotSchedule, ctx: Context, *, enabled: bool) -> bool:
+async def finish_rules(schedule: VolumeSnapshotSchedule, ctx: Context, *, enabled: bool) -> bool:
     """Pay the debt if it is due. Whether anything was written."""
-    if debt_of(schedule) is None:
+    if pending_post_rule(schedule) is None:
         return False
     schedule = await _live(schedule, ctx)  # the cache may show a debt that is paid
-    metadata, debt = schedule.metadata, debt_of(schedule)
-    if debt is None:
+    metadata, pending = schedule.metadata, pending_post_rule(schedule)
+    if pending is None:
         return False
-    if debt.retry_at and debt.retry_at > ctx.now():
-        ctx.requeue_after(debt.retry_at - ctx.now())
+    if pending.retry_at and pending.retry_at > ctx.now():
+        ctx.requeue_after(pending.retry_at - ctx.now())
         return False
-    snapshot = await ctx.client.find(VolumeSnapshot, debt.run) if debt.run else None
+    snapshot = await ctx.client.find(VolumeSnapshot, pending.run) if pending.run else None
     if snapshot is not None and UNDER_RULE in snapshot.metadata.annotations:
         verdict = _judge(snapshot, metadata, ctx.now())
         if verdict.cut is _Cut.NOT_YET:
             ctx.requeue_after(verdict.time_left)
             return False
-        marks = {UNDER_RULE: None, RULE_FAILURE: verdict.failure}
+        annotations = {UNDER_RULE: None, RULE_FAILURE: verdict.failure}
         try:
-            await ctx.client.patch(snapshot, {"metadata": {"annotations": marks}})
+            await ctx.client.patch(snapshot, {"metadata": {"annotations": annotations}})
         except ApiError as error:  # the run will time out; the application must not wait for that
-            ctx.warn("Error", f"cannot record that the rules of run {debt.run} are over: {error}")
+            ctx.warn("Error", f"cannot record that the rules of run {pending.run} are over: {error}")
     await end_background(metadata.uid)
-    await _store(schedule, await _pay(debt, metadata, ctx, enabled), ctx)
+    await _store(schedule, await _run_post_rule(pending, metadata, ctx, enabled), ctx)
     return True
 
 
@@ -107,36 +109,40 @@ def _judge(snapshot: VolumeSnapshot, schedule: ObjectMeta, now: datetime) -> _Ve
     elif schedule.deletion_timestamp or snapshot.metadata.deletion_timestamp:
         failure = "it or its schedule was deleted before it was cut"
     elif remaining <= timedelta(0):
-        failure = "it was not cut in time; see why, or raise spec.timeout"
+        failure = "it was not cut in time; see snapctl why, or raise spec.timeout"
     else:
         return _Verdict(_Cut.NOT_YET, time_left=remaining)
     return _Verdict(_Cut.FAILED, failure)
 
 
-async def _pay(debt: PendingPostRule, schedule: ObjectMeta, ctx: Context, enabled: bool) -> PendingPostRule | None:
+async def _run_post_rule(
+    pending: PendingPostRule, schedule: ObjectMeta, ctx: Context, enabled: bool
+) -> PendingPostRule | None:
     """What is still owed."""
-    if not debt.rule:
+    if not pending.rule:
         return None
     try:
         if not enabled:
             raise RuleError(DISABLED)
-        await run_rule(debt.rule, schedule.namespace, [schedule.namespace], ctx, owner_uid=schedule.uid, post=True)
+        await run_rule(pending.rule, schedule.namespace, [schedule.namespace], ctx, owner_uid=schedule.uid, post=True)
     except RuleError as error:
         # Its namespace is going, or it went with the schedule: nobody will bring it back.
-        hopeless = schedule.deletion_timestamp and isinstance(error, MissingRuleError)
-        if debt.failures + 1 < POST_ATTEMPTS and not hopeless:
-            return replace(debt, failures=debt.failures + 1, error=str(error), retry_at=ctx.now() + POST_RETRY_DELAY)
-        message = f"gave up on the post rule of run {debt.run}, so release the application yourself: {error}"
+        permanent = schedule.deletion_timestamp and isinstance(error, MissingRuleError)
+        if pending.failures + 1 < POST_ATTEMPTS and not permanent:
+            return replace(
+                pending, failures=pending.failures + 1, error=str(error), retry_at=ctx.now() + POST_RETRY_DELAY
+            )
+        message = f"gave up on the post rule of run {pending.run}, so release the application yourself: {error}"
         ctx.log.error(message)
         ctx.warn("PostRuleAbandoned", message)
     return None
 
 
-async def _store(schedule: VolumeSnapshotSchedule, debt: PendingPostRule | None, ctx: Context) -> None:
+async def _store(schedule: VolumeSnapshotSchedule, pending: PendingPostRule | None, ctx: Context) -> None:
     """On a fresh read: rules take long, and an edit meanwhile must not make one run twice."""
     live = await _live(schedule, ctx)
-    finalizers = [name for name in live.metadata.finalizers if name != POST_RULE] + ([POST_RULE] if debt else [])
-    changes = {"annotations": {POST_RULE: debt and _json(debt)}, "finalizers": finalizers}
+    finalizers = [name for name in live.metadata.finalizers if name != POST_RULE] + ([POST_RULE] if pending else [])
+    changes = {"annotations": {POST_RULE: pending and _json(pending)}, "finalizers": finalizers}
     await ctx.client.patch(live, {"metadata": changes}, guard=True)
 
 

@@ -19,11 +19,11 @@ from snapctl_controllers.common.errors import Blocked
 from snapctl_controllers.drivers.plugin import installed_eligibility
 from snapctl_controllers.rules import RuleError, check_rule
 from snapctl_controllers.schedule import snapshot_rules
-from snapctl_controllers.schedule.run_handler import FailedStart, Job
+from snapctl_controllers.schedule.run_handler import FailedStart, RunHandler
 from snapctl_controllers.schedule.runs import Outcome
 
 
-class SnapshotJob(Job[VolumeSnapshotSchedule, VolumeSnapshot]):
+class SnapshotRunHandler(RunHandler[VolumeSnapshotSchedule, VolumeSnapshot]):
     default_reclaim_policy = "Delete"
     statuses = {
         Outcome.PENDING: "Pending",
@@ -40,8 +40,8 @@ class SnapshotJob(Job[VolumeSnapshotSchedule, VolumeSnapshot]):
         self._rules_enabled = rules_enabled
 
     def check(self, schedule: VolumeSnapshotSchedule, ctx: Context) -> None:
-        if (debt := snapshot_rules.debt_of(schedule)) and debt.error:
-            raise Blocked("PostRuleFailed", f"the post rule will be tried again: {debt.error}")
+        if (pending := snapshot_rules.pending_post_rule(schedule)) and pending.error:
+            raise Blocked("PostRuleFailed", f"the post rule will be tried again: {pending.error}")
         if schedule.template.snapshot_data_name:
             raise Blocked(
                 "Unsupported", "spec.template.spec.snapshotDataName is not supported, so nothing runs; remove it"
@@ -60,7 +60,7 @@ class SnapshotJob(Job[VolumeSnapshotSchedule, VolumeSnapshot]):
         deadline: datetime,
         ctx: Context,
     ) -> None:
-        if snapshot_rules.debt_of(schedule):
+        if snapshot_rules.pending_post_rule(schedule):
             raise Blocked(WAITING_FOR_RULE, "the post rule of the last run comes first")
         if not (schedule.spec.pre_exec_rule or schedule.spec.post_exec_rule):
             await self.start(schedule, metadata, options, ctx)
@@ -69,18 +69,20 @@ class SnapshotJob(Job[VolumeSnapshotSchedule, VolumeSnapshot]):
         if await ctx.client.find(VolumeSnapshot, metadata.name):
             return
         try:
-            marks = await snapshot_rules.begin(schedule, metadata.name, deadline, ctx)
-            await self.start(schedule, replace(metadata, annotations={**metadata.annotations, **marks}), options, ctx)
+            annotations = await snapshot_rules.run_pre_rule(schedule, metadata.name, deadline, ctx)
+            await self.start(
+                schedule, replace(metadata, annotations={**metadata.annotations, **annotations}), options, ctx
+            )
         except Exception as error:
             # At once: the next pass may be a long backoff away.
             live = await ctx.client.get(VolumeSnapshotSchedule, schedule.metadata.name)
-            await self.settle(live, ctx)
+            await self.finish_rules(live, ctx)
             if isinstance(error, RuleError):
                 raise FailedStart(str(error)) from None
             raise
 
-    async def settle(self, schedule: VolumeSnapshotSchedule, ctx: Context) -> bool:
-        return await snapshot_rules.settle(schedule, ctx, enabled=self._rules_enabled)
+    async def finish_rules(self, schedule: VolumeSnapshotSchedule, ctx: Context) -> bool:
+        return await snapshot_rules.finish_rules(schedule, ctx, enabled=self._rules_enabled)
 
     async def start(
         self, schedule: VolumeSnapshotSchedule, metadata: ObjectMeta, options: Mapping[str, str], ctx: Context

@@ -23,7 +23,7 @@ def _state(snapshot: VolumeSnapshot) -> tuple[str, datetime | None]:
     return "failing" if status and status.error else "pending", metadata.creation_timestamp
 
 
-class AgeCollector(Collector):
+class AgeMetrics(Collector):
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
 

@@ -15,8 +15,8 @@ from snapctl_controllers.api.keys import BEING_CREATED, CLAIM_FINALIZER, SOURCE_
 from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.common.binding import content_name, is_dynamic, points_back, snapshot_key
 from snapctl_controllers.common.errors import Blocked
-from snapctl_controllers.common.lasting_warnings import Notices
-from snapctl_controllers.snapshot.errors import CREATION_FAILED, warning_on_refusal
+from snapctl_controllers.common.lasting_warnings import LastingWarnings
+from snapctl_controllers.snapshot.errors import CREATION_FAILED, warn_on_api_error
 
 
 def source_claim(snapshot: VolumeSnapshot) -> Key | None:
@@ -40,7 +40,7 @@ CONTENTS_BY_CLAIM_BEING_READ = Index(VolumeSnapshotContent, _claim_being_read)
 class ClaimGuard:
     def __init__(self) -> None:
         self._locks = WeakValueDictionary[Key, asyncio.Lock]()
-        self._notices = Notices()
+        self._warnings = LastingWarnings()
 
     @asynccontextmanager
     async def protecting(self, claim: Claim, ctx: Context) -> AsyncIterator[None]:
@@ -61,13 +61,13 @@ class ClaimGuard:
         if CLAIM_FINALIZER not in claim.metadata.finalizers:
             return
         async with self._lock(claim):
-            holder = await _holder(Key.of(claim), ctx)
+            holder = await _claim_user(Key.of(claim), ctx)
             if holder is None:
-                with warning_on_refusal(ctx, "ErrorPVCFinalizer"):
+                with warn_on_api_error(ctx, "ErrorPVCFinalizer"):
                     await ctx.change_finalizers(remove=[CLAIM_FINALIZER])
             elif claim.metadata.deletion_timestamp:
-                message = f"the claim is kept until {holder} is ready; deleting that lets the claim go"
-                self._notices.warn(ctx, claim, "PVCDeletePending", message)
+                message = f"the claim is kept until {holder} is ready; delete that to release the claim now"
+                self._warnings.warn(ctx, claim, "PVCDeletePending", message)
 
     def _lock(self, claim: Claim) -> asyncio.Lock:
         return self._locks.setdefault(Key.of(claim), asyncio.Lock())
@@ -79,7 +79,7 @@ def claims_of_content(content: VolumeSnapshotContent, cache: Cache) -> list[Key]
     return list(filter(None, (_claim_being_read(content), source_claim(snapshot) if snapshot else None)))
 
 
-async def _holder(claim: Key, ctx: Context) -> str | None:
+async def _claim_user(claim: Key, ctx: Context) -> str | None:
     """Whatever still needs the claim."""
     contents = ctx.cache[VolumeSnapshotContent]
     unseen = []

@@ -4,26 +4,26 @@ from snapctl import Context
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
 from snapctl_controllers.api.keys import BEING_DELETED, CONTENT_FINALIZER
 from snapctl_controllers.common.binding import points_back, snapshot_key
-from snapctl_controllers.common.lasting_warnings import Notices
+from snapctl_controllers.common.lasting_warnings import LastingWarnings
 
 
 class ContentReconciler:
     def __init__(self) -> None:
-        self._notices = Notices()
+        self._warnings = LastingWarnings()
 
     async def reconcile(self, content: VolumeSnapshotContent, ctx: Context) -> None:
         metadata = content.metadata
         if not _has_one_source(content):
             message = f"content {metadata.name} must have either a volumeHandle or a snapshotHandle; re-create it"
-            self._notices.warn(ctx, content, "ContentValidationError", message)
+            self._warnings.warn(ctx, content, "ContentValidationError", message)
         elif not content.spec.volume_snapshot_ref.uid:
             return
         elif metadata.deletion_timestamp is None:
             await ctx.change_finalizers(add=[CONTENT_FINALIZER])
         elif CONTENT_FINALIZER in metadata.finalizers and BEING_DELETED not in metadata.annotations:
-            await self._free_if_orphaned(content, ctx)
+            await self._release_if_orphaned(content, ctx)
 
-    async def _free_if_orphaned(self, content: VolumeSnapshotContent, ctx: Context) -> None:
+    async def _release_if_orphaned(self, content: VolumeSnapshotContent, ctx: Context) -> None:
         """Its driver waits for a mark that only the deletion of its snapshot sets."""
         key = snapshot_key(content)
         snapshot = ctx.cache[VolumeSnapshot].get(key.name, key.namespace)
@@ -37,7 +37,7 @@ class ContentReconciler:
                 f"its snapshot {key} is gone or was replaced, so its data is kept; to delete the data too, "
                 f"annotate this content with {BEING_DELETED}=yes, or else set its deletionPolicy to Retain"
             )
-            self._notices.warn(ctx, content, "ContentDeletePending", message)
+            self._warnings.warn(ctx, content, "ContentDeletePending", message)
         else:
             await ctx.client.patch(content, {"metadata": {"annotations": {BEING_DELETED: "yes"}}}, guard=True)
 

@@ -11,7 +11,7 @@ from snapctl_controllers.api.storage import Claim, Volume
 from snapctl_controllers.common.binding import content_name, is_dynamic, snapshot_key
 from snapctl_controllers.common.indexes import DEFAULT_CLASSES_BY_DRIVER, PENDING_CLAIMS_BY_SNAPSHOT
 from snapctl_controllers.drivers import installed_drivers
-from snapctl_controllers.snapshot.age_metrics import AgeCollector
+from snapctl_controllers.snapshot.age_metrics import AgeMetrics
 from snapctl_controllers.snapshot.claim_protection import (
     CONTENTS_BY_CLAIM_BEING_READ,
     UNREADY_SNAPSHOTS_BY_CLAIM,
@@ -20,11 +20,11 @@ from snapctl_controllers.snapshot.claim_protection import (
     source_claim,
 )
 from snapctl_controllers.snapshot.content import ContentReconciler, is_settled
-from snapctl_controllers.snapshot.deletion import Deleter, group_kind
+from snapctl_controllers.snapshot.deletion import SnapshotDeleter, group_kind
 from snapctl_controllers.snapshot.nodes import NODES_BY_LABEL
-from snapctl_controllers.snapshot.operation_metrics import Operations
+from snapctl_controllers.snapshot.operation_metrics import OperationMetrics
 from snapctl_controllers.snapshot.pending_restores import TERMINATING_SNAPSHOTS_BY_NAMESPACE
-from snapctl_controllers.snapshot.planning import Planner
+from snapctl_controllers.snapshot.planning import ContentPlanner
 from snapctl_controllers.snapshot.reconciler import SnapshotReconciler
 
 _ANY_DEFAULT = "(default)"
@@ -36,13 +36,13 @@ def _awaited_class(snapshot: VolumeSnapshot) -> str | None:
     return snapshot.spec.volume_snapshot_class_name or _ANY_DEFAULT
 
 
-def _foreign_content(snapshot: VolumeSnapshot) -> str | None:
+def _content_to_watch(snapshot: VolumeSnapshot) -> str | None:
     """A ready snapshot of ours needs no entry: its content points back at it."""
     return None if snapshot.ready and is_dynamic(snapshot) else content_name(snapshot)
 
 
 _SNAPSHOTS_BY_AWAITED_CLASS = Index(VolumeSnapshot, _awaited_class)
-_SNAPSHOTS_BY_CONTENT = Index(VolumeSnapshot, _foreign_content)
+_SNAPSHOTS_BY_CONTENT = Index(VolumeSnapshot, _content_to_watch)
 
 
 def _of_content(content: VolumeSnapshotContent, cache: Cache) -> list[Key]:
@@ -75,15 +75,15 @@ def _claim_matters(old: Claim | None, new: Claim | None) -> bool:
 
 
 def snapshot_controllers(*, distributed: bool, keep_volume_mode: bool) -> list[Controller[Any]]:
-    planner = Planner(installed_drivers(), distributed, keep_volume_mode)
-    guard, deleter = ClaimGuard(), Deleter()
+    planner = ContentPlanner(installed_drivers(), distributed, keep_volume_mode)
+    guard, deleter = ClaimGuard(), SnapshotDeleter()
 
     @asynccontextmanager
     async def lifespan(runtime: Runtime) -> AsyncIterator[None]:
-        Operations(runtime)
-        runtime.registry.register(AgeCollector(runtime))
+        OperationMetrics(runtime)
+        runtime.registry.register(AgeMetrics(runtime))
         for informer in runtime.cache[VolumeSnapshotContent].informers:
-            informer.add_event_handler(on_delete=deleter.note_gone)
+            informer.add_event_handler(on_delete=deleter.note_content_deleted)
         yield
 
     snapshots = Controller(

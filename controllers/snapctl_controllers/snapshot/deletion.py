@@ -12,45 +12,45 @@ from snapctl_controllers.api.keys import (
     SNAPSHOT_FINALIZERS,
 )
 from snapctl_controllers.common.binding import GROUP_SNAPSHOTS, content_name, group_name, points_back
-from snapctl_controllers.common.lasting_warnings import Notices
+from snapctl_controllers.common.lasting_warnings import LastingWarnings
 from snapctl_controllers.common.stale_cache import UNCACHED_RECHECK_SECONDS
-from snapctl_controllers.snapshot.errors import warning_on_refusal
-from snapctl_controllers.snapshot.pending_restores import Restores
+from snapctl_controllers.snapshot.errors import warn_on_api_error
+from snapctl_controllers.snapshot.pending_restores import PendingRestores
 
 
 def group_kind(version: str = "v1") -> Any:
     return untyped(f"{GROUP_SNAPSHOTS}/{version}", "VolumeGroupSnapshot", plural="volumegroupsnapshots")
 
 
-class Deleter:
+class SnapshotDeleter:
     def __init__(self) -> None:
-        self._restores = Restores()
-        self._notices = Notices()
-        self._emptied: TTLCache[str, bool] = TTLCache(maxsize=65536, ttl=60)
+        self._restores = PendingRestores()
+        self._warnings = LastingWarnings()
+        self._seen_deleted: TTLCache[str, bool] = TTLCache(maxsize=65536, ttl=60)
 
-    def note_gone(self, content: VolumeSnapshotContent) -> None:
+    def note_content_deleted(self, content: VolumeSnapshotContent) -> None:
         """The watch showed this content deleted at its snapshot's request, so that needs no live check."""
         if BEING_DELETED in content.metadata.annotations and content.spec.source.volume_handle is not None:
-            self._emptied[content.metadata.name] = True
+            self._seen_deleted[content.metadata.name] = True
 
     async def finish(self, snapshot: VolumeSnapshot, ctx: Context) -> None:
         if not any(name in snapshot.metadata.finalizers for name in SNAPSHOT_FINALIZERS):
             return
-        if group := await _living_group(snapshot, ctx):
+        if group := await _existing_group(snapshot, ctx):
             message = f"it is a member of VolumeGroupSnapshot {group}; it goes when that group is deleted"
-            self._notices.warn(ctx, snapshot, "SnapshotDeletePending", message)
+            self._warnings.warn(ctx, snapshot, "SnapshotDeletePending", message)
             # The group's CRD may not be installed, so it cannot be watched.
             raise SnapctlError(f"snapshot {Key.of(snapshot)} is kept: {message}")
         content = await self._content(snapshot, ctx)
         if content is not None:
             released = content.metadata.deletion_timestamp and BEING_DELETED in content.metadata.annotations
-            if not released and (claims := await self._restores.holding(snapshot, ctx)):
+            if not released and (claims := await self._restores.blocking_claims(snapshot, ctx)):
                 names = ", ".join(str(Key.of(claim)) for claim in claims)
                 message = f"the data is kept for the pending claim {names}; it goes once that is bound or deleted"
-                self._notices.warn(ctx, snapshot, "SnapshotDeletePending", message)
+                self._warnings.warn(ctx, snapshot, "SnapshotDeletePending", message)
                 return
-            with warning_on_refusal(ctx, "SnapshotContentObjectDeleteError"):
-                content = await _mark(content, ctx)
+            with warn_on_api_error(ctx, "SnapshotContentObjectDeleteError"):
+                content = await _mark_being_deleted(content, ctx)
                 if content.spec.deletion_policy == "Delete":
                     if content.metadata.deletion_timestamp is None:
                         await ctx.client.delete(content, guard=True)
@@ -62,14 +62,14 @@ class Deleter:
         if name is None:
             return None
         content = ctx.cache[VolumeSnapshotContent].get(name)
-        if not (content and points_back(content, snapshot)) and name not in self._emptied:
+        if not (content and points_back(content, snapshot)) and name not in self._seen_deleted:
             content = await ctx.client.find(VolumeSnapshotContent, name)
             if content is not None:
                 ctx.requeue_after(UNCACHED_RECHECK_SECONDS)
         return content if content and points_back(content, snapshot) else None
 
 
-async def _mark(content: VolumeSnapshotContent, ctx: Context) -> VolumeSnapshotContent:
+async def _mark_being_deleted(content: VolumeSnapshotContent, ctx: Context) -> VolumeSnapshotContent:
     """Without the finalizer, a delete would take the content before its driver has seen it."""
     changes: dict[str, object] = {}
     if BEING_DELETED not in content.metadata.annotations:
@@ -79,7 +79,7 @@ async def _mark(content: VolumeSnapshotContent, ctx: Context) -> VolumeSnapshotC
     return await ctx.client.patch(content, {"metadata": changes}, guard=True) if changes else content
 
 
-async def _living_group(snapshot: VolumeSnapshot, ctx: Context) -> str | None:
+async def _existing_group(snapshot: VolumeSnapshot, ctx: Context) -> str | None:
     name = group_name(snapshot)
     if not name:
         return None

@@ -12,7 +12,7 @@ NO_DEFAULT_CLASS = "SetDefaultSnapshotClassFailed"
 
 
 @contextmanager
-def warning_on_refusal(ctx: Context, reason: str) -> Iterator[None]:
+def warn_on_api_error(ctx: Context, reason: str) -> Iterator[None]:
     try:
         yield
     except (ConflictError, NotFoundError):
@@ -23,7 +23,7 @@ def warning_on_refusal(ctx: Context, reason: str) -> Iterator[None]:
 
 
 @contextmanager
-def blocked_on_refusal(reason: str) -> Iterator[None]:
+def block_on_api_error(reason: str) -> Iterator[None]:
     try:
         yield
     except (ConflictError, NotFoundError):

@@ -12,7 +12,7 @@ _BUCKETS = (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 15, 30, 60, 120, 300, 600)
 _CUT, _READY, _DELETE = "CreateSnapshot", "CreateSnapshotAndReady", "DeleteSnapshot"
 
 
-class Operations:
+class OperationMetrics:
     def __init__(self, runtime: Runtime) -> None:
         self._contents = runtime.cache[VolumeSnapshotContent]
         # By UID and operation: when it began, and the driver as far as was known then.

@@ -9,7 +9,7 @@ from snapctl import Context, Index, Key
 from snapctl_controllers.api import VolumeSnapshot
 from snapctl_controllers.api.keys import PROVISIONER_FINALIZER
 from snapctl_controllers.api.storage import Claim
-from snapctl_controllers.common.binding import holds_deletion
+from snapctl_controllers.common.binding import blocks_deletion
 from snapctl_controllers.common.indexes import PENDING_CLAIMS_BY_SNAPSHOT
 from snapctl_controllers.common.stale_cache import UNCACHED_RECHECK_SECONDS, list_restoring_claims
 
@@ -18,19 +18,19 @@ TERMINATING_SNAPSHOTS_BY_NAMESPACE = Index(
 )
 
 
-class Restores:
+class PendingRestores:
     def __init__(self) -> None:
         # Only claims from before a deletion hold it, so a snapshot that was once found free stays free.
         self._free: TTLCache[str, bool] = TTLCache(maxsize=65536, ttl=600)
         self._listing = WeakValueDictionary[str, asyncio.Lock]()
 
-    async def holding(self, snapshot: VolumeSnapshot, ctx: Context) -> list[Claim]:
+    async def blocking_claims(self, snapshot: VolumeSnapshot, ctx: Context) -> list[Claim]:
         """The cache may lack a claim made just before the deletion, so its "none" is confirmed live."""
         cached = ctx.cache[Claim].by(PENDING_CLAIMS_BY_SNAPSHOT, Key.of(snapshot))
-        if holders := [claim for claim in cached if holds_deletion(claim, snapshot)]:
+        if holders := [claim for claim in cached if blocks_deletion(claim, snapshot)]:
             return holders
         if PROVISIONER_FINALIZER in snapshot.metadata.finalizers:  # the claim may be in any namespace
-            return [claim for claim in await list_restoring_claims(None, ctx) if holds_deletion(claim, snapshot)]
+            return [claim for claim in await list_restoring_claims(None, ctx) if blocks_deletion(claim, snapshot)]
 
         namespace = snapshot.metadata.namespace
         async with self._listing.setdefault(namespace, asyncio.Lock()):
@@ -41,6 +41,6 @@ class Restores:
             restoring = await list_restoring_claims(namespace, ctx)
             wanted = {claim.restores_from for claim in restoring}
             self._free.update({each.metadata.uid: True for each in deleted if Key.of(each) not in wanted})
-        if holders := [claim for claim in restoring if holds_deletion(claim, snapshot)]:
+        if holders := [claim for claim in restoring if blocks_deletion(claim, snapshot)]:
             ctx.requeue_after(UNCACHED_RECHECK_SECONDS)
         return holders

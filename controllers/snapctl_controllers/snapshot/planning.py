@@ -47,7 +47,7 @@ def bound_volume(snapshot: VolumeSnapshot, cache: Cache, reason: str = CREATION_
 
 
 @dataclass(frozen=True)
-class Planner:
+class ContentPlanner:
     drivers: Sequence[type[Driver]]
     distributed: bool
     keep_volume_mode: bool

@@ -11,13 +11,13 @@ from snapctl_controllers.common.errors import Blocked
 from snapctl_controllers.common.stale_cache import confirm_unchanged
 from snapctl_controllers.snapshot import status
 from snapctl_controllers.snapshot.claim_protection import ClaimGuard
-from snapctl_controllers.snapshot.deletion import Deleter
-from snapctl_controllers.snapshot.errors import CREATION_FAILED, blocked_on_refusal, warning_on_refusal
-from snapctl_controllers.snapshot.planning import Planner, bound_volume, named_class
+from snapctl_controllers.snapshot.deletion import SnapshotDeleter
+from snapctl_controllers.snapshot.errors import CREATION_FAILED, block_on_api_error, warn_on_api_error
+from snapctl_controllers.snapshot.planning import ContentPlanner, bound_volume, named_class
 
 
 class SnapshotReconciler:
-    def __init__(self, planner: Planner, guard: ClaimGuard, deleter: Deleter) -> None:
+    def __init__(self, planner: ContentPlanner, guard: ClaimGuard, deleter: SnapshotDeleter) -> None:
         self._planner = planner
         self._guard = guard
         self._deleter = deleter
@@ -30,39 +30,39 @@ class SnapshotReconciler:
             status.check_source(snapshot)
             name = content_name(snapshot)
             if name is None:
-                await _protect(snapshot, ctx)
+                await _add_finalizers(snapshot, ctx)
                 return
             content = ctx.cache[VolumeSnapshotContent].get(name)
             if content is None and is_dynamic(snapshot) and not (bound_name(snapshot) or was_taken(snapshot)):
                 # The content's arrival brings the next pass. Under load it is ready by then, which saves a write.
-                await self._take(name, snapshot, ctx)
+                await self._create_content(name, snapshot, ctx)
             else:
-                await _mirror(snapshot, await self._keep(name, content, snapshot, ctx), ctx)
+                await _copy_status(snapshot, await self._check_and_bind(name, content, snapshot, ctx), ctx)
         except Blocked as blocked:
-            if not status.reported(snapshot, blocked):
+            if not status.is_reported(snapshot, blocked):
                 await ctx.set_status(status.with_error(snapshot, blocked, ctx.now()))
                 ctx.warn(blocked.reason, str(blocked))
             if isinstance(blocked.__cause__, ApiError):
                 raise blocked.__cause__ from None
 
-    async def _take(self, name: str, snapshot: VolumeSnapshot, ctx: Context) -> None:
+    async def _create_content(self, name: str, snapshot: VolumeSnapshot, ctx: Context) -> None:
         snapshot_class = self._planner.snapshot_class(snapshot, ctx.cache)
-        written = await _protect(snapshot, ctx, snapshot_class.deletion_policy, snapshot_class.metadata.name)
+        written = await _add_finalizers(snapshot, ctx, snapshot_class.deletion_policy, snapshot_class.metadata.name)
         claim, volume = bound_volume(snapshot, ctx.cache)
         content = self._planner.content(name, snapshot, snapshot_class, volume, ctx.cache)
         if not written:
             await confirm_unchanged(snapshot, ctx)  # nothing would ever delete the content of one that is gone
-        with blocked_on_refusal(CREATION_FAILED):
+        with block_on_api_error(CREATION_FAILED):
             async with self._guard.protecting(claim, ctx):
                 try:
-                    with warning_on_refusal(ctx, "CreateSnapshotContentFailed"):
+                    with warn_on_api_error(ctx, "CreateSnapshotContentFailed"):
                         await ctx.client.create(content)
                 except AlreadyExistsError:
                     status.check_content(snapshot, await ctx.client.get(VolumeSnapshotContent, name))
                 else:
                     ctx.event("CreatingSnapshot", f"waiting for driver {content.spec.driver} to take the snapshot")
 
-    async def _keep(
+    async def _check_and_bind(
         self, name: str, content: VolumeSnapshotContent | None, snapshot: VolumeSnapshot, ctx: Context
     ) -> VolumeSnapshotContent:
         """The content exists or once did: check it, and bind it if it was made by hand."""
@@ -71,15 +71,15 @@ class SnapshotReconciler:
             named_class(class_name, ctx.cache)
         try:
             missing = status.content_missing(snapshot, name)
-            if content is None and not status.reported(snapshot, missing):
+            if content is None and not status.is_reported(snapshot, missing):
                 content = await ctx.client.find(VolumeSnapshotContent, name)
             if content is None:
                 raise missing
             status.check_content(snapshot, content)
         except Blocked:
-            await _protect(snapshot, ctx)
+            await _add_finalizers(snapshot, ctx)
             raise
-        await _protect(snapshot, ctx, content.spec.deletion_policy)
+        await _add_finalizers(snapshot, ctx, content.spec.deletion_policy)
         if is_dynamic(snapshot):
             await self._protect_claim_again(snapshot, content, ctx)
             return content
@@ -100,7 +100,7 @@ class SnapshotReconciler:
                 pass
 
 
-async def _protect(snapshot: VolumeSnapshot, ctx: Context, policy: str = "", class_name: str = "") -> bool:
+async def _add_finalizers(snapshot: VolumeSnapshot, ctx: Context, policy: str = "", class_name: str = "") -> bool:
     """Both finalizers, and the default class, go on in one write. False if none was needed."""
     present = snapshot.metadata.finalizers
     wanted = [SOURCE_FINALIZER, BOUND_FINALIZER] if policy == "Delete" else [SOURCE_FINALIZER]
@@ -110,7 +110,7 @@ async def _protect(snapshot: VolumeSnapshot, ctx: Context, policy: str = "", cla
     if class_name and not snapshot.spec.volume_snapshot_class_name:
         patch["spec"] = {"volumeSnapshotClassName": class_name}
     if patch:
-        with blocked_on_refusal("SnapshotFinalizerError"):
+        with block_on_api_error("SnapshotFinalizerError"):
             await ctx.client.patch(snapshot, patch, guard=True)
     return bool(patch)
 
@@ -127,15 +127,15 @@ async def _bind(content: VolumeSnapshotContent, snapshot: VolumeSnapshot, ctx: C
     finalizers = content.metadata.finalizers
     if content.metadata.deletion_timestamp is None and CONTENT_FINALIZER not in finalizers:
         finalizers = [*finalizers, CONTENT_FINALIZER]
-    with blocked_on_refusal("SnapshotBindFailed"):
+    with block_on_api_error("SnapshotBindFailed"):
         return await ctx.client.patch(content, {"metadata": {"finalizers": finalizers}, "spec": spec})
 
 
-async def _mirror(snapshot: VolumeSnapshot, content: VolumeSnapshotContent, ctx: Context) -> None:
-    new = status.mirrored(snapshot, content)
+async def _copy_status(snapshot: VolumeSnapshot, content: VolumeSnapshotContent, ctx: Context) -> None:
+    new = status.from_content(snapshot, content)
     if new == snapshot.status:
         return
-    with warning_on_refusal(ctx, "SnapshotStatusUpdateFailed"):
+    with warn_on_api_error(ctx, "SnapshotStatusUpdateFailed"):
         await ctx.set_status(new)
     if new.creation_time and not (snapshot.status and snapshot.status.creation_time):
         ctx.event("SnapshotCreated", f"driver {content.spec.driver} has taken the snapshot")

@@ -50,7 +50,7 @@ def content_missing(snapshot: VolumeSnapshot, name: str) -> Blocked:
     return Blocked("SnapshotContentMissing", f"content {name} does not exist; {fix}")
 
 
-def reported(snapshot: VolumeSnapshot, blocked: Blocked) -> bool:
+def is_reported(snapshot: VolumeSnapshot, blocked: Blocked) -> bool:
     error = snapshot.status and snapshot.status.error
     return bool(error and error.message == str(blocked))
 
@@ -63,7 +63,7 @@ def with_error(snapshot: VolumeSnapshot, blocked: Blocked, now: datetime) -> Sna
     )
 
 
-def mirrored(snapshot: VolumeSnapshot, content: VolumeSnapshotContent) -> SnapshotStatus:
+def from_content(snapshot: VolumeSnapshot, content: VolumeSnapshotContent) -> SnapshotStatus:
     own, its = snapshot.status or SnapshotStatus(), content.status or ContentStatus()
     created, size = own.creation_time, own.restore_size
     if created is None and its.creation_time is not None:

@@ -14,7 +14,7 @@ from snapctl_controllers.api import (
 )
 from snapctl_controllers.api.backups import ApplicationRestore
 from snapctl_controllers.api.keys import MANAGED_BY, RESTORE, RESTORE_UID
-from snapctl_controllers.common.binding import points_back, stored_as
+from snapctl_controllers.common.binding import driver_and_handle, points_back
 from snapctl_controllers.common.kinds import Manifest
 
 
@@ -29,31 +29,31 @@ class ClaimToFill:
     waits_for_a_pod: bool
 
 
-async def ensure_snapshot(filling: ClaimToFill, target: Key, restore: ApplicationRestore, ctx: Context) -> str:
+async def ensure_snapshot(to_fill: ClaimToFill, target: Key, restore: ApplicationRestore, ctx: Context) -> str:
     """What the claim still waits for."""
-    source, labels = filling.content, {RESTORE_UID: restore.metadata.uid}
-    content = ctx.cache[VolumeSnapshotContent].get(filling.content_name)
+    source, labels = to_fill.content, {RESTORE_UID: restore.metadata.uid}
+    content = ctx.cache[VolumeSnapshotContent].get(to_fill.content_name)
     if content is None:
-        driver, handle = stored_as(source) or ("", "")
+        driver, handle = driver_and_handle(source) or ("", "")
         node = {key: value for key, value in source.metadata.labels.items() if key == MANAGED_BY}
         content = await ctx.client.create(
             VolumeSnapshotContent(
                 metadata=ObjectMeta(
-                    name=filling.content_name, labels={**labels, **node}, annotations={RESTORE: str(Key.of(restore))}
+                    name=to_fill.content_name, labels={**labels, **node}, annotations={RESTORE: str(Key.of(restore))}
                 ),
                 spec=ContentSpec(
                     driver=driver,
                     deletion_policy="Retain",
                     source=ContentSource(snapshot_handle=handle),
                     source_volume_mode=source.spec.source_volume_mode,
-                    volume_snapshot_ref=SnapshotReference(namespace=target.namespace, name=filling.snapshot_name),
+                    volume_snapshot_ref=SnapshotReference(namespace=target.namespace, name=to_fill.snapshot_name),
                 ),
             )
         )
-    snapshot = ctx.cache[VolumeSnapshot].get(filling.snapshot_name, target.namespace) or await ctx.client.create(
+    snapshot = ctx.cache[VolumeSnapshot].get(to_fill.snapshot_name, target.namespace) or await ctx.client.create(
         VolumeSnapshot(
-            metadata=ObjectMeta(name=filling.snapshot_name, namespace=target.namespace, labels=labels),
-            spec=SnapshotSpec(source=SnapshotSource(volume_snapshot_content_name=filling.content_name)),
+            metadata=ObjectMeta(name=to_fill.snapshot_name, namespace=target.namespace, labels=labels),
+            spec=SnapshotSpec(source=SnapshotSource(volume_snapshot_content_name=to_fill.content_name)),
         )
     )
     if content.ready and snapshot.ready and points_back(content, snapshot):

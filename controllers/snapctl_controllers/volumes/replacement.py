@@ -27,23 +27,23 @@ async def check_replacement(
     client: Client,
 ) -> None:
     stopped = {(each.kind, each.namespace, each.name) for each in workloads}
-    bystanders: dict[Identity, Key] = {}
+    kept_claims_by_owner: dict[Identity, Key] = {}
     for namespace in namespace_mapping.values():
-        doomed = set()
+        replaced = set()
         async for claim in client.iterate(kinds.CLAIM, namespace):
             metadata = claim["metadata"]
             if metadata.get("deletionTimestamp") or metadata.get("annotations", {}).get(RESTORED_BY) == restore_uid:
                 continue
             if Key.of(claim) in refilled:
-                doomed.add(metadata["name"])
+                replaced.add(metadata["name"])
             else:
-                bystanders |= {owner: Key.of(claim) async for owner in _ancestors(claim, catalog, client)}
-        if doomed:
-            await _check_pods(namespace, doomed, stopped, catalog, client)
-    if bystanders:
+                kept_claims_by_owner |= {owner: Key.of(claim) async for owner in _ancestors(claim, catalog, client)}
+        if replaced:
+            await _check_pods(namespace, replaced, stopped, catalog, client)
+    if kept_claims_by_owner:
         async for obj in objects:
             name, namespace = obj["metadata"]["name"], namespace_mapping.get(obj["metadata"]["namespace"], "")
-            if claim_key := bystanders.get((obj["kind"], namespace, name)):
+            if claim_key := kept_claims_by_owner.get((obj["kind"], namespace, name)):
                 raise FatalError(
                     f"replacing {obj['kind']} {name} would delete its claim {claim_key}, which is not restored; "
                     "remove the claim's owner reference, or delete the claim"
@@ -85,9 +85,9 @@ async def _ancestors(obj: Manifest, catalog: Catalog, client: Client) -> AsyncIt
 async def delete_old_claims(
     old: list[tuple[Claim, ClaimToFill]], workloads: Sequence[ResourceEntry], ctx: Context
 ) -> None:
-    old = [(claim, filling) for claim, filling in old if claim.metadata.deletion_timestamp is None]
-    for claim, filling in old:
-        await _dry_run_claim(filling, claim.metadata.namespace, ctx)
+    old = [(claim, to_fill) for claim, to_fill in old if claim.metadata.deletion_timestamp is None]
+    for claim, to_fill in old:
+        await _dry_run_claim(to_fill, claim.metadata.namespace, ctx)
     namespaces = {claim.metadata.namespace for claim, _ in old}
     for entry in workloads:
         kind = untyped(f"{entry.group}/{entry.version}", entry.kind, plural=f"{entry.kind.lower()}s")
@@ -97,11 +97,11 @@ async def delete_old_claims(
         await ctx.client.delete(claim)
 
 
-async def _dry_run_claim(filling: ClaimToFill, namespace: str, ctx: Context) -> None:
+async def _dry_run_claim(to_fill: ClaimToFill, namespace: str, ctx: Context) -> None:
     """The server checks a claim before it notices that the name is taken. A quota has room once the old one goes."""
     path = f"/api/v1/namespaces/{namespace}/persistentvolumeclaims"
     try:
-        await ctx.client.request("POST", path, params={"dryRun": "All"}, body=filling.claim)
+        await ctx.client.request("POST", path, params={"dryRun": "All"}, body=to_fill.claim)
     except ApiError as error:
         # A full quota is a plain Forbidden, so only the API server's own words tell it from a missing right.
         over_quota = isinstance(error, ForbiddenError) and "exceeded quota" in str(error)

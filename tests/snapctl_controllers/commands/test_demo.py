@@ -9,14 +9,14 @@ from tests.support.upstream import ROOT
 
 SPOIL_THE_RESTORE = """
 from snapctl.cli import main
-from snapctl_controllers.drivers.local.store import Store
-create_volume = Store.create_volume
+from snapctl_controllers.drivers.local.store import LocalStore
+create_volume = LocalStore.create_volume
 def spoiled(self, name, snapshot, stop):
     path = create_volume(self, name, snapshot, stop)
     if snapshot:
         (path / "notes.txt").write_text("not the same")
     return path
-Store.create_volume = spoiled
+LocalStore.create_volume = spoiled
 main(["demo"])
 """
 

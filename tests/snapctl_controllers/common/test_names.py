@@ -1,6 +1,6 @@
 import pytest
 
-from snapctl_controllers.common.names import fitted_name, is_namespace_name, is_object_name
+from snapctl_controllers.common.names import is_namespace_name, is_object_name, valid_name
 
 
 @pytest.mark.parametrize(
@@ -16,4 +16,4 @@ from snapctl_controllers.common.names import fitted_name, is_namespace_name, is_
 )
 def test_names_are_judged_as_the_api_server_does(name, for_namespace, for_object):
     assert (is_namespace_name(name), is_object_name(name)) == (for_namespace, for_object)
-    assert is_object_name(fitted_name(name)) and (fitted_name(name) == name) == for_object
+    assert is_object_name(valid_name(name)) and (valid_name(name) == name) == for_object

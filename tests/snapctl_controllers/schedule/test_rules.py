@@ -13,10 +13,10 @@ from snapctl.model.codec import from_json
 from snapctl_controllers.api.records import RunRecord
 from snapctl_controllers.api.schedules import Policy
 from snapctl_controllers.schedule import planning
-from snapctl_controllers.schedule.policy import parse_cron, parse_time, parse_weekday, parse_zone, tracks_of
+from snapctl_controllers.schedule.policy import parse_cron, parse_sections, parse_time, parse_weekday, parse_zone
 from snapctl_controllers.schedule.retention import MAX_FAILURES, surplus
-from snapctl_controllers.schedule.run_metadata import mark_of, run_metadata, run_name
-from snapctl_controllers.schedule.runs import Outcome, Run, judged, served_slots
+from snapctl_controllers.schedule.run_metadata import record_of, run_metadata, run_name
+from snapctl_controllers.schedule.runs import Outcome, Run, served_slots, with_timeout
 
 START = datetime(2027, 1, 1, tzinfo=UTC)
 HOUR = timedelta(hours=1)
@@ -25,7 +25,7 @@ seeded = settings(derandomize=True, deadline=None)
 
 
 def tracks(created=START, **policy):
-    return tracks_of(from_json(Policy, {"timeZone": "UTC", **policy}), created)
+    return parse_sections(from_json(Policy, {"timeZone": "UTC", **policy}), created)
 
 
 def slots(track, start, count):
@@ -162,7 +162,7 @@ def test_version_1_of_a_runs_mark():
         annotations={"snapctl.io/run": text},
     )
     mark = RunRecord(1, "Daily", START, 2, START + HOUR)
-    assert (mark_of(stored, schedule), run_metadata(schedule, mark)) == (mark, stored)
+    assert (record_of(stored, schedule), run_metadata(schedule, mark)) == (mark, stored)
 
 
 @pytest.mark.parametrize(
@@ -206,7 +206,7 @@ def test_years_of_failures_restarts_and_clock_changes(seed):
             ):
                 outcome = rng.choice([Outcome.SUCCEEDED, Outcome.SUCCEEDED, Outcome.FAILED])
                 stored[name] = Run(name, run.type, run.started, outcome, run.slot, run.attempt)
-        runs = [judged(run, items.get(name), HOUR, now) for name, run in stored.items()]
+        runs = [with_timeout(run, items.get(name), HOUR, now) for name, run in stored.items()]
         succeeded |= {(run.type, run.slot) for run in runs if run.outcome is Outcome.SUCCEEDED}
         attempt = planning.due(
             planning.next_attempts(policy, served_slots(recorded, runs), runs, START, now), runs, now

@@ -120,10 +120,7 @@ async def test_deleting_the_schedule_mid_run_runs_the_post_rule(schedules, clust
         await cluster.client.delete(schedule)
         await cluster.wait_gone(VolumeSnapshotSchedule, "nightly")
     assert kubelet.log == ["freeze", "thaw"]
-    assert (
-        keys.RULE_FAILURE
-        in (await cluster.client.get(VolumeSnapshot, run.metadata.name)).metadata.annotations
-    )
+    assert keys.RULE_FAILURE in (await cluster.client.get(VolumeSnapshot, run.metadata.name)).metadata.annotations
 
 
 async def test_after_a_kill_in_the_pre_rule_the_post_rule_comes_first(schedules, cluster, kubelet, set_rule, running):

@@ -8,7 +8,7 @@ from snapctl import Key, crd
 from snapctl.model.codec import from_json
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotClass, VolumeSnapshotContent, keys
 from snapctl_controllers.api.storage import Claim, Volume
-from snapctl_controllers.common.binding import holds_deletion
+from snapctl_controllers.common.binding import blocks_deletion
 from snapctl_controllers.common.errors import Blocked
 from snapctl_controllers.snapshot.nodes import named_node
 from snapctl_controllers.snapshot.parameters import secret_annotations
@@ -86,7 +86,7 @@ def test_secret_parameters(name, namespace, expected):
 def test_which_claims_hold_a_deletion(second, phase, spec, holds):
     metadata = {"name": "c", "namespace": "ns", "creationTimestamp": f"2025-01-01T00:00:0{second}Z"}
     claim = from_json(Claim, {"metadata": metadata, "spec": spec, "status": {"phase": phase}})
-    assert holds_deletion(claim, snapshot(deletionTimestamp="2025-01-01T00:00:05Z")) == holds
+    assert blocks_deletion(claim, snapshot(deletionTimestamp="2025-01-01T00:00:05Z")) == holds
 
 
 @pytest.mark.parametrize("source", [{}, {"persistentVolumeClaimName": "a", "volumeSnapshotContentName": "b"}])

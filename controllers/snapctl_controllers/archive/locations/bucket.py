@@ -18,7 +18,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-class Store(Protocol):
+class Backend(Protocol):
     """Paths are checked, and bytes are as stored."""
 
     async def put(self, path: str, file: BinaryIO) -> None: ...
@@ -30,7 +30,7 @@ class Store(Protocol):
     async def delete(self, folder: str) -> None: ...
 
 
-def is_safe(path: str) -> bool:
+def is_safe_path(path: str) -> bool:
     plain = path.isprintable() and "\\" not in path
     return plain and all(part not in ("", ".", "..") and len(part.encode()) <= 255 for part in path.split("/"))
 
@@ -38,8 +38,8 @@ def is_safe(path: str) -> bool:
 class Bucket:
     """Paths are relative, with slashes. A prefix is a whole folder: `a/b` does not cover `a/bc/file`."""
 
-    def __init__(self, name: str, store: Store, passphrase: bytes) -> None:
-        self._name, self._store, self._passphrase = name, store, passphrase
+    def __init__(self, name: str, backend: Backend, passphrase: bytes) -> None:
+        self._name, self._backend, self._passphrase = name, backend, passphrase
 
     def __repr__(self) -> str:
         return f"<Bucket of {self._name}>"
@@ -50,14 +50,14 @@ class Bucket:
         too_large = LocationError(f"{self._name}: {path} would exceed {_limit()}; back up less at a time")
         # By way of a temporary file, so that the upload can be repeated and never waits for its source.
         async with self._temporary_file() as file, self._deadline(f"writing {path}", DEADLINE_SECONDS):
-            await self._on_disk(file.write, encryption.header(self._passphrase))
+            await self._in_thread(file.write, encryption.header(self._passphrase))
             await self._fill(file, chunks, too_large)
             if self._passphrase:
-                await self._on_disk(encryption.encrypt_in_place, file, self._passphrase)
+                await self._in_thread(encryption.encrypt_in_place, file, self._passphrase)
             if file.tell() > MAX_FILE_BYTES:
                 raise too_large
-            await self._on_disk(file.seek, 0)
-            await self._store.put(path, file)
+            await self._in_thread(file.seek, 0)
+            await self._backend.put(path, file)
 
     @asynccontextmanager
     async def read(self, path: str) -> AsyncIterator[BinaryIO]:
@@ -65,20 +65,20 @@ class Bucket:
         self._check(path)
         too_large = DamagedFileError(f"{self._name}: {path} exceeds {_limit()}, so it is not read")
         async with self._temporary_file() as file:
-            async with self._deadline(f"reading {path}", DEADLINE_SECONDS), aclosing(self._store.get(path)) as chunks:
+            async with self._deadline(f"reading {path}", DEADLINE_SECONDS), aclosing(self._backend.get(path)) as chunks:
                 await self._fill(file, chunks, too_large)
-                if self._passphrase and not await self._on_disk(encryption.decrypt_in_place, file, self._passphrase):
+                if self._passphrase and not await self._in_thread(encryption.decrypt_in_place, file, self._passphrase):
                     raise DamagedFileError(
                         f"{self._name}: {path} is damaged, or was not written with this encryption key; check the key"
                     )
-                await self._on_disk(file.seek, 0)
+                await self._in_thread(file.seek, 0)
             yield file
 
     async def list(self, prefix: str) -> AsyncIterator[str]:
         """The full path of each file under a folder, at any depth. An empty prefix is the whole bucket."""
         folder = prefix and self._check(prefix.removesuffix("/"))
         remaining = DEADLINE_SECONDS  # the caller's time between pages does not count
-        async with aclosing(self._store.list(folder)) as pages:
+        async with aclosing(self._backend.list(folder)) as pages:
             while True:
                 began = time.monotonic()
                 async with self._deadline(f"listing {folder}/", remaining):
@@ -86,17 +86,17 @@ class Bucket:
                 remaining -= time.monotonic() - began
                 if page is None:
                     return
-                for path in filter(is_safe, page):
+                for path in filter(is_safe_path, page):
                     yield path
 
     async def delete(self, prefix: str) -> None:
         """Delete every file under a folder. That there is none is no error."""
         folder = self._check(prefix.removesuffix("/"))
         async with self._deadline(f"deleting {folder}/", DEADLINE_SECONDS):
-            await self._store.delete(folder)
+            await self._backend.delete(folder)
 
     def _check(self, path: str) -> str:
-        if not is_safe(path):
+        if not is_safe_path(path):
             raise LocationError(f"{self._name}: {path[:200]!r} is not a plain relative path")
         return path
 
@@ -108,9 +108,9 @@ class Bucket:
                 raise too_large
             batch += chunk
             if len(batch) >= _BATCH_BYTES:
-                await self._on_disk(file.write, batch)
+                await self._in_thread(file.write, batch)
                 batch = bytearray()
-        await self._on_disk(file.write, batch)
+        await self._in_thread(file.write, batch)
 
     @asynccontextmanager
     async def _deadline(self, action: str, seconds: float) -> AsyncIterator[None]:
@@ -124,13 +124,13 @@ class Bucket:
 
     @asynccontextmanager
     async def _temporary_file(self) -> AsyncIterator[BinaryIO]:
-        file = await self._on_disk(_new_file)
+        file = await self._in_thread(_new_file)
         try:
             yield file
         finally:
-            await self._on_disk(file.close)
+            await self._in_thread(file.close)
 
-    async def _on_disk(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    async def _in_thread(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         try:
             return await asyncio.to_thread(work, *args, **kwargs)
         except OSError as error:

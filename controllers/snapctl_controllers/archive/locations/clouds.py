@@ -22,7 +22,7 @@ from obstore.store import AzureStore, GCSStore, S3Store
 from yarl import URL
 
 from snapctl_controllers.api.locations import AzureConfig, GoogleConfig, Location, S3Config
-from snapctl_controllers.archive.locations.object_store import ObjectStore
+from snapctl_controllers.archive.locations.object_store import CloudBackend
 
 GOOGLE_URL = "https://storage.googleapis.com"
 AZURE_URLS = {
@@ -31,10 +31,10 @@ AZURE_URLS = {
     "azureusgovernmentcloud": "https://{account}.blob.core.usgovcloudapi.net",
 }
 _OWN_CREDENTIALS = "only a location in the admin namespace may use the controller's own credentials"
-_SILENCE = timedelta(seconds=60)
+_READ_TIMEOUT = timedelta(seconds=60)
 
 
-def open_cloud(name: str, location: Location, *, trusted: bool) -> ObjectStore:
+def open_cloud(name: str, location: Location, *, trusted: bool) -> CloudBackend:
     if not re.fullmatch(r"[A-Za-z0-9][\w.-]{1,221}", location.path, re.ASCII):
         raise ValueError("location.path must be a bucket's name, with no slash in it")
     try:
@@ -47,7 +47,7 @@ def open_cloud(name: str, location: Location, *, trusted: bool) -> ObjectStore:
         raise ValueError("the store cannot be set up; check its settings, and the controller's environment") from None
 
 
-def _s3(name: str, bucket: str, config: S3Config, trusted: bool) -> ObjectStore:
+def _s3(name: str, bucket: str, config: S3Config, trusted: bool) -> CloudBackend:
     region = config.region.strip() or "us-east-1"
     if not re.fullmatch(r"[\w-]{1,64}", region, re.ASCII):
         raise ValueError("location.s3Config.region must be a name such as us-east-1")
@@ -85,7 +85,7 @@ def _s3(name: str, bucket: str, config: S3Config, trusted: bool) -> ObjectStore:
         body = "" if region == "us-east-1" else f"{where}</CreateBucketConfiguration>"
         return await _status("PUT", URL(url, encoded=True), data=body.encode())
 
-    return ObjectStore(name, store, create)
+    return CloudBackend(name, store, create)
 
 
 def s3_endpoint(config: S3Config, region: str) -> str:
@@ -113,13 +113,13 @@ class _ServiceAccount(msgspec.Struct):
     private_key_id: str
 
 
-def _google(name: str, bucket: str, config: GoogleConfig, trusted: bool) -> ObjectStore:
+def _google(name: str, bucket: str, config: GoogleConfig, trusted: bool) -> CloudBackend:
     settings: Any = {"base_url": GOOGLE_URL, "skip_signature": False}
     options = _options(GOOGLE_URL)
     if not config.account_key.strip():
         if not trusted:
             raise ValueError(f"location.googleConfig.accountKey is missing, and {_OWN_CREDENTIALS}")
-        return ObjectStore(name, GCSStore(bucket, config=settings, **options))
+        return CloudBackend(name, GCSStore(bucket, config=settings, **options))
     try:
         account = msgspec.json.decode(config.account_key.removeprefix("\ufeff"), type=_ServiceAccount)
         key = serialization.load_pem_private_key(account.private_key.encode(), None)
@@ -145,7 +145,7 @@ def _google(name: str, bucket: str, config: GoogleConfig, trusted: bool) -> Obje
         return await _status("POST", url, json={"name": bucket}, headers=headers)
 
     options["credential_provider"] = credentials
-    return ObjectStore(name, GCSStore(bucket, config=settings, **options), create if config.project_id else None)
+    return CloudBackend(name, GCSStore(bucket, config=settings, **options), create if config.project_id else None)
 
 
 def _signed_token(claims: Mapping[str, Any], key: rsa.RSAPrivateKey, key_id: str) -> str:
@@ -157,7 +157,7 @@ def _signed_token(claims: Mapping[str, Any], key: rsa.RSAPrivateKey, key_id: str
     return (message + b"." + encoded(key.sign(message, padding.PKCS1v15(), hashes.SHA256()))).decode()
 
 
-def _azure(name: str, container: str, config: AzureConfig, trusted: bool) -> ObjectStore:
+def _azure(name: str, container: str, config: AzureConfig, trusted: bool) -> CloudBackend:
     account, key = config.storage_account_name.strip(), config.storage_account_key.strip()
     if not re.fullmatch(r"[a-z0-9]{3,24}", account):
         raise ValueError("location.azureConfig.storageAccountName must be 3 to 24 lower-case letters and digits")
@@ -179,7 +179,7 @@ def _azure(name: str, container: str, config: AzureConfig, trusted: bool) -> Obj
     if not trusted:
         _refuse_environment(r"AZURE_\w*ENCRYPTION_KEY")
     settings: Any = {"account_name": account, "endpoint": endpoint, "use_emulator": False, "skip_signature": False}
-    return ObjectStore(name, AzureStore(container, config=settings, **options))
+    return CloudBackend(name, AzureStore(container, config=settings, **options))
 
 
 def _refuse_environment(pattern: str) -> None:
@@ -194,20 +194,20 @@ def _options(endpoint: str) -> dict[str, Any]:
         "client_options": {
             "allow_http": endpoint.startswith("http:"),
             "connect_timeout": timedelta(seconds=10),
-            "read_timeout": _SILENCE,
+            "read_timeout": _READ_TIMEOUT,
             "timeout": timedelta(minutes=10),
         },
         # Few, since the reconciler retries too.
         "retry_config": {
             "max_retries": 2,
-            "retry_timeout": _SILENCE,
+            "retry_timeout": _READ_TIMEOUT,
             "backoff": {"init_backoff": timedelta(seconds=0.1), "max_backoff": timedelta(seconds=2), "base": 2},
         },
     }
 
 
 async def _status(method: str, url: URL, **options: Any) -> int:
-    timeout = aiohttp.ClientTimeout(_SILENCE.total_seconds())
+    timeout = aiohttp.ClientTimeout(_READ_TIMEOUT.total_seconds())
     async with (
         aiohttp.ClientSession(timeout=timeout, trust_env=False) as session,
         session.request(method, url, allow_redirects=False, **options) as response,

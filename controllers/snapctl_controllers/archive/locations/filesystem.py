@@ -18,16 +18,16 @@ _BLOCK = 2**20
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY
 
 
-class FolderStore:
+class FolderBackend:
     def __init__(self, name: str, root: Path, base: Sequence[str]) -> None:
         self._name, self._root, self._base = name, root, base
 
     async def put(self, path: str, file: BinaryIO) -> None:
-        with self._explained("write", path):
+        with self._translating_errors("write", path):
             await asyncio.to_thread(self._put, path, file)
 
     async def get(self, path: str) -> AsyncGenerator[bytes, None]:
-        with self._explained("read", path):
+        with self._translating_errors("read", path):
             try:
                 file = await asyncio.to_thread(self._open, path)
             except FileNotFoundError:
@@ -42,13 +42,13 @@ class FolderStore:
     async def list(self, folder: str) -> AsyncGenerator[Sequence[str], None]:
         waiting = [folder]
         while waiting:
-            with self._explained("list", f"{folder}/"):
+            with self._translating_errors("list", f"{folder}/"):
                 files, folders = await asyncio.to_thread(self._entries, waiting.pop())
             waiting += reversed(folders)
             yield files
 
     async def delete(self, folder: str) -> None:
-        with self._explained("delete", f"{folder}/"), suppress(FileNotFoundError):
+        with self._translating_errors("delete", f"{folder}/"), suppress(FileNotFoundError):
             await asyncio.to_thread(self._delete, folder)
 
     def _put(self, path: str, source: BinaryIO) -> None:
@@ -119,7 +119,7 @@ class FolderStore:
             os.close(folder)
 
     @contextmanager
-    def _explained(self, verb: str, path: str) -> Iterator[None]:
+    def _translating_errors(self, verb: str, path: str) -> Iterator[None]:
         try:
             yield
         except OSError as error:

@@ -14,11 +14,11 @@ from snapctl_controllers.archive.locations.errors import LocationError, MissingF
 _PAGE = 500
 
 
-class _AbsentError(LocationError):
+class _NotFoundError(LocationError):
     """The bucket or the file."""
 
 
-class ObjectStore:
+class CloudBackend:
     def __init__(
         self, name: str, store: S3Store | GCSStore | AzureStore, create: Callable[[], Awaitable[int]] | None = None
     ) -> None:
@@ -28,55 +28,55 @@ class ObjectStore:
     async def put(self, path: str, file: BinaryIO) -> None:
         try:
             await self._put(path, file)
-        except _AbsentError:
+        except _NotFoundError:
             if self._create is None:
                 raise
-            with self._explained("create the bucket"):
+            with self._translating_errors("create the bucket"):
                 status = await self._create()
             if status >= 300 and status != 409:
-                raise self._refusal("create the bucket", status) from None
+                raise self._error_for("create the bucket", status) from None
             file.seek(0)
             await self._put(path, file)
 
     async def get(self, path: str) -> AsyncGenerator[bytes, None]:
         try:
-            with self._explained(f"read {path}"):
+            with self._translating_errors(f"read {path}"):
                 async for chunk in (await self._store.get_async(path)).stream(2**20):
                     yield bytes(chunk)
-        except _AbsentError:
+        except _NotFoundError:
             raise MissingFileError(f"{self._name} has no file {path}") from None
 
     async def list(self, folder: str) -> AsyncGenerator[Sequence[str], None]:
         inside = folder and f"{folder}/"
-        with suppress(_AbsentError), self._explained(f"list {folder}/"):
+        with suppress(_NotFoundError), self._translating_errors(f"list {folder}/"):
             async for page in self._store.list(folder or None, chunk_size=_PAGE):
                 yield [each["path"] for each in page if each["path"].startswith(inside)]
 
     async def delete(self, folder: str) -> None:
         async for page in self.list(folder):
             for path in page:  # one by one, since not every S3 server deletes in bulk
-                with suppress(_AbsentError), self._explained(f"delete {path}"):
+                with suppress(_NotFoundError), self._translating_errors(f"delete {path}"):
                     await self._store.delete_async(path)
 
     async def _put(self, path: str, file: BinaryIO) -> None:
-        with self._explained(f"write {path}"):
+        with self._translating_errors(f"write {path}"):
             await self._store.put_async(path, file, max_concurrency=2)
 
     @contextmanager
-    def _explained(self, action: str) -> Iterator[None]:
+    def _translating_errors(self, action: str) -> Iterator[None]:
         try:
             yield
         except (BaseError, OSError, aiohttp.ClientError) as error:
-            raise self._refusal(action, _status_of(error)) from None
+            raise self._error_for(action, _status_of(error)) from None
 
-    def _refusal(self, action: str, status: int | None) -> Exception:
+    def _error_for(self, action: str, status: int | None) -> Exception:
         failure = f"{self._name}: cannot {action}"
         if status is None:
             return StoreUnavailableError(f"{failure}: no usable answer; check the endpoint, its TLS and the network")
         if status >= 500 or status in (408, 429):
             return StoreUnavailableError(f"{failure}: the store is failing (HTTP {status})")
         if status == 404:
-            return _AbsentError(f"{failure}: the bucket does not exist; create it")
+            return _NotFoundError(f"{failure}: the bucket does not exist; create it")
         fix = "the credentials and their rights" if status in (401, 403) else "the endpoint, the region and the path"
         return LocationError(f"{failure}: the store refused (HTTP {status}); check {fix}")
 

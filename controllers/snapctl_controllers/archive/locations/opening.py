@@ -12,9 +12,9 @@ from msgspec.structs import fields, replace
 from snapctl import Client, Key, Model
 from snapctl_controllers.api.locations import AzureConfig, BackupLocation, GoogleConfig, Location, S3Config
 from snapctl_controllers.api.storage import Secret
-from snapctl_controllers.archive.locations.bucket import Bucket, Store, is_safe
+from snapctl_controllers.archive.locations.bucket import Backend, Bucket, is_safe_path
 from snapctl_controllers.archive.locations.errors import LocationError
-from snapctl_controllers.archive.locations.filesystem import FolderStore
+from snapctl_controllers.archive.locations.filesystem import FolderBackend
 from snapctl_controllers.common.names import is_object_name
 
 # A level of its own, or a namespace named like one of the administrator's folders would get that folder.
@@ -39,16 +39,16 @@ async def open_location(location: BackupLocation, client: Client, *, backup_root
     try:
         settings = replace(location.location, type=_type_of(location.location))
         secret = await _secret(settings.secret_config, namespace, client)
-        settings = _overridden(settings, secret)
+        settings = _with_secret_values(settings, secret)
         _refuse_unsupported(replace(location, location=settings))
         passphrase = _passphrase(settings, secret)
         if settings.type == "filesystem":
-            store = _folder(name, settings.path, backup_root, [] if trusted else [TENANTS_FOLDER, namespace])
+            backend = _folder(name, settings.path, backup_root, [] if trusted else [TENANTS_FOLDER, namespace])
         else:
-            store = await asyncio.to_thread(_cloud, name, settings, trusted)
+            backend = await asyncio.to_thread(_cloud, name, settings, trusted)
     except ValueError as error:
         raise LocationError(f"{name}: {error}") from None
-    return Bucket(name, store, passphrase)
+    return Bucket(name, backend, passphrase)
 
 
 def _type_of(settings: Location) -> str:
@@ -71,7 +71,7 @@ async def _secret(name: str, namespace: str, client: Client) -> Mapping[str, byt
     return {key: value.removesuffix(b"\n") for key, value in secret.data.items()}
 
 
-def _overridden(settings: Location, secret: Mapping[str, bytes]) -> Location:
+def _with_secret_values(settings: Location, secret: Mapping[str, bytes]) -> Location:
     def text(key: str) -> str:
         try:
             return secret[key].decode("utf-8-sig").strip()
@@ -125,16 +125,16 @@ def _set_fields(part: msgspec.Struct | None) -> Iterator[str]:
             yield each.encode_name
 
 
-def _folder(name: str, path: str, root: Path | None, home: list[str]) -> Store:
+def _folder(name: str, path: str, root: Path | None, home: list[str]) -> Backend:
     if root is None:
         raise ValueError("the type filesystem needs a controller that was started with --backup-root")
     parts = [part for part in path.split("/") if part not in ("", ".")]
-    if path.startswith("/") or not all(map(is_safe, [*home, *parts])):
+    if path.startswith("/") or not all(map(is_safe_path, [*home, *parts])):
         raise ValueError("location.path must be a folder relative to the backup root, with no .. in it")
-    return FolderStore(name, root, [*home, *parts])
+    return FolderBackend(name, root, [*home, *parts])
 
 
-def _cloud(name: str, settings: Location, trusted: bool) -> Store:
+def _cloud(name: str, settings: Location, trusted: bool) -> Backend:
     try:
         from snapctl_controllers.archive.locations.clouds import open_cloud
     except ModuleNotFoundError as error:

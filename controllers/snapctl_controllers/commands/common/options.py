@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
-from snapctl_controllers.commands.common.targets import NAMESPACE, Noun, checked_name, parse_target
+from snapctl_controllers.commands.common.targets import NAMESPACE, KindName, checked_name, parse_target
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -24,8 +24,8 @@ class Name(click.ParamType[str]):
 
     name = "name"
 
-    def __init__(self, noun: Noun | None = None) -> None:
-        self._noun = noun
+    def __init__(self, kind_name: KindName | None = None) -> None:
+        self._kind_name = kind_name
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
         try:
@@ -38,7 +38,7 @@ class Name(click.ParamType[str]):
 
         from snapctl_controllers.commands.common.completion import names
 
-        return [CompletionItem(name) for name in names(ctx, [self._noun] if self._noun else [], incomplete)]
+        return [CompletionItem(name) for name in names(ctx, [self._kind_name] if self._kind_name else [], incomplete)]
 
 
 def _seconds(ctx: click.Context, param: click.Parameter, text: str) -> float:
@@ -50,7 +50,7 @@ def _seconds(ctx: click.Context, param: click.Parameter, text: str) -> float:
         raise click.BadParameter(str(error)) from None
 
 
-def _together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
+def _combined(*decorators: Callable[[F], F]) -> Callable[[F], F]:
     def decorate(command: F) -> F:
         for decorator in reversed(decorators):
             command = decorator(command)
@@ -61,7 +61,7 @@ def _together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
 
 def common_options(command: F) -> F:
     """`output`, and the three that `session.run` takes."""
-    decorate: Callable[[F], F] = _together(
+    decorate: Callable[[F], F] = _combined(
         click.option("--namespace", "-n", type=Name(NAMESPACE), help="[default: the context's]"),
         click.option("--context", help="The kubeconfig's context to use."),
         click.option(
@@ -76,7 +76,7 @@ def common_options(command: F) -> F:
 
 
 def wait_options(command: F) -> F:
-    decorate: Callable[[F], F] = _together(
+    decorate: Callable[[F], F] = _combined(
         click.option("--wait/--no-wait", default=True, help="Whether to wait until it is done.  [default: wait]"),
         click.option(
             "--timeout",
@@ -84,26 +84,26 @@ def wait_options(command: F) -> F:
             metavar="DURATION",
             callback=_seconds,
             show_default=True,
-            help="How long to wait; 0 is without end.",
+            help="How long to wait; 0 means no limit.",
         ),
     )
     return decorate(command)
 
 
 def target_argument(
-    metavar: str, nouns: Sequence[Noun], *, required: bool = True, files: bool = False
+    metavar: str, kind_names: Sequence[KindName], *, required: bool = True, files: bool = False
 ) -> Callable[[F], F]:
     def parse(ctx: click.Context, _: click.Parameter, words: Sequence[str]) -> object:
         if ctx.resilient_parsing or not words:
             return words or None
         if files and words[-1].lower().endswith((".yaml", ".yml", ".json")) and os.path.isfile(words[-1]):
             raise click.UsageError(f"{words[-1]} is a file; put -f before it")
-        return parse_target(words, nouns)
+        return parse_target(words, kind_names)
 
     def complete(ctx: click.Context, _: click.Parameter, incomplete: str) -> list[str]:
         from snapctl_controllers.commands.common.completion import targets
 
-        return targets(ctx, nouns, ctx.params.get("target") or (), incomplete)
+        return targets(ctx, kind_names, ctx.params.get("target") or (), incomplete)
 
     return click.argument(
         "target", nargs=-1, metavar=metavar, required=required, callback=parse, shell_complete=complete

@@ -77,22 +77,22 @@ class Session:
             self.warn(str(error))
             return None
 
-    async def matches(self, target: Target) -> builtins.list[Resource]:
+    async def find_target(self, target: Target) -> builtins.list[Resource]:
         """At least one object, in the order of the target's kinds."""
-        found, refusals = [], []
-        for noun in target.nouns:
+        found, errors = [], []
+        for kind_name in target.kind_names:
             try:
-                if obj := await self.client.find(KINDS[noun.kind], target.name, self.namespace):
+                if obj := await self.client.find(KINDS[kind_name.kind], target.name, self.namespace):
                     found.append(obj)
             except (ForbiddenError, MissingKindError) as error:
-                refusals.append(error)
-        forbidden = [error for error in refusals if isinstance(error, ForbiddenError)]
+                errors.append(error)
+        forbidden = [error for error in errors if isinstance(error, ForbiddenError)]
         if found:
             self.warnings += map(str, forbidden)
             return found
-        if forbidden or len(refusals) == len(target.nouns):
-            raise (forbidden or refusals)[0]
-        kinds = " or ".join(noun.kind for noun in target.nouns)
+        if forbidden or len(errors) == len(target.kind_names):
+            raise (forbidden or errors)[0]
+        kinds = " or ".join(kind_name.kind for kind_name in target.kind_names)
         raise SnapctlError(f"there is no {kinds} {target.name} in namespace {self.namespace}; check the name and -n")
 
     def warn(self, message: str) -> None:

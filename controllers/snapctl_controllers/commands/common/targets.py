@@ -10,7 +10,7 @@ from snapctl_controllers.common.names import is_object_name
 
 
 @dataclass(frozen=True)
-class Noun:
+class KindName:
     """A kind, known without importing it. The first of `words` is the one that we print."""
 
     kind: str
@@ -20,36 +20,36 @@ class Noun:
         return word.lower().partition(".")[0] in self.words
 
 
-def _noun(kind: str, *words: str) -> Noun:
+def _kind_name(kind: str, *words: str) -> KindName:
     singulars = [*words, kind.lower()]
-    return Noun(kind, [*singulars, *(re.sub("y$", "ie", word) + "s" for word in singulars)])
+    return KindName(kind, [*singulars, *(re.sub("y$", "ie", word) + "s" for word in singulars)])
 
 
-CLAIM = _noun("PersistentVolumeClaim", "pvc", "claim")
-SNAPSHOT = _noun("VolumeSnapshot", "vs", "snapshot")
-SCHEDULE = _noun("VolumeSnapshotSchedule", "schedule")
-BACKUP_SCHEDULE = _noun("ApplicationBackupSchedule", "backupschedule")
-OWN_POLICY = _noun("NamespacedSchedulePolicy", "policy")
-SHARED_POLICY = _noun("SchedulePolicy", "policy")
-NAMESPACE = _noun("Namespace")
-STORAGE_CLASS = _noun("StorageClass")
-SNAPSHOT_CLASS = _noun("VolumeSnapshotClass")
+CLAIM = _kind_name("PersistentVolumeClaim", "pvc", "claim")
+SNAPSHOT = _kind_name("VolumeSnapshot", "vs", "snapshot")
+SCHEDULE = _kind_name("VolumeSnapshotSchedule", "schedule")
+BACKUP_SCHEDULE = _kind_name("ApplicationBackupSchedule", "backupschedule")
+NAMESPACED_POLICY = _kind_name("NamespacedSchedulePolicy", "policy")
+CLUSTER_POLICY = _kind_name("SchedulePolicy", "policy")
+NAMESPACE = _kind_name("Namespace")
+STORAGE_CLASS = _kind_name("StorageClass")
+SNAPSHOT_CLASS = _kind_name("VolumeSnapshotClass")
 
 
 @dataclass(frozen=True)
 class Target:
-    nouns: Sequence[Noun]
+    kind_names: Sequence[KindName]
     name: str
 
 
-def parse_target(words: Sequence[str], nouns: Sequence[Noun]) -> Target:
+def parse_target(words: Sequence[str], kind_names: Sequence[KindName]) -> Target:
     *kind, name = parts = "/".join(words).split("/")
     if len(parts) > 2:
         raise click.UsageError(f"{' '.join(words)!r} is not one object; write NAME, KIND/NAME or KIND NAME")
-    meant = [noun for noun in nouns if not kind or noun.is_called(kind[0])]
+    meant = [kind_name for kind_name in kind_names if not kind or kind_name.is_called(kind[0])]
     if not meant:
-        known = " or ".join(dict.fromkeys(noun.words[0] for noun in nouns))
-        raise click.UsageError(f"{kind[0]!r} is no kind that fits here; write {known}, and give a namespace with -n")
+        known = " or ".join(dict.fromkeys(kind_name.words[0] for kind_name in kind_names))
+        raise click.UsageError(f"{kind[0]!r} is not a kind to use here; write {known}, and give a namespace with -n")
     return Target(meant, checked_name(name))
 
 

@@ -29,7 +29,7 @@ async def wait_until(
     label: str,
     goal: str,
     done: Callable[[R], bool],
-    trouble: Callable[[R], Awaitable[str]],
+    current_problem: Callable[[R], Awaitable[str]],
     timeout: float,
 ) -> R:
     """`label` is the object as KIND/NAME. Each new trouble is said once, and waited out, since controllers retry."""
@@ -46,8 +46,8 @@ async def wait_until(
                     await asyncio.sleep(pause)
                     pause = min(pause * 1.3, _LONGEST_PAUSE)
                     try:
-                        obj = await _again(client, obj, label)
-                        problem = "" if done(obj) else await trouble(obj)
+                        obj = await _read_again(client, obj, label)
+                        problem = "" if done(obj) else await current_problem(obj)
                     except (UnreachableError, ApiError) as error:
                         if isinstance(error, ApiError) and error.code < 500 and error.code != 429:
                             raise SnapctlError(f"{error}; {left}") from None
@@ -63,7 +63,7 @@ async def wait_until(
     return obj
 
 
-async def _again(client: Client, obj: R, label: str) -> R:
+async def _read_again(client: Client, obj: R, label: str) -> R:
     """Polled, so that the right to get is enough."""
     live = await client.find(type(obj), obj.metadata.name, obj.metadata.namespace)
     if live is None or live.metadata.uid != obj.metadata.uid or live.metadata.deletion_timestamp:

@@ -5,11 +5,11 @@ from typing import Any, BinaryIO
 import click
 
 from snapctl_controllers.commands.common.options import common_options, target_argument
-from snapctl_controllers.commands.common.targets import OWN_POLICY, SHARED_POLICY, Target
+from snapctl_controllers.commands.common.targets import CLUSTER_POLICY, NAMESPACED_POLICY, Target
 
 
 @click.command()
-@target_argument("[POLICY]", [OWN_POLICY, SHARED_POLICY], required=False, files=True)
+@target_argument("[POLICY]", [NAMESPACED_POLICY, CLUSTER_POLICY], required=False, files=True)
 @click.option("--filename", "-f", type=click.File("rb"), help="Read policies from this file; - is standard input.")
 @click.option("--runs", type=click.IntRange(1, 1000), default=10, show_default=True, help="How many runs to list.")
 @click.option(

@@ -12,14 +12,14 @@ from snapctl import SnapctlError
 from snapctl_controllers.api.schedules import Policy, SchedulePolicy
 from snapctl_controllers.commands.common.display import show_warnings
 from snapctl_controllers.commands.common.session import Session
-from snapctl_controllers.commands.common.targets import OWN_POLICY, SHARED_POLICY, Target
+from snapctl_controllers.commands.common.targets import CLUSTER_POLICY, NAMESPACED_POLICY, Target
 
 _MAX_BYTES = 8 * 2**20
-_KINDS = (OWN_POLICY.kind, SHARED_POLICY.kind)
+_KINDS = (NAMESPACED_POLICY.kind, CLUSTER_POLICY.kind)
 
 
 async def from_cluster(session: Session, target: Target) -> list[tuple[str, Policy]]:
-    found = cast(SchedulePolicy, (await session.matches(target))[0])
+    found = cast(SchedulePolicy, (await session.find_target(target))[0])
     show_warnings(session.warnings)
     return [(target.name, found.policy or Policy())]
 

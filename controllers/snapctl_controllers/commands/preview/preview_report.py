@@ -11,7 +11,7 @@ import click
 from snapctl import SnapctlError
 from snapctl_controllers.api.schedules import Policy
 from snapctl_controllers.commands.common.display import Report, plain, relative, say, show_table, span
-from snapctl_controllers.schedule.policy import Track, parse_zone, tracks_of
+from snapctl_controllers.schedule.policy import ParsedSection, parse_sections, parse_zone
 from snapctl_controllers.schedule.retention import surplus
 from snapctl_controllers.schedule.runs import Outcome, Run
 
@@ -46,19 +46,19 @@ def forecast(name: str, policy: Policy, start_text: str | None, count: int) -> F
     try:
         zone = parse_zone(policy.time_zone)
         start = _start(start_text, zone)
-        tracks = tracks_of(policy, start)
+        sections = parse_sections(policy, start)
     except ValueError as error:
         raise SnapctlError(f"policy {name}: {error}") from None
     planned, retention = [], []
-    for type, track in tracks.items():
-        slots = list(islice(_slots(track, start), count + min(track.retain, _MOST_SIMULATED)))
+    for type, section in sections.items():
+        slots = list(islice(_slots(section, start), count + min(section.retain, _MOST_SIMULATED)))
         runs = [Run(str(number), type, slot, Outcome.SUCCEEDED) for number, slot in enumerate(slots)]
         # Each success beyond those that are kept pushes out the oldest.
-        pruned = len(surplus(runs, {type: track.retain}))
+        pruned = len(surplus(runs, {type: section.retain}))
         ends = [*slots[len(slots) - pruned :], *repeat(None, len(slots) - pruned)]
         planned.append([PlannedRun(slot, type.lower(), end) for slot, end in zip(slots, ends, strict=True)])
         history = int((slots[-1] - slots[pruned]).total_seconds()) if pruned else None
-        retention.append(SectionReport(type.lower(), track.retain, history))
+        retention.append(SectionReport(type.lower(), section.retain, history))
     upcoming = list(islice(heapq.merge(*planned, key=lambda run: run.time), count))
     return Forecast(name, str(zone) if policy.time_zone.strip() else None, start, upcoming, retention)
 
@@ -73,10 +73,10 @@ def _start(text: str | None, zone: tzinfo) -> datetime:
     return start.replace(microsecond=0, tzinfo=start.tzinfo or zone).astimezone(UTC)
 
 
-def _slots(track: Track, start: datetime) -> Iterator[datetime]:
+def _slots(section: ParsedSection, start: datetime) -> Iterator[datetime]:
     slot: datetime | None = start - timedelta(microseconds=1)
     with suppress(OverflowError, ValueError):  # the calendar ends with the year 9999
-        while slot and (slot := track.timetable.following(slot)):
+        while slot and (slot := section.timetable.following(slot)):
             yield slot
 
 

@@ -39,8 +39,8 @@ def restore(
     from snapctl_controllers.commands.common import display, session
     from snapctl_controllers.commands.restore import new_claim
 
-    wishes = new_claim.Wishes(to, storage_class, size, access_mode)
-    report = session.run(lambda each: new_claim.restore(each, target, wishes, wait, timeout), **cluster)
+    options = new_claim.RestoreOptions(to, storage_class, size, access_mode)
+    report = session.run(lambda each: new_claim.restore(each, target, options, wait, timeout), **cluster)
     if output:
         display.show_data(report, output)
     else:

@@ -26,7 +26,7 @@ _MEBIBYTE = 2**20
 
 
 @dataclass(frozen=True)
-class Wishes:
+class RestoreOptions:
     name: str
     storage_class: str | None
     size: str | None
@@ -43,30 +43,32 @@ class RestoreReport(Report):
     waits_for_pod: bool
 
 
-async def restore(session: Session, target: Target, wishes: Wishes, wait: bool, timeout: float) -> RestoreReport:
-    client, snapshot = session.client, cast(VolumeSnapshot, (await session.matches(target))[0])
+async def restore(
+    session: Session, target: Target, options: RestoreOptions, wait: bool, timeout: float
+) -> RestoreReport:
+    client, snapshot = session.client, cast(VolumeSnapshot, (await session.find_target(target))[0])
     if snapshot.metadata.deletion_timestamp or not snapshot.ready:
         state = "being deleted" if snapshot.metadata.deletion_timestamp else "not ready"
         raise SnapctlError(
             f"snapshot {target.name} is {state}; see snapctl why vs/{target.name} -n {session.namespace}"
         )
-    driver, volume_mode = await _origin(snapshot, session)
+    driver, volume_mode = await _driver_and_mode(snapshot, session)
     source_name = snapshot.spec.source.persistent_volume_claim_name
     source = await client.find(Claim, source_name, session.namespace) if source_name else None
-    storage_class = choose_class(await client.list(StorageClass), driver, wishes.storage_class, source)
-    size = choose_size(snapshot.status.restore_size if snapshot.status else None, wishes.size, source)
+    storage_class = choose_class(await client.list(StorageClass), driver, options.storage_class, source)
+    size = choose_size(snapshot.status.restore_size if snapshot.status else None, options.size, source)
     spec = ClaimSpec(
-        access_modes=wishes.access_modes or (source.spec.access_modes if source else ["ReadWriteOnce"]),
+        access_modes=options.access_modes or (source.spec.access_modes if source else ["ReadWriteOnce"]),
         resources=Resources(requests=Requests(storage=size)),
         storage_class_name=storage_class.metadata.name,
         volume_mode=volume_mode or (source.spec.volume_mode if source else None),
         data_source=DataSource(api_group=GROUP, kind="VolumeSnapshot", name=target.name),
     )
     try:
-        metadata = ObjectMeta(name=wishes.name, namespace=session.namespace)
+        metadata = ObjectMeta(name=options.name, namespace=session.namespace)
         claim = await client.create(Claim(metadata=metadata, spec=spec))
     except AlreadyExistsError:
-        raise SnapctlError(f"claim {wishes.name} exists, and is never overwritten; give --to a new name") from None
+        raise SnapctlError(f"claim {options.name} exists, and is never overwritten; give --to a new name") from None
 
     async def last_warning(claim: Claim) -> str:
         return "".join(event.message for event in (await warnings_about(claim, session))[-1:])
@@ -76,18 +78,18 @@ async def restore(session: Session, target: Target, wishes: Wishes, wait: bool, 
         claim = await wait_until(
             client,
             claim,
-            label=f"persistentvolumeclaim/{wishes.name}",
+            label=f"persistentvolumeclaim/{options.name}",
             goal="bound",
             done=lambda each: each.phase == "Bound",
-            trouble=last_warning,
+            current_problem=last_warning,
             timeout=timeout,
         )
     return RestoreReport(
-        session.namespace, wishes.name, target.name, claim.class_name, size, claim.phase == "Bound", needs_pod
+        session.namespace, options.name, target.name, claim.class_name, size, claim.phase == "Bound", needs_pod
     )
 
 
-async def _origin(snapshot: VolumeSnapshot, session: Session) -> tuple[str, str | None]:
+async def _driver_and_mode(snapshot: VolumeSnapshot, session: Session) -> tuple[str, str | None]:
     """Its driver and volume mode. A namespace's users can often read classes, though not contents."""
     name, class_name = bound_name(snapshot), snapshot.spec.volume_snapshot_class_name
     try:
@@ -130,7 +132,7 @@ def choose_size(restore_size: int | str | None, asked: str | None, source: Claim
         except (ValueError, ArithmeticError):
             size = 0
         if size <= 0:
-            raise click.UsageError(f"--size is {asked[:60]!r}, which is no size; write it like 10Gi")
+            raise click.UsageError(f"--size is {asked[:60]!r}, which is not a size; write it like 10Gi")
         if size < needed:
             raise SnapctlError(f"the snapshot does not fit into {asked}; give --size {enough} or more")
         return asked

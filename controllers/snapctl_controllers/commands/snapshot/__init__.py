@@ -31,7 +31,9 @@ def snapshot(
     from snapctl_controllers.commands.common import display, session
     from snapctl_controllers.commands.snapshot import new_snapshot
 
-    report = session.run(lambda each: new_snapshot.take(each, target, name, snapshot_class, wait, timeout), **cluster)
+    report = session.run(
+        lambda each: new_snapshot.create_snapshot(each, target, name, snapshot_class, wait, timeout), **cluster
+    )
     if output:
         display.show_data(report, output)
     else:

@@ -12,9 +12,9 @@ from snapctl_controllers.commands.common.display import Report
 from snapctl_controllers.commands.common.session import Session
 from snapctl_controllers.commands.common.targets import Target
 from snapctl_controllers.commands.common.waiting import wait_until
-from snapctl_controllers.common.class_choice import fits
+from snapctl_controllers.common.class_choice import can_snapshot
 from snapctl_controllers.common.indexes import DEFAULT_CLASSES_BY_DRIVER
-from snapctl_controllers.common.names import fitted_name
+from snapctl_controllers.common.names import valid_name
 from snapctl_controllers.drivers.plugin import installed_eligibility
 
 _MAX_NAME = 63
@@ -30,10 +30,10 @@ class SnapshotReport(Report):
     restore_size: str | None
 
 
-async def take(
+async def create_snapshot(
     session: Session, target: Target, name: str | None, class_name: str | None, wait: bool, timeout: float
 ) -> SnapshotReport:
-    claim = cast(Claim, (await session.matches(target))[0])
+    claim = cast(Claim, (await session.find_target(target))[0])
     if claim.phase != "Bound" or claim.metadata.deletion_timestamp:
         state = "being deleted" if claim.metadata.deletion_timestamp else "not bound"
         raise SnapctlError(f"claim {target.name} is {state}; see snapctl why pvc/{target.name} -n {session.namespace}")
@@ -49,7 +49,7 @@ async def take(
             label=f"volumesnapshot/{snapshot.metadata.name}",
             goal="ready",
             done=lambda each: each.ready,
-            trouble=_error,
+            current_problem=_error,
             timeout=timeout,
         )
     status = snapshot.status or SnapshotStatus()
@@ -77,7 +77,7 @@ async def _class_for(claim: Claim, asked: str | None, session: Session) -> str |
         return asked
     if claim.class_name in drivers:
         found = await session.find(StorageClass, claim.class_name)
-        if fits(drivers[claim.class_name], found, installed_eligibility()):
+        if can_snapshot(drivers[claim.class_name], found, installed_eligibility()):
             return claim.class_name
     if not any(DEFAULT_CLASSES_BY_DRIVER.values(each) for each in classes):
         raise SnapctlError(
@@ -91,7 +91,7 @@ async def _create(session: Session, claim: str, name: str | None, spec: Snapshot
     stamp, attempts = f"-{datetime.now(UTC):%Y-%m-%d-%H%M%S}", itertools.count(2)
     suffix = stamp
     while True:
-        chosen = name or fitted_name(claim, _MAX_NAME - len(suffix)) + suffix
+        chosen = name or valid_name(claim, _MAX_NAME - len(suffix)) + suffix
         try:
             metadata = ObjectMeta(name=chosen, namespace=session.namespace)
             return await session.client.create(VolumeSnapshot(metadata=metadata, spec=spec))

@@ -20,7 +20,7 @@ def status(target: Target | None, all_namespaces: bool, check: bool, output: str
 
     if target and all_namespaces:
         raise click.UsageError("a claim cannot be named across all namespaces; give -n instead of -A")
-    report = session.run(lambda each: status_report.survey(each, target, all_namespaces), **cluster)
+    report = session.run(lambda each: status_report.build_report(each, target, all_namespaces), **cluster)
     display.show_warnings(report.warnings)
     if output:
         display.show_data(report, output)

@@ -14,7 +14,7 @@ from snapctl_controllers.commands.common.schedule_health import WORST_FIRST, Hea
 from snapctl_controllers.commands.common.session import Session
 from snapctl_controllers.commands.common.targets import Target
 from snapctl_controllers.schedule.runs import Outcome
-from snapctl_controllers.schedule.snapshots import SnapshotJob
+from snapctl_controllers.schedule.snapshots import SnapshotRunHandler
 
 _STYLES = {"Protected": "green", "Unprotected": "bold red", "Overdue": "bold red", "Failing": "bold red"}
 
@@ -40,9 +40,9 @@ class StatusReport(Report):
     warnings: list[str]
 
 
-async def survey(session: Session, target: Target | None, everywhere: bool) -> StatusReport:
+async def build_report(session: Session, target: Target | None, everywhere: bool) -> StatusReport:
     namespace = None if everywhere else session.namespace
-    claims = cast(list[Claim], await (session.matches(target) if target else session.client.list(Claim, namespace)))
+    claims = cast(list[Claim], await (session.find_target(target) if target else session.client.list(Claim, namespace)))
     schedules = await session.list(VolumeSnapshotSchedule, namespace)
     snapshots = await session.list(VolumeSnapshot, namespace)
 
@@ -51,15 +51,15 @@ async def survey(session: Session, target: Target | None, everywhere: bool) -> S
         if schedule.metadata.deletion_timestamp is None:
             claim_name = schedule.template.persistent_volume_claim_name
             schedules_of[Key(schedule.metadata.namespace, claim_name)].append(schedule)
-    job = SnapshotJob(rules_enabled=False)
+    handler = SnapshotRunHandler(rules_enabled=False)
     for snapshot in snapshots or ():
-        if snapshot.metadata.deletion_timestamp is None and job.observe(snapshot)[0] is Outcome.SUCCEEDED:
+        if snapshot.metadata.deletion_timestamp is None and handler.observe(snapshot)[0] is Outcome.SUCCEEDED:
             claim_name = snapshot.spec.source.persistent_volume_claim_name or ""
             snapshots_of[Key(snapshot.metadata.namespace, claim_name)].append(snapshot)
 
     now, reports = datetime.now(UTC), []
     for claim in claims:
-        own, last = schedules_of[Key.of(claim)], _newest(snapshots_of[Key.of(claim)], claim)
+        own, last = schedules_of[Key.of(claim)], _newest_snapshot(snapshots_of[Key.of(claim)], claim)
         health = _worst(own, now)
         if schedules is None:
             health = Health("Unknown", "you may not list schedules")
@@ -90,13 +90,13 @@ def _worst(schedules: Sequence[VolumeSnapshotSchedule], now: datetime) -> Health
     return Health(worst.state, f"{name}: {worst.message}") if worst.message and len(healths) > 1 else worst
 
 
-def _newest(snapshots: Sequence[VolumeSnapshot], claim: Claim) -> GoodSnapshot | None:
+def _newest_snapshot(snapshots: Sequence[VolumeSnapshot], claim: Claim) -> GoodSnapshot | None:
     """One from before the claim was made holds the data of an earlier claim of its name."""
-    born, own = claim.metadata.creation_timestamp, []
+    claim_created, own = claim.metadata.creation_timestamp, []
     for snapshot in snapshots:
         asked = snapshot.metadata.creation_timestamp
         taken = (snapshot.status and snapshot.status.creation_time) or asked
-        if born and asked and taken and max(asked, taken) >= born:
+        if claim_created and asked and taken and max(asked, taken) >= claim_created:
             own.append(GoodSnapshot(snapshot.metadata.name, taken))
     return max(own, key=lambda each: (each.time, each.name), default=None)
 

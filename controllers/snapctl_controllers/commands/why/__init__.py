@@ -20,7 +20,7 @@ def why(target: Target, output: str | None, **cluster: Any) -> int:
     from snapctl_controllers.commands.common import display, session
     from snapctl_controllers.commands.why import why_report
 
-    report = session.run(lambda each: why_report.explain(each, target), **cluster)
+    report = session.run(lambda each: why_report.build_report(each, target), **cluster)
     display.show_warnings(report.warnings)
     if output:
         display.show_data(report, output)

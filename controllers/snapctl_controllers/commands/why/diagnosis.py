@@ -16,7 +16,7 @@ from snapctl_controllers.api.storage import Claim, StorageClass
 from snapctl_controllers.commands.common.binding_mode import waits_for_pod
 from snapctl_controllers.commands.common.display import Report
 from snapctl_controllers.commands.common.schedule_health import condition_of, health_of
-from snapctl_controllers.common.binding import bound_name, group_name, holds_deletion, points_back
+from snapctl_controllers.common.binding import blocks_deletion, bound_name, group_name, points_back
 from snapctl_controllers.drivers.restore_checks import ProvisioningBlocked, restorable_handle
 
 _IN_USE_FINALIZER = "kubernetes.io/pvc-protection"
@@ -61,7 +61,7 @@ class _PodSpec(Model):
 class Pod(Resource, api_version="v1"):
     spec: _PodSpec
 
-    def holds(self, claim: str) -> bool:
+    def uses_claim(self, claim: str) -> bool:
         """Kubernetes counts only a pod that has a node."""
         named = [each.persistent_volume_claim.claim_name for each in self.spec.volumes if each.persistent_volume_claim]
         own = [f"{self.metadata.name}-{each.name}" for each in self.spec.volumes if each.ephemeral]
@@ -76,7 +76,7 @@ def of_unready_snapshot(snapshot: VolumeSnapshot, content: VolumeSnapshotContent
         return Finding(error.message, "fix that; the snapshot controller notices the change by itself")
     if name := bound_name(snapshot):
         return Finding(f"it waits for content {name}", f"check that its driver runs; {_CHECK_CONTROLLER}")
-    return Finding("no controller has taken it up", _CHECK_CONTROLLER)
+    return Finding("no controller has started on it", _CHECK_CONTROLLER)
 
 
 def of_deleted_snapshot(
@@ -84,7 +84,7 @@ def of_deleted_snapshot(
 ) -> list[Finding]:
     finalizers, findings = snapshot.metadata.finalizers, list[Finding]()
     ours = [name for name in keys.SNAPSHOT_FINALIZERS if name in finalizers]
-    holders = [claim.metadata for claim in claims if holds_deletion(claim, snapshot)]
+    holders = [claim.metadata for claim in claims if blocks_deletion(claim, snapshot)]
     group = group_name(snapshot)
     for name in finalizers:
         if name in ours and group:
@@ -93,18 +93,20 @@ def of_deleted_snapshot(
             findings += [
                 Finding(
                     f"the pending claim {claim.name} restores from it",
-                    f"let that bind, or give it up: kubectl delete pvc {claim.name} -n {claim.namespace}",
+                    f"wait until it is bound, or delete it: kubectl delete pvc {claim.name} -n {claim.namespace}",
                     name,
                 )
                 for claim in holders
             ]
         elif name in ours and holders:
-            findings.append(Finding("its data is kept for that restore", "nothing more; it comes off too", name))
+            findings.append(
+                Finding("its data is kept for that restore", "nothing more; this finalizer is then removed too", name)
+            )
         elif name in ours and content and points_back(content, snapshot) and content.metadata.deletion_timestamp:
             found = _of_driver(content, "delete its data")
             findings.append(Finding(found.cause, found.advice, name))
         elif name in ours:
-            findings.append(Finding("the snapshot controller has not let it go", _CHECK_CONTROLLER, name))
+            findings.append(Finding("the snapshot controller has not removed its finalizer", _CHECK_CONTROLLER, name))
     return findings
 
 
@@ -122,7 +124,7 @@ def of_deleted_claim(claim: Claim, pods: Sequence[Pod], snapshots: Sequence[Volu
     findings = [
         Finding(f"pod {pod.metadata.name} uses it", "delete that pod, or scale down its owner", _IN_USE_FINALIZER)
         for pod in pods
-        if _IN_USE_FINALIZER in finalizers and pod.holds(name)
+        if _IN_USE_FINALIZER in finalizers and pod.uses_claim(name)
     ]
     if keys.CLAIM_FINALIZER in finalizers:
         taking = [
@@ -142,9 +144,9 @@ def of_deleted_claim(claim: Claim, pods: Sequence[Pod], snapshots: Sequence[Volu
 def with_other_finalizers(obj: Resource, findings: Sequence[Finding]) -> list[Finding]:
     """A terminating object is held by finalizers alone, so each of them gets a finding, and nothing else does."""
     held = [finding for finding in findings if finding.finalizer]
-    advice = "check that the controller which owns it runs; taking it off by hand skips that controller's cleanup"
+    advice = "check that the controller which owns it runs; removing it by hand skips that controller's cleanup"
     unexplained = [name for name in obj.metadata.finalizers if all(each.finalizer != name for each in held)]
-    return [*held, *(Finding("this finalizer has not been taken off", advice, name) for name in unexplained)]
+    return [*held, *(Finding("this finalizer has not been removed", advice, name) for name in unexplained)]
 
 
 def of_restore_source(claim: Claim, snapshot: VolumeSnapshot | None) -> Finding | None:

@@ -35,8 +35,8 @@ class WhyReport(Report):
     warnings: list[str]
 
 
-async def explain(session: Session, target: Target) -> WhyReport:
-    obj, *others = matches = await session.matches(target)
+async def build_report(session: Session, target: Target) -> WhyReport:
+    obj, *others = matches = await session.find_target(target)
     if others:
         choices = " or ".join(f"{Kind.of(type(each)).name.lower()}/{target.name}" for each in matches)
         raise SnapctlError(f"several objects are named {target.name}; write {choices}")

@@ -15,23 +15,23 @@ from pathlib import Path
 import structlog
 
 from snapctl_controllers.drivers.local.descriptors import (
+    closing_fd,
     identity,
-    look,
     make_directory,
     open_directory,
-    owned,
+    stat_entry,
     unlock_directory,
 )
-from snapctl_controllers.drivers.local.errors import Stop, StoreError, check
+from snapctl_controllers.drivers.local.errors import StopSignal, StoreError, raise_if_stopped
 from snapctl_controllers.drivers.local.removal import remove_tree
 
 SCRATCH = "scratch"
 _DRAFT = "draft"
-_TIDY_SECONDS = 1
+_CLEANUP_SECONDS = 1
 
 
 @dataclass(frozen=True)
-class Shelf:
+class AtomicDirectory:
     """The caller keeps the descriptors open, and changes a name from one thread at a time."""
 
     fd: int
@@ -39,56 +39,56 @@ class Shelf:
     scratch_fd: int
     scratch_path: Path
 
-    def holds(self, name: str, directory: int) -> bool:
+    def contains(self, name: str, directory: int) -> bool:
         """Whether the open `directory` is still published. If so, its removal has not begun."""
-        status = look(self.fd, name)
+        status = stat_entry(self.fd, name)
         return status is not None and identity(status) == identity(os.fstat(directory))
 
     @contextmanager
-    def publishing(self, name: str, stop: Stop) -> Iterator[tuple[int, int]]:
+    def publishing(self, name: str, stop: StopSignal) -> Iterator[tuple[int, int]]:
         """Yield an empty draft and a spare directory. The draft is published if the block succeeds."""
         self._clear(name, stop)
         try:
             with (
-                owned(make_directory(self.scratch_fd, name)) as slot,
-                owned(make_directory(slot, _DRAFT)) as draft,
-                owned(make_directory(slot, "spare")) as spare,
+                closing_fd(make_directory(self.scratch_fd, name)) as workspace,
+                closing_fd(make_directory(workspace, _DRAFT)) as draft,
+                closing_fd(make_directory(workspace, "spare")) as spare,
             ):
                 yield draft, spare
                 os.fsync(draft)
-                check(stop, self.path / name)
-                self._publish(slot, draft, name)
+                raise_if_stopped(stop, self.path / name)
+                self._publish(workspace, draft, name)
         finally:
-            self._tidy(name, _Grace(stop))
+            self._try_clear(name, _DelayedStop(stop))
 
-    def discard(self, name: str, stop: Stop) -> None:
+    def discard(self, name: str, stop: StopSignal) -> None:
         self._clear(name, stop)
-        if status := look(self.fd, name):
+        if status := stat_entry(self.fd, name):
             if _too_locked_to_move(status):
                 unlock_directory(self.fd, name)
             os.rename(name, name, src_dir_fd=self.fd, dst_dir_fd=self.scratch_fd)
             self._clear(name, stop)
 
-    def clear_scratch(self, stop: Stop) -> None:
+    def clear_scratch(self, stop: StopSignal) -> None:
         for name in os.listdir(self.scratch_fd):
-            self._tidy(name, stop)
+            self._try_clear(name, stop)
 
-    def _publish(self, slot: int, draft: int, name: str) -> None:
+    def _publish(self, workspace: int, draft: int, name: str) -> None:
         status = os.fstat(draft)
         if locked := _too_locked_to_move(status):
             os.fchmod(draft, stat.S_IMODE(status.st_mode) | stat.S_IWUSR)
-        os.rename(_DRAFT, name, src_dir_fd=slot, dst_dir_fd=self.fd)
+        os.rename(_DRAFT, name, src_dir_fd=workspace, dst_dir_fd=self.fd)
         if locked:
             os.fchmod(draft, stat.S_IMODE(status.st_mode))
         os.fsync(self.fd)
 
-    def _clear(self, name: str, stop: Stop) -> None:
-        check(stop, self.path / name)
-        if look(self.scratch_fd, name):
+    def _clear(self, name: str, stop: StopSignal) -> None:
+        raise_if_stopped(stop, self.path / name)
+        if stat_entry(self.scratch_fd, name):
             os.fsync(self.fd)  # or a power cut could bring back an entry that is half removed
             remove_tree(self.scratch_fd, name, self.scratch_path / name, stop)
 
-    def _tidy(self, name: str, stop: Stop) -> None:
+    def _try_clear(self, name: str, stop: StopSignal) -> None:
         """Clear a slot where failing to must not hide another outcome, or block other names."""
         try:
             self._clear(name, stop)
@@ -97,13 +97,13 @@ class Shelf:
 
 
 @contextmanager
-def open_shelf(home: int, home_path: Path, kind: str) -> Iterator[Shelf]:
+def open_atomic_directory(home: int, home_path: Path, kind: str) -> Iterator[AtomicDirectory]:
     with (
-        owned(open_directory(home, kind)) as fd,
-        owned(open_directory(home, SCRATCH)) as scratch_area,
-        owned(open_directory(scratch_area, kind)) as scratch_fd,
+        closing_fd(open_directory(home, kind)) as fd,
+        closing_fd(open_directory(home, SCRATCH)) as scratch_area,
+        closing_fd(open_directory(scratch_area, kind)) as scratch_fd,
     ):
-        yield Shelf(fd, home_path / kind, scratch_fd, home_path / SCRATCH / kind)
+        yield AtomicDirectory(fd, home_path / kind, scratch_fd, home_path / SCRATCH / kind)
 
 
 def _too_locked_to_move(status: os.stat_result) -> bool:
@@ -111,12 +111,12 @@ def _too_locked_to_move(status: os.stat_result) -> bool:
     return stat.S_ISDIR(status.st_mode) and not status.st_mode & stat.S_IWUSR and os.geteuid() != 0
 
 
-class _Grace:
+class _DelayedStop:
     """Follows a stop a moment late: enough to tidy most drafts, while a huge one holds nobody up."""
 
-    def __init__(self, stop: Stop) -> None:
+    def __init__(self, stop: StopSignal) -> None:
         self._stop = stop
-        self._deadline = time.monotonic() + _TIDY_SECONDS
+        self._deadline = time.monotonic() + _CLEANUP_SECONDS
 
     def is_set(self) -> bool:
         return self._stop.is_set() and time.monotonic() > self._deadline

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from snapctl_controllers.drivers.local.descriptors import identity, open_directory
-from snapctl_controllers.drivers.local.errors import Stop, StoreError, check, quoted
+from snapctl_controllers.drivers.local.errors import StopSignal, StoreError, quoted, raise_if_stopped
 
 _OPEN_LEVELS = 24
 _CLOSED = -1
@@ -42,12 +42,12 @@ class Cursor:
     def path(self, name: str = "") -> Path:
         return self._path.joinpath(*(level.name for level in self._levels), name)
 
-    def scan(self, stop: Stop) -> None:
+    def scan(self, stop: StopSignal) -> None:
         """List the current directory once, so that a busy writer cannot keep the walk there."""
         pending = self._levels[-1].pending
         with os.scandir(self.fd) as entries:
             for entry in entries:
-                check(stop, self._path)
+                raise_if_stopped(stop, self._path)
                 pending.append(entry.name)
         pending.sort(reverse=True)
 

@@ -21,14 +21,14 @@ def identity(status: os.stat_result) -> Identity:
 
 
 @contextmanager
-def owned(fd: int) -> Iterator[int]:
+def closing_fd(fd: int) -> Iterator[int]:
     try:
         yield fd
     finally:
         os.close(fd)
 
 
-def look(parent: int, name: str) -> os.stat_result | None:
+def stat_entry(parent: int, name: str) -> os.stat_result | None:
     try:
         return os.stat(name, dir_fd=parent, follow_symlinks=False)
     except FileNotFoundError:
@@ -52,7 +52,7 @@ def open_regular(parent: int, name: str) -> int | None:
     """Open a regular file for reading, or return None if it is something else. Never blocks."""
     flags = os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY
     # Merely opening a device can set it off, so where possible the kind is checked first.
-    with owned(os.open(name, (os.O_PATH if CAN_PIN else flags) | os.O_NOFOLLOW, dir_fd=parent)) as held:
+    with closing_fd(os.open(name, (os.O_PATH if CAN_PIN else flags) | os.O_NOFOLLOW, dir_fd=parent)) as held:
         if not stat.S_ISREG(os.fstat(held).st_mode):
             return None
         return _keeping_atime(os.open(f"/proc/self/fd/{held}", flags) if CAN_PIN else os.dup(held))
@@ -61,7 +61,7 @@ def open_regular(parent: int, name: str) -> int | None:
 def unlock_directory(parent: int, name: str) -> None:
     """Give the owner full access to a directory that it may not even be able to open."""
     if CAN_PIN:
-        with owned(os.open(name, os.O_PATH | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)) as held:
+        with closing_fd(os.open(name, os.O_PATH | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)) as held:
             os.chmod(f"/proc/self/fd/{held}", 0o700)
     else:
         os.chmod(name, 0o700, dir_fd=parent, follow_symlinks=False)

@@ -10,7 +10,7 @@ from snapctl import Flag
 from snapctl_controllers.drivers import Driver, DriverError, Snapshot, Volume
 from snapctl_controllers.drivers.local.errors import StoreError
 from snapctl_controllers.drivers.local.manifest import StoredSnapshot
-from snapctl_controllers.drivers.local.store import Store
+from snapctl_controllers.drivers.local.store import LocalStore
 
 T = TypeVar("T")
 
@@ -22,7 +22,7 @@ class LocalDriver(Driver):
 
     def __init__(self, flags: Mapping[str, Any], node: str) -> None:
         super().__init__(flags, node)
-        self._store = Store(Path(flags["local-root"]).expanduser())
+        self._store = LocalStore(Path(flags["local-root"]).expanduser())
 
     @staticmethod
     def volume_handle(volume: Volume) -> str | None:
@@ -34,7 +34,7 @@ class LocalDriver(Driver):
         return snapshot_handle.rpartition("/")[0] in (self.node, "")
 
     async def open(self) -> None:
-        await _off_loop(lambda _: self._store.open())
+        await _in_thread(lambda _: self._store.open())
 
     async def close(self) -> None:
         self._store.close()
@@ -42,11 +42,11 @@ class LocalDriver(Driver):
     async def create_snapshot(
         self, name: str, volume_handle: str, parameters: Mapping[str, str], secrets: Mapping[str, bytes]
     ) -> Snapshot:
-        return self._described(await _off_loop(lambda stop: self._store.create_snapshot(name, volume_handle, stop)))
+        return self._to_snapshot(await _in_thread(lambda stop: self._store.create_snapshot(name, volume_handle, stop)))
 
     async def find_snapshot(self, name: str, secrets: Mapping[str, bytes]) -> Snapshot | None:
-        found = await _off_loop(lambda _: self._store.find_snapshot(name))
-        return self._described(found) if found else None
+        found = await _in_thread(lambda _: self._store.find_snapshot(name))
+        return self._to_snapshot(found) if found else None
 
     async def describe_snapshot(self, handle: str, secrets: Mapping[str, bytes]) -> Snapshot:
         found = await self.find_snapshot(self._name_in(handle), secrets)
@@ -55,30 +55,30 @@ class LocalDriver(Driver):
         return found
 
     async def delete_snapshot(self, handle: str, secrets: Mapping[str, bytes]) -> None:
-        await _off_loop(lambda stop: self._store.delete_snapshot(self._name_in(handle), stop))
+        await _in_thread(lambda stop: self._store.delete_snapshot(self._name_in(handle), stop))
 
     async def create_volume(
         self, name: str, size: int, parameters: Mapping[str, str], snapshot_handle: str | None
     ) -> Mapping[str, Any]:
         snapshot = snapshot_handle and self._name_in(snapshot_handle)
-        path = await _off_loop(lambda stop: self._store.create_volume(name, snapshot, stop))
+        path = await _in_thread(lambda stop: self._store.create_volume(name, snapshot, stop))
         return {"local": {"path": str(path)}}
 
     async def delete_volume(self, name: str) -> None:
-        await _off_loop(lambda stop: self._store.delete_volume(name, stop))
+        await _in_thread(lambda stop: self._store.delete_volume(name, stop))
 
     def _name_in(self, handle: str) -> str:
         node, _, name = handle.rpartition("/")
         if node != self.node or not name:
-            raise DriverError(f"{handle!r} is no handle of {self.name}; write it as NODE/NAME")
+            raise DriverError(f"{handle!r} is not a handle of {self.name}; write it as NODE/NAME")
         return name
 
-    def _described(self, stored: StoredSnapshot) -> Snapshot:
+    def _to_snapshot(self, stored: StoredSnapshot) -> Snapshot:
         handle = f"{self.node}/{stored.name}"
         return Snapshot(handle=handle, created_ns=stored.created_ns, ready=True, size=stored.size_bytes)
 
 
-async def _off_loop(call: Callable[[threading.Event], T]) -> T:
+async def _in_thread(call: Callable[[threading.Event], T]) -> T:
     """Run blocking work in a thread, which is told to give up if the pass is cancelled."""
     stop = threading.Event()
     try:

@@ -32,7 +32,7 @@ class StoreError(SnapctlError):
     """The local store could not do what was asked. Nothing is left half-published."""
 
 
-class Stop(Protocol):
+class StopSignal(Protocol):
     def is_set(self) -> bool: ...
 
 
@@ -43,19 +43,19 @@ def quoted(path: str | os.PathLike[str]) -> str:
     return text if len(text) <= _LONGEST_PATH else f"{text[:half]}...{text[-half:]}"
 
 
-def check(stop: Stop, path: str | os.PathLike[str]) -> None:
+def raise_if_stopped(stop: StopSignal, path: str | os.PathLike[str]) -> None:
     if stop.is_set():
         raise StoreError(f"work on {quoted(path)} was stopped before it finished; retry it")
 
 
-def failure(verb: str, path: str | os.PathLike[str], error: OSError) -> StoreError:
+def store_error(verb: str, path: str | os.PathLike[str], error: OSError) -> StoreError:
     fix = _FIXES.get(error.errno or 0, "check the path and its disk, and retry")
     return StoreError(f"cannot {verb} {quoted(path)}: {error.strerror}; {fix}")
 
 
 @contextmanager
-def explained(verb: str, path: str | os.PathLike[str]) -> Iterator[None]:
+def translating_errors(verb: str, path: str | os.PathLike[str]) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise failure(verb, path, error) from error
+        raise store_error(verb, path, error) from error

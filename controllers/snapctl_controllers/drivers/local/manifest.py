@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from snapctl_controllers.api.records import LOCAL_MANIFEST_VERSION
-from snapctl_controllers.drivers.local.descriptors import create_file, look, open_regular
+from snapctl_controllers.drivers.local.descriptors import create_file, open_regular, stat_entry
 from snapctl_controllers.drivers.local.errors import StoreError, quoted
 
 DATA = "data"
@@ -41,7 +41,7 @@ def write_manifest(directory: int, snapshot: StoredSnapshot) -> None:
 
 def read_manifest(directory: int, path: Path) -> StoredSnapshot:
     """Describe the snapshot in `directory`, which is at `path`, or raise if it is not sound."""
-    fd = open_regular(directory, _MANIFEST) if look(directory, _MANIFEST) else None
+    fd = open_regular(directory, _MANIFEST) if stat_entry(directory, _MANIFEST) else None
     if fd is None:
         raise _damaged(path, f"it has no {_MANIFEST}")
     with open(fd, "rb") as file:
@@ -61,7 +61,7 @@ def read_manifest(directory: int, path: Path) -> StoredSnapshot:
             raise _damaged(path, f"{_MANIFEST} has no valid {key}")
     if not isinstance(fields.get("source"), str):
         raise _damaged(path, f"{_MANIFEST} has no valid source")
-    data = look(directory, DATA)
+    data = stat_entry(directory, DATA)
     if data is None or not stat.S_ISDIR(data.st_mode):
         raise _damaged(path, f"it has no {DATA} directory")
     return StoredSnapshot(path.name, fields["created_ns"], fields["size_bytes"], fields["source"])

@@ -7,16 +7,16 @@ from pathlib import Path
 
 from snapctl_controllers.drivers.local.cursor import Cursor
 from snapctl_controllers.drivers.local.descriptors import mount_of, open_directory, unlock_directory
-from snapctl_controllers.drivers.local.errors import Stop, StoreError, check, failure, quoted
+from snapctl_controllers.drivers.local.errors import StopSignal, StoreError, quoted, raise_if_stopped, store_error
 
 
-def remove_tree(parent: int, name: str, path: Path, stop: Stop) -> None:
+def remove_tree(parent: int, name: str, path: Path, stop: StopSignal) -> None:
     """Remove the entry `name` of `parent`, if it exists. `path` is what messages call it."""
     with closing(Cursor(parent, path.parent)) as cursor:
         try:
             mount = mount_of(parent)
             while name or not cursor.at_top:
-                check(stop, path)
+                raise_if_stopped(stop, path)
                 if name:
                     with suppress(FileNotFoundError):
                         _unlink_or_enter(cursor, name, mount, stop)
@@ -27,10 +27,10 @@ def remove_tree(parent: int, name: str, path: Path, stop: Stop) -> None:
                         os.rmdir(name, dir_fd=cursor.fd)
                 name = cursor.next_name()
         except OSError as error:
-            raise failure("remove", cursor.path(name), error) from error
+            raise store_error("remove", cursor.path(name), error) from error
 
 
-def _unlink_or_enter(cursor: Cursor, name: str, mount: int, stop: Stop) -> None:
+def _unlink_or_enter(cursor: Cursor, name: str, mount: int, stop: StopSignal) -> None:
     if not stat.S_ISDIR(os.stat(name, dir_fd=cursor.fd, follow_symlinks=False).st_mode):
         os.unlink(name, dir_fd=cursor.fd)
         return

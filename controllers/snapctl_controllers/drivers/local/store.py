@@ -15,10 +15,16 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from snapctl_controllers.drivers.local.atomic_directory import SCRATCH, Shelf, open_shelf
+from snapctl_controllers.drivers.local.atomic_directory import SCRATCH, AtomicDirectory, open_atomic_directory
 from snapctl_controllers.drivers.local.attributes import make_private
-from snapctl_controllers.drivers.local.descriptors import identity, look, make_directory, open_directory, owned
-from snapctl_controllers.drivers.local.errors import StoreError, check, explained, quoted
+from snapctl_controllers.drivers.local.descriptors import (
+    closing_fd,
+    identity,
+    make_directory,
+    open_directory,
+    stat_entry,
+)
+from snapctl_controllers.drivers.local.errors import StoreError, quoted, raise_if_stopped, translating_errors
 from snapctl_controllers.drivers.local.manifest import DATA, StoredSnapshot, read_manifest, write_manifest
 from snapctl_controllers.drivers.local.tree import copy_tree
 
@@ -28,22 +34,22 @@ _SNAPSHOTS = "snapshots"
 _NAME_MAX = 255
 
 
-class Store:
+class LocalStore:
     """Setting `stop` makes a call raise `StoreError` soon. Any call can safely be repeated."""
 
     def __init__(self, root: Path) -> None:
         self._root = root.absolute()
         self._home_path = self._root / _HOME
         self._home: int | None = None
-        self._claimed: set[Path] = set()
-        self._guard = threading.Condition()
+        self._locked_paths: set[Path] = set()
+        self._condition = threading.Condition()
 
     def open(self) -> None:
         """Create the directories, take the lock, and clear what a crash left behind."""
-        with explained("open the store at", self._home_path), ExitStack() as stack:
+        with translating_errors("open the store at", self._home_path), ExitStack() as stack:
             with suppress(FileExistsError):  # a file in its place gets a clearer error below
                 self._root.mkdir(parents=True)
-            root = stack.enter_context(owned(self._open_root()))
+            root = stack.enter_context(closing_fd(self._open_root()))
             home = stack.enter_context(_private_directory(root, self._home_path))
             try:
                 fcntl.flock(home, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -57,31 +63,31 @@ class Store:
                 with (
                     _private_directory(home, self._home_path / kind),
                     _private_directory(scratch, self._home_path / SCRATCH / kind),
-                    open_shelf(home, self._home_path, kind) as shelf,
+                    open_atomic_directory(home, self._home_path, kind) as entries,
                 ):
-                    shelf.clear_scratch(threading.Event())
+                    entries.clear_scratch(threading.Event())
             self._home = os.dup(home)
 
     def close(self) -> None:
         """Refuse new calls. The lock is released when those still running have ended."""
-        with self._guard:
+        with self._condition:
             if self._home is not None:
                 os.close(self._home)
                 self._home = None
 
     def create_snapshot(self, name: str, source: str, stop: threading.Event) -> StoredSnapshot:
         """Copy the directory `source`. An existing snapshot is returned as it is, whatever its source."""
-        with self._shelf("create", _SNAPSHOTS, name) as shelf, self._claim(shelf.path / name, stop):
-            if existing := _find(shelf, name):
-                os.fsync(shelf.fd)  # its maker may have died just before this step
+        with self._open_entries("create", _SNAPSHOTS, name) as entries, self._lock_path(entries.path / name, stop):
+            if existing := _find(entries, name):
+                os.fsync(entries.fd)  # its maker may have died just before this step
                 return existing
-            with owned(self._open_source(source)) as origin, shelf.publishing(name, stop) as (draft, spare):
+            with closing_fd(self._open_source(source)) as origin, entries.publishing(name, stop) as (draft, spare):
                 created_ns = time.time_ns()
-                ours = {identity(os.fstat(fd)) for fd in (shelf.fd, shelf.scratch_fd, draft)}
-                with owned(make_directory(draft, DATA)) as data:
+                ours = {identity(os.fstat(fd)) for fd in (entries.fd, entries.scratch_fd, draft)}
+                with closing_fd(make_directory(draft, DATA)) as data:
                     size_bytes = copy_tree(origin, Path(source), data, spare, stop, forbidden=ours)
                 # A volume deleted meanwhile would have left only part of itself in the copy.
-                with owned(self._open_source(source)) as current:
+                with closing_fd(self._open_source(source)) as current:
                     if not os.path.sameopenfile(origin, current):
                         raise StoreError(f"{quoted(source)} was replaced while it was being copied; retry")
                 snapshot = StoredSnapshot(name, created_ns, size_bytes, source)
@@ -90,24 +96,24 @@ class Store:
 
     def find_snapshot(self, name: str) -> StoredSnapshot | None:
         """None means that there is no such snapshot. One that cannot be read raises."""
-        with self._shelf("read", _SNAPSHOTS, name) as shelf:
-            return _find(shelf, name)
+        with self._open_entries("read", _SNAPSHOTS, name) as entries:
+            return _find(entries, name)
 
     def delete_snapshot(self, name: str, stop: threading.Event) -> None:
-        with self._shelf("delete", _SNAPSHOTS, name) as shelf, self._claim(shelf.path / name, stop):
-            _find(shelf, name)  # raises rather than let us delete what we do not understand
-            shelf.discard(name, stop)
+        with self._open_entries("delete", _SNAPSHOTS, name) as entries, self._lock_path(entries.path / name, stop):
+            _find(entries, name)  # raises rather than let us delete what we do not understand
+            entries.discard(name, stop)
 
     def create_volume(self, name: str, snapshot: str | None, stop: threading.Event) -> Path:
         """Make an empty volume, or a copy of `snapshot`. An existing volume is left as it is."""
-        with self._shelf("create", _VOLUMES, name) as shelf, self._claim(shelf.path / name, stop):
-            path = shelf.path / name
-            if existing := look(shelf.fd, name):
+        with self._open_entries("create", _VOLUMES, name) as entries, self._lock_path(entries.path / name, stop):
+            path = entries.path / name
+            if existing := stat_entry(entries.fd, name):
                 if not stat.S_ISDIR(existing.st_mode):
                     raise StoreError(f"cannot create {quoted(path)}: a file or link is in the way; move it")
-                os.fsync(shelf.fd)  # its maker may have died just before this step
+                os.fsync(entries.fd)  # its maker may have died just before this step
                 return path
-            with shelf.publishing(name, stop) as (draft, spare):
+            with entries.publishing(name, stop) as (draft, spare):
                 if snapshot is None:
                     os.fchmod(draft, 0o777)
                 else:
@@ -119,18 +125,18 @@ class Store:
         return self._path(_VOLUMES, name)
 
     def delete_volume(self, name: str, stop: threading.Event) -> None:
-        with self._shelf("delete", _VOLUMES, name) as shelf, self._claim(shelf.path / name, stop):
-            shelf.discard(name, stop)
+        with self._open_entries("delete", _VOLUMES, name) as entries, self._lock_path(entries.path / name, stop):
+            entries.discard(name, stop)
 
     def _restore(self, name: str, target: int, spare: int, stop: threading.Event) -> None:
-        with self._shelf("restore", _SNAPSHOTS, name) as shelf:
-            path = shelf.path / name
-            with _reading(shelf, name) as directory:
+        with self._open_entries("restore", _SNAPSHOTS, name) as entries:
+            path = entries.path / name
+            with _reading(entries, name) as directory:
                 if directory is not None:
                     read_manifest(directory, path)
-                    with owned(open_directory(directory, DATA)) as data:
+                    with closing_fd(open_directory(directory, DATA)) as data:
                         copy_tree(data, path / DATA, target, spare, stop)
-                    if shelf.holds(name, directory):
+                    if entries.contains(name, directory):
                         return
             raise StoreError(f"snapshot {quoted(path)} does not exist or was just deleted; restore another")
 
@@ -143,40 +149,40 @@ class Store:
         return self._home_path / kind / name
 
     @contextmanager
-    def _shelf(self, verb: str, kind: str, name: str) -> Iterator[Shelf]:
-        with explained(verb, self._path(kind, name)):
-            with self._guard:
+    def _open_entries(self, verb: str, kind: str, name: str) -> Iterator[AtomicDirectory]:
+        with translating_errors(verb, self._path(kind, name)):
+            with self._condition:
                 if self._home is None:
                     raise StoreError(f"the store at {quoted(self._home_path)} is not open; call open() first")
                 home = os.dup(self._home)  # shares the lock, and outlives close()
-            with owned(home), open_shelf(home, self._home_path, kind) as shelf:
-                yield shelf
+            with closing_fd(home), open_atomic_directory(home, self._home_path, kind) as entries:
+                yield entries
 
     @contextmanager
-    def _claim(self, path: Path, stop: threading.Event) -> Iterator[None]:
+    def _lock_path(self, path: Path, stop: threading.Event) -> Iterator[None]:
         """Calls for one name take turns: a retry can arrive while the call it replaces is winding down."""
-        with self._guard:
-            while path in self._claimed:
-                check(stop, path)
-                self._guard.wait(0.05)
-            self._claimed.add(path)
+        with self._condition:
+            while path in self._locked_paths:
+                raise_if_stopped(stop, path)
+                self._condition.wait(0.05)
+            self._locked_paths.add(path)
         try:
             yield
         finally:
-            with self._guard:
-                self._claimed.remove(path)
-                self._guard.notify_all()
+            with self._condition:
+                self._locked_paths.remove(path)
+                self._condition.notify_all()
 
     def _open_root(self) -> int:
         return os.open(self._root, os.O_RDONLY | os.O_DIRECTORY)
 
     def _open_source(self, source: str) -> int:
         parts = self._parts_below_root(source)
-        with explained("snapshot", source), ExitStack() as stack:
-            fd = stack.enter_context(owned(self._open_root()))
+        with translating_errors("snapshot", source), ExitStack() as stack:
+            fd = stack.enter_context(closing_fd(self._open_root()))
             home = identity(os.stat(_HOME, dir_fd=fd, follow_symlinks=False))
             for depth, part in enumerate(parts, start=1):
-                fd = stack.enter_context(owned(open_directory(fd, part)))
+                fd = stack.enter_context(closing_fd(open_directory(fd, part)))
                 # By identity, since a mount or a case-blind file system gives it other names.
                 below = parts[depth:]
                 if identity(os.fstat(fd)) == home and (len(below) < 2 or below[0] != _VOLUMES):
@@ -202,9 +208,9 @@ def _private_directory(parent: int, path: Path) -> Iterator[int]:
     with suppress(FileExistsError):
         os.mkdir(path.name, 0o700, dir_fd=parent)
         os.fsync(parent)
-    with explained("open", path):
+    with translating_errors("open", path):
         fd = open_directory(parent, path.name)
-    with owned(fd):
+    with closing_fd(fd):
         if (owner := os.fstat(fd).st_uid) != os.geteuid():
             raise StoreError(f"{quoted(path)} belongs to user {owner}; run as that user, or use another root")
         make_private(fd)
@@ -212,27 +218,27 @@ def _private_directory(parent: int, path: Path) -> Iterator[int]:
 
 
 @contextmanager
-def _reading(shelf: Shelf, name: str) -> Iterator[int | None]:
+def _reading(entries: AtomicDirectory, name: str) -> Iterator[int | None]:
     """Yield a snapshot's directory, or None. A failure caused by its deletion meanwhile is swallowed."""
     try:
-        directory = open_directory(shelf.fd, name)
+        directory = open_directory(entries.fd, name)
     except FileNotFoundError:
         directory = None
     if directory is None:
         yield None
         return
-    with owned(directory):
+    with closing_fd(directory):
         try:
             yield directory
         except (StoreError, OSError):
-            if shelf.holds(name, directory):
+            if entries.contains(name, directory):
                 raise
 
 
-def _find(shelf: Shelf, name: str) -> StoredSnapshot | None:
-    with _reading(shelf, name) as directory:
+def _find(entries: AtomicDirectory, name: str) -> StoredSnapshot | None:
+    with _reading(entries, name) as directory:
         if directory is not None:
-            return read_manifest(directory, shelf.path / name)
+            return read_manifest(directory, entries.path / name)
     return None
 
 

@@ -17,15 +17,15 @@ from snapctl_controllers.drivers.local.cursor import Cursor
 from snapctl_controllers.drivers.local.descriptors import (
     CHANGED,
     Identity,
+    closing_fd,
     create_file,
     identity,
-    look,
     make_directory,
     open_directory,
     open_regular,
-    owned,
+    stat_entry,
 )
-from snapctl_controllers.drivers.local.errors import Stop, StoreError, check, failure, quoted
+from snapctl_controllers.drivers.local.errors import StopSignal, StoreError, quoted, raise_if_stopped, store_error
 from snapctl_controllers.drivers.local.file_data import copy_data
 
 _ATTEMPTS = 5
@@ -33,7 +33,7 @@ _LEASE_SECONDS = 60  # Linux breaks a lease after 45
 
 
 def copy_tree(
-    source: int, path: Path, target: int, links: int, stop: Stop, forbidden: Collection[Identity] = ()
+    source: int, path: Path, target: int, links: int, stop: StopSignal, forbidden: Collection[Identity] = ()
 ) -> int:
     """Make the empty directory `target` a durable copy of `source`, and return its bytes of data.
 
@@ -49,7 +49,9 @@ def copy_tree(
 
 
 class _Copy:
-    def __init__(self, source: Cursor, target: Cursor, links: int, stop: Stop, forbidden: Collection[Identity]) -> None:
+    def __init__(
+        self, source: Cursor, target: Cursor, links: int, stop: StopSignal, forbidden: Collection[Identity]
+    ) -> None:
         self.size_bytes = 0
         self.left_out = Counter[str]()
         self._source = source
@@ -57,7 +59,7 @@ class _Copy:
         self._links = links
         self._links_to_come: dict[str, int] = {}
         self._stop = stop
-        self._check_stop = partial(check, stop, source.path())
+        self._check_stop = partial(raise_if_stopped, stop, source.path())
         self._forbidden = forbidden
 
     def run(self) -> None:
@@ -72,11 +74,11 @@ class _Copy:
                     self.left_out["entries that kept changing kind"] += 1
             self._finish_directory(self._source.fd, self._target.fd, self._source.status)
         except OSError as error:
-            raise failure("copy", self._source.path(name), error) from error
+            raise store_error("copy", self._source.path(name), error) from error
 
     def _try_entry(self, name: str) -> bool:
         """Each of the methods below returns False if the entry is no longer what it seemed."""
-        status = look(self._source.fd, name)
+        status = stat_entry(self._source.fd, name)
         if status is None:
             return True
         if stat.S_ISDIR(status.st_mode):
@@ -115,7 +117,7 @@ class _Copy:
 
     def _leave_directory(self) -> None:
         status = self._source.status
-        with owned(self._source.leave()[1]) as source, owned(self._target.leave()[1]) as target:
+        with closing_fd(self._source.leave()[1]) as source, closing_fd(self._target.leave()[1]) as target:
             self._finish_directory(source, target, status)
 
     def _finish_directory(self, source: int, target: int, status: os.stat_result) -> None:
@@ -127,11 +129,11 @@ class _Copy:
         source = self._open_file(name)
         if source is None:
             return False
-        with owned(source):
+        with closing_fd(source):
             status = os.fstat(source)
             if self._link_to_earlier_copy(name, status):
                 return True
-            with owned(create_file(self._target.fd, name)) as target:
+            with closing_fd(create_file(self._target.fd, name)) as target:
                 data_bytes = copy_data(source, target, status.st_size, self._check_stop)
                 copy_attributes(source, target, status, self.left_out)
                 os.fsync(target)

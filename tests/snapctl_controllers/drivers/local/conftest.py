@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from snapctl_controllers.drivers.local.store import Store
+from snapctl_controllers.drivers.local.store import LocalStore
 
 
 @pytest.fixture
@@ -18,7 +18,7 @@ def open_store():
     with ExitStack() as stack:
 
         def open_store(root):
-            store = Store(root)
+            store = LocalStore(root)
             store.open()
             stack.callback(store.close)
             return store

@@ -80,7 +80,7 @@ def run_python(script, *arguments, before_import=""):
     """Run `script` in a process of its own, with the store, its test support and a `stop` at hand."""
     prelude = textwrap.dedent("""
         from pathlib import Path
-        from snapctl_controllers.drivers.local.store import Store, StoreError
+        from snapctl_controllers.drivers.local.store import LocalStore, StoreError
         from tests.snapctl_controllers.drivers.local.support import *
         stop = threading.Event()
     """)

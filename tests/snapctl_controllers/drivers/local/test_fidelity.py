@@ -140,7 +140,7 @@ def test_sockets_and_devices_are_left_out_with_a_warning(store, volume, monkeypa
 def test_depth_is_bound_by_no_stack_path_or_descriptor_limit(root):
     script = """
         import resource
-        store = Store(Path(sys.argv[1]))
+        store = LocalStore(Path(sys.argv[1]))
         store.open()
         os.chdir(volume := store.create_volume("source", None, stop))
         for _ in range(1100):
@@ -181,7 +181,7 @@ def test_an_ordinary_user_copies_and_deletes_read_only_trees(before_import):
             os.setgroups([])
             os.setgid(65534)
             os.setuid(65534)
-        store = Store(Path("root"))
+        store = LocalStore(Path("root"))
         store.open()
         volume = store.create_volume("source", None, stop)
         (volume / "locked").mkdir()

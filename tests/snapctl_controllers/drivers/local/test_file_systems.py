@@ -34,7 +34,7 @@ def test_a_failed_write_leaves_no_half_snapshot(root):
     (root / "other/file").write_bytes(b"x" * 2 * MIB)
     script = """
         import resource
-        store = Store(root := Path(sys.argv[1]))
+        store = LocalStore(root := Path(sys.argv[1]))
         store.open()
         resource.setrlimit(resource.RLIMIT_FSIZE, (MIB + 1, MIB + 1))
         try:

@@ -49,7 +49,7 @@ def test_an_entry_swapped_just_after_a_look_is_copied_as_what_it_became(
     store, volume, outside, monkeypatch, before, after
 ):
     put(before, volume / "entry", outside)
-    look, swaps = tree.look, [after]
+    look, swaps = tree.stat_entry, [after]
 
     def look_then_swap(parent, name):
         status = look(parent, name)
@@ -57,7 +57,7 @@ def test_an_entry_swapped_just_after_a_look_is_copied_as_what_it_became(
             put(swaps.pop(), volume / "entry", outside)
         return status
 
-    monkeypatch.setattr(tree, "look", look_then_swap)
+    monkeypatch.setattr(tree, "stat_entry", look_then_swap)
     restored = round_trip(store, volume)
     assert not swaps
     assert describe(restored) | {".": None} == describe(volume) | {".": None}
@@ -194,7 +194,7 @@ def test_opening_clears_up_after_a_killed_process(root, open_store):
     (root / "other").mkdir(parents=True)
     (root / "other/file").write_text("data")
     script = """
-        store = Store(root := Path(sys.argv[1]))
+        store = LocalStore(root := Path(sys.argv[1]))
         store.open()
         die = Meanwhile((draft(root) / "file").exists, lambda: os.kill(os.getpid(), 9))
         store.create_snapshot("copy", str(root / "other"), die)

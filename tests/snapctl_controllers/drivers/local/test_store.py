@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from snapctl_controllers.drivers.local.store import Store, StoredSnapshot, StoreError
+from snapctl_controllers.drivers.local.store import LocalStore, StoredSnapshot, StoreError
 from tests.snapctl_controllers.drivers.local.support import Meanwhile, draft, root_only, round_trip, scratch
 
 MANIFEST = {"version": 1, "created_ns": 1700000000123456789, "size_bytes": 5, "source": "/data/db"}
@@ -176,7 +176,7 @@ def test_a_link_in_place_of_the_store_is_refused(root, outside):
     root.mkdir()
     (root / "snapctl").symlink_to(outside)
     with pytest.raises(StoreError, match="links are never followed"):
-        Store(root).open()
+        LocalStore(root).open()
     assert os.listdir(outside) == ["secret"]
 
 
@@ -185,14 +185,14 @@ def test_another_users_store_is_refused(root):
     (root / "snapctl").mkdir(parents=True)
     os.chown(root / "snapctl", 1234, 1234)
     with pytest.raises(StoreError, match="belongs to user 1234"):
-        Store(root).open()
+        LocalStore(root).open()
 
 
 def test_the_lock_lasts_until_the_last_call_ends(root, store, volume, open_store):
     def close_and_try_again():
         store.close()
         with pytest.raises(StoreError, match="in use by another driver"):
-            Store(root).open()
+            LocalStore(root).open()
 
     stop = Meanwhile(draft(root).exists, close_and_try_again)
     snapshot = store.create_snapshot("copy", str(volume), stop)
