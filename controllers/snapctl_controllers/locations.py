@@ -1,4 +1,4 @@
-"""The public path of `snapctl_controllers.archive.locations`."""
+"""Read and write the files of a BackupLocation. These names are defined in `snapctl_controllers.archive.locations`."""
 
 from snapctl_controllers.archive.locations import (
     Bucket,

@@ -22,6 +22,7 @@ from snapctl_controllers.snapshot.controller import content_controller, snapshot
 
 
 def _check_feature_gates(text: str) -> None:
+    """Validate --feature-gates, which upstream's manifests pass, and warn if it asks for group snapshots."""
     for gate in filter(None, (part.strip() for part in text.split(","))):
         name, _, value = (part.strip() for part in gate.partition("="))
         if value.lower() not in ("true", "false", "t", "f", "1", "0"):

@@ -1,4 +1,4 @@
-"""Stork's backup kinds."""
+"""Stork's ApplicationBackup and ApplicationRestore. The docstrings become the descriptions in the CRDs."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
@@ -10,7 +10,7 @@ STORK_VERSION = f"{STORK}/v1alpha1"
 
 
 class ResourceEntry(Model):
-    """One object."""
+    """One Kubernetes object of a backup or restore. In a status it also has the result."""
 
     name: str = ""
     namespace: str = ""
@@ -33,11 +33,11 @@ class BackupSpec(Model):
     selectors: Mapping[str, str] = {}
     """Only objects with these labels."""
     include_resources: Sequence[ResourceEntry] = ()
-    """Only these objects, in the namespaces that the list mentions."""
+    """Back up only these objects, in the namespaces that this list mentions."""
     resource_types: Sequence[str] = ()
-    """Only these kinds, in the other namespaces."""
+    """Back up only these kinds, in the namespaces that includeResources does not mention."""
     reclaim_policy: str = ""
-    """Delete (the default) or Retain: whether the data goes when this object does."""
+    """Delete (the default) or Retain: whether deleting this object also deletes its files and snapshots."""
     csi_snapshot_class_map: Mapping[str, str] = {}
     """The VolumeSnapshotClass for each driver."""
     options: Mapping[str, str] = {}
@@ -46,7 +46,7 @@ class BackupSpec(Model):
     pre_exec_rule: str = ""
     """A Rule to run before the snapshots."""
     post_exec_rule: str = ""
-    """A Rule to run once they are cut."""
+    """A Rule to run once the snapshots are cut."""
     backup_type: str = ""
     direct_kdmp: bool | None = field(default=None, name="directKDMP")
     backup_object_type: str = ""
@@ -56,12 +56,14 @@ class BackupSpec(Model):
 
 
 class JobSecurityContext(Model):
+    """The user and group of a Stork backup job. Not used."""
+
     run_as_user: int | None = None
     run_as_group: int | None = None
 
 
 class BackupVolume(Model):
-    """The snapshot of one claim."""
+    """The snapshot of one claim in a backup, and its progress."""
 
     persistent_volume_claim: str = ""
     persistent_volume_claim_uid: str = field(default="", name="persistentVolumeClaimUID")
@@ -82,7 +84,7 @@ class BackupVolume(Model):
 
 
 class BackupStatus(Model):
-    """How far the backup has come."""
+    """The progress and the result of the backup."""
 
     stage: str = ""
     status: str = ""
@@ -119,7 +121,7 @@ class RestoreSpec(Model):
     backup_name: str = ""
     """An ApplicationBackup in this namespace."""
     backup_location: str = ""
-    """If given, it must be the backup's."""
+    """If given, it must equal the backup's spec.backupLocation."""
     namespace_mapping: Mapping[str, str] = {}
     """The namespaces to restore, and the new name of each. By default all, under their old names."""
     replace_policy: str = ""
@@ -135,7 +137,7 @@ class RestoreSpec(Model):
 
 
 class RestoreVolume(Model):
-    """The restore of one claim."""
+    """One claim of a restore, and its progress."""
 
     persistent_volume_claim: str = ""
     persistent_volume_claim_uid: str = field(default="", name="persistentVolumeClaimUID")
@@ -151,7 +153,7 @@ class RestoreVolume(Model):
 
 
 class RestoreStatus(Model):
-    """How far the restore has come."""
+    """The progress and the result of the restore."""
 
     stage: str = ""
     status: str = ""
@@ -167,7 +169,7 @@ class RestoreStatus(Model):
 
 
 class ApplicationRestore(Resource, api_version=STORK_VERSION, plural="applicationrestores", columns=_COLUMNS):
-    """Brings back the claims and objects of a backup."""
+    """A request to re-create the claims and objects of a backup."""
 
     spec: RestoreSpec
     status: RestoreStatus | None = None

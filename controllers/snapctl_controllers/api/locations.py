@@ -1,10 +1,12 @@
-"""Stork's BackupLocation."""
+"""Stork's BackupLocation. The docstrings become the descriptions in the CRD."""
 
 from snapctl import Column, Model, Resource, field
 from snapctl_controllers.api.backups import STORK_VERSION
 
 
 class Confidential(Model):
+    """A model that may hold credentials, and therefore prints none of its fields."""
+
     def __repr__(self) -> str:
         return f"{type(self).__name__}(...)"
 
@@ -13,7 +15,7 @@ class Confidential(Model):
 
 
 class S3Config(Confidential):
-    """Amazon S3, or a server that speaks its protocol."""
+    """Settings for Amazon S3, or for a server that speaks its protocol."""
 
     endpoint: str = ""
     """A host, perhaps with a port. By default Amazon's."""
@@ -45,7 +47,7 @@ class AzureConfig(Confidential):
 
 
 class GoogleConfig(Confidential):
-    """Google Cloud Storage."""
+    """Settings for Google Cloud Storage."""
 
     project_id: str = field(default="", name="projectID")
     """The project in which a missing bucket is created."""
@@ -54,7 +56,7 @@ class GoogleConfig(Confidential):
 
 
 class NfsConfig(Model):
-    """Not supported: mount the share, and use the type filesystem."""
+    """Settings for an NFS share. Not supported: mount the share, and use the type filesystem."""
 
     server_addr: str = ""
     sub_path: str = ""
@@ -63,7 +65,7 @@ class NfsConfig(Model):
 
 
 class Location(Confidential):
-    """Where the files go."""
+    """Where the backups' files are stored, and how to reach them."""
 
     type: str = ""
     """s3, google, azure or filesystem."""

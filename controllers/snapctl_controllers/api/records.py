@@ -17,7 +17,7 @@ LOCAL_MANIFEST_VERSION = 1
 
 
 class SyncedClass(msgspec.Struct, frozen=True, rename="camel"):
-    """What we last wrote. Whatever differs from it is a user's edit."""
+    """The values that class-sync last wrote to a VolumeSnapshotClass. Any difference from them is a user's edit."""
 
     version: Literal[1]
     name: str
@@ -25,18 +25,21 @@ class SyncedClass(msgspec.Struct, frozen=True, rename="camel"):
     deletion_policy: DeletionPolicy
     parameters: Mapping[str, str]
     inherited: Mapping[str, str] | None
+    """The parameters that were copied from the driver's default class, or None if there has been none."""
 
 
 class CreatedSchedules(msgspec.Struct, frozen=True, rename="camel"):
-    """The keys that have had their schedule, so that one which a user deletes stays deleted."""
+    """The schedule requests of a claim that have been fulfilled, so that a deleted schedule stays deleted."""
 
     version: Literal[1]
     uid: str
     keys: Sequence[str] = ()
-    class_parameters: bool = False  # Stork was here first, and has handled them all
+    class_parameters: bool = False  # Stork has already created those that the class's parameters ask for
 
 
 class RunRecord(msgspec.Struct, frozen=True):
+    """The policy section (`type`), slot and attempt for which a schedule created a run."""
+
     version: Literal[1]
     type: str
     slot: datetime
@@ -45,6 +48,8 @@ class RunRecord(msgspec.Struct, frozen=True):
 
 
 class PendingPostRule(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
+    """A post rule that still has to run for a schedule, and its failed attempts so far."""
+
     version: Literal[1]
     run: str
     rule: str
@@ -54,12 +59,16 @@ class PendingPostRule(msgspec.Struct, frozen=True, rename="camel", omit_defaults
 
 
 class UnderRule(msgspec.Struct, frozen=True):
+    """The deadline for cutting a snapshot, and how many background commands must still be running when it is cut."""
+
     version: Literal[1]
     deadline: datetime
     background: int
 
 
 class BackupOwner(Model):
+    """The backup that a content belongs to."""
+
     version: Literal[1]
     namespace: str
     name: str
@@ -67,5 +76,7 @@ class BackupOwner(Model):
 
 
 class Checksums(Model):
+    """The SHA-256 of each of a backup's files, by file name."""
+
     version: Literal[1]
     sha256: Mapping[str, str]

@@ -1,4 +1,4 @@
-"""Stork's Rule."""
+"""Stork's Rule: commands to run in pods. The docstrings become the descriptions in the CRD."""
 
 from collections.abc import Mapping, Sequence
 
@@ -7,12 +7,12 @@ from snapctl_controllers.api.backups import STORK_VERSION
 
 
 class RuleAction(Model):
-    """One command."""
+    """One shell command to run in each selected pod."""
 
     type: str = ""
     """Always command."""
     value: str = ""
-    """It is run with sh -c."""
+    """The command. It is run with sh -c."""
     background: bool | None = None
     """Keep it running until the snapshots are cut. It must call ${WAIT_CMD} when it is ready for them."""
     run_in_single_pod: bool | None = None
@@ -20,12 +20,12 @@ class RuleAction(Model):
 
 
 class RuleItem(Model):
-    """Commands for some pods."""
+    """A selection of pods, and the commands to run in them."""
 
     pod_selector: Mapping[str, str] = {}
     """The labels of the pods. Left out, every pod of the namespace."""
     container: str = ""
-    """Needed if a pod has several, and no default."""
+    """The container to run in. Needed if a pod has several, and no default."""
     actions: Sequence[RuleAction] = ()
 
 

@@ -1,4 +1,4 @@
-"""Stork's schedule kinds. They are lenient, since Stork's own CRDs let anything through."""
+"""Stork's schedule and policy kinds. Their fields are lenient, since Stork's own CRDs let anything through."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
@@ -12,6 +12,8 @@ WAITING_REASONS = (WAITING_FOR_CLAIM, WAITING_FOR_CLASS, WAITING_FOR_RULE)
 
 
 class Section(Model):
+    """The fields that every section of a policy has."""
+
     retain: int | None = None
     """How many successful runs of this section to keep. Left out or 0, the section's default."""
     options: Mapping[str, str] = {}
@@ -19,14 +21,14 @@ class Section(Model):
 
 
 class IntervalSection(Section):
-    """A run at once, and then at a fixed interval counted from the schedule's creation. It keeps 10."""
+    """Run at once, and then at a fixed interval counted from the schedule's creation. By default 10 runs are kept."""
 
     interval_minutes: int | None = None
-    """At least 1."""
+    """The minutes between runs, at least 1."""
 
 
 class DailySection(Section):
-    """A run each day. It keeps 30."""
+    """Run once a day. By default 30 runs are kept."""
 
     time: str = ""
     """The time of day, such as 10:30PM or 22:30."""
@@ -35,7 +37,7 @@ class DailySection(Section):
 
 
 class WeeklySection(Section):
-    """A run each week. It keeps 7."""
+    """Run once a week. By default 7 runs are kept."""
 
     day: str = ""
     """The weekday, such as Sunday or sun."""
@@ -44,7 +46,7 @@ class WeeklySection(Section):
 
 
 class MonthlySection(Section):
-    """A run each month. It keeps 12."""
+    """Run once a month. By default 12 runs are kept."""
 
     date: int | None = None
     """The day of the month, from 1 to 31. In a shorter month it means the last day."""
@@ -53,7 +55,7 @@ class MonthlySection(Section):
 
 
 class CronSection(Section):
-    """A run whenever a cron expression matches. It keeps 10."""
+    """Run whenever a cron expression matches. By default 10 runs are kept."""
 
     expression: str = ""
     """Five fields: minute, hour, day of the month, month, weekday."""
@@ -84,7 +86,7 @@ class NamespacedSchedulePolicy(Resource, api_version=STORK_VERSION, plural="name
 
 
 class RunItem(Model):
-    """One run."""
+    """One snapshot or backup that the schedule created, and its result."""
 
     name: str = ""
     creation_timestamp: datetime | None = None
@@ -98,7 +100,7 @@ class RunItem(Model):
 
 
 class ServedSlot(Model):
-    """The latest slot that got a run."""
+    """The latest scheduled time for which a run was started, and how its attempts went."""
 
     slot: datetime
     attempts: int
@@ -106,7 +108,7 @@ class ServedSlot(Model):
 
 
 class ScheduleStatus(Model):
-    """What has run, and what will."""
+    """The schedule's past runs, its next run and its health."""
 
     items: Mapping[str, Sequence[RunItem]] = {}
     """The runs of each section, oldest first."""
@@ -124,6 +126,8 @@ class ScheduleStatus(Model):
 
 
 class ScheduleSpec(Model):
+    """The fields that snapshot schedules and backup schedules share."""
+
     schedule_policy_name: str = ""
     """A NamespacedSchedulePolicy of this namespace, else a SchedulePolicy."""
     suspend: bool | None = None
@@ -135,6 +139,8 @@ class ScheduleSpec(Model):
 
 
 class SnapshotTemplateSpec(Model):
+    """The claim to snapshot, and the class to use."""
+
     persistent_volume_claim_name: str = ""
     """The claim to snapshot."""
     volume_snapshot_class_name: str = ""
@@ -144,6 +150,8 @@ class SnapshotTemplateSpec(Model):
 
 
 class SnapshotTemplate(Model):
+    """The template for each snapshot."""
+
     spec: SnapshotTemplateSpec | None = None
 
 
@@ -158,6 +166,8 @@ class SnapshotScheduleSpec(ScheduleSpec):
 
 
 class BackupTemplate(Model):
+    """The template for each backup."""
+
     spec: BackupSpec | None = None
 
 
@@ -192,6 +202,7 @@ class VolumeSnapshotSchedule(
 
     @property
     def template(self) -> SnapshotTemplateSpec:
+        """`spec.template.spec`, with empty fields if it is left out."""
         return (self.spec.template.spec if self.spec.template else None) or SnapshotTemplateSpec()
 
 

@@ -18,10 +18,12 @@ Fixed = Annotated[str, cel("self == oldSelf", "it cannot be changed; create a ne
 
 
 def _kept(name: str) -> Meta:
+    """A CEL rule that forbids removing the field once it is set."""
     return cel(f"!has(oldSelf.{name}) || has(self.{name})", f"{name} cannot be removed")
 
 
 def _either(one: str, other: str) -> list[Meta]:
+    """The CEL rules that require exactly one of two fields, and forbid switching between them."""
     rule = f"(has(self.{one}) && !has(self.{other})) || (!has(self.{one}) && has(self.{other}))"
     return [_kept(one), _kept(other), cel(rule, f"give either {one} or {other}")]
 
@@ -53,7 +55,7 @@ class SnapshotSpec(Model):
 
 
 class SnapshotStatus(Model):
-    """How far the snapshot has come."""
+    """The progress of the snapshot, and the content that it is bound to."""
 
     bound_volume_snapshot_content_name: str | None = None
     """The content that holds the data. Trust it only if that content names this snapshot in turn."""
@@ -116,7 +118,7 @@ class ContentSource(Model, rules=_either("volumeHandle", "snapshotHandle")):
 
 
 class ContentSpec(Model, rules=[_kept("sourceVolumeMode")]):
-    """Which snapshot this is, and whose."""
+    """The snapshot in storage that this content stands for, and the VolumeSnapshot that it belongs to."""
 
     driver: str
     """The storage driver that serves it."""
@@ -131,10 +133,10 @@ class ContentSpec(Model, rules=[_kept("sourceVolumeMode")]):
 
 
 class ContentStatus(Model):
-    """What the storage system reports."""
+    """What the storage system reports about the snapshot."""
 
     snapshot_handle: str | None = None
-    """Its name for the snapshot."""
+    """The storage system's name for the snapshot."""
     creation_time: int | None = None
     """The moment whose data the snapshot holds, in nanoseconds since 1970."""
     ready_to_use: bool | None = None
@@ -143,7 +145,7 @@ class ContentStatus(Model):
     """The bytes that a restored volume needs."""
     error: SnapshotError | None = None
     volume_group_snapshot_handle: str | None = None
-    """Its name for the group snapshot that this is a member of."""
+    """The storage system's name for the group snapshot that this is a member of."""
 
 
 class VolumeSnapshotContent(

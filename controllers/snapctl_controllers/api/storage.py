@@ -1,4 +1,4 @@
-"""Views of Kubernetes' own storage kinds. All reconcilers use these, so each kind is cached once."""
+"""Views of Kubernetes' own kinds, with only the fields that we read. All reconcilers share them, and so one cache."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -8,6 +8,8 @@ from snapctl_controllers.api.snapshots import GROUP
 
 
 class DataSource(Model):
+    """The object from which a claim's volume is filled."""
+
     api_group: str | None = None
     kind: str = ""
     name: str = ""
@@ -15,14 +17,20 @@ class DataSource(Model):
 
 
 class Requests(Model):
+    """The size that a claim asks for."""
+
     storage: str = "0"
 
 
 class Resources(Model):
+    """A claim's `spec.resources`."""
+
     requests: Requests = Requests()
 
 
 class ClaimSpec(Model):
+    """The spec of a PersistentVolumeClaim."""
+
     access_modes: Sequence[str] = ()
     resources: Resources = Resources()
     storage_class_name: str | None = None
@@ -34,10 +42,14 @@ class ClaimSpec(Model):
 
 
 class Phase(Model):
+    """The status of a claim or a volume, of which we read only the phase."""
+
     phase: str = "Pending"
 
 
 class Claim(Resource, api_version="v1", kind="PersistentVolumeClaim"):
+    """A PersistentVolumeClaim."""
+
     spec: ClaimSpec
     status: Phase | None = None
 
@@ -47,12 +59,13 @@ class Claim(Resource, api_version="v1", kind="PersistentVolumeClaim"):
 
     @property
     def class_name(self) -> str:
+        """The name of its StorageClass, or "". As in Kubernetes, the old beta annotation overrides the field."""
         legacy = self.metadata.annotations.get("volume.beta.kubernetes.io/storage-class")
         return (self.spec.storage_class_name or "") if legacy is None else legacy
 
     @property
     def restores_from(self) -> Key | None:
-        """The snapshot that it names as its source."""
+        """The VolumeSnapshot that the claim names as its data source, if any."""
         for source in (self.spec.data_source_ref, self.spec.data_source):
             if source and (source.api_group, source.kind) == (GROUP, "VolumeSnapshot"):
                 return Key(source.namespace or self.metadata.namespace, source.name)
@@ -60,36 +73,50 @@ class Claim(Resource, api_version="v1", kind="PersistentVolumeClaim"):
 
 
 class ClaimReference(Model):
+    """The claim that a volume is bound to."""
+
     namespace: str = ""
     name: str = ""
     uid: str = ""
 
 
 class CsiSource(Model):
+    """The CSI driver of a volume, and that driver's name for it."""
+
     driver: str
     volume_handle: str
 
 
 class NodeRequirement(Model):
+    """One condition on a node's label or field."""
+
     key: str
     operator: str
     values: Sequence[str] = ()
 
 
 class NodeTerm(Model):
+    """A set of conditions that a node must all meet."""
+
     match_expressions: Sequence[NodeRequirement] = ()
     match_fields: Sequence[NodeRequirement] = ()
 
 
 class NodeTerms(Model):
+    """Alternative sets of conditions, of which a node must meet one."""
+
     node_selector_terms: Sequence[NodeTerm] = ()
 
 
 class NodeAffinity(Model):
+    """The nodes from which a volume can be reached."""
+
     required: NodeTerms | None = None
 
 
 class VolumeSpec(Model):
+    """The spec of a PersistentVolume."""
+
     claim_ref: ClaimReference | None = None
     persistent_volume_reclaim_policy: str = "Retain"
     volume_mode: str | None = None
@@ -112,15 +139,19 @@ class Volume(Resource, api_version="v1", kind="PersistentVolume"):
 
     @property
     def claim_key(self) -> Key | None:
+        """The namespace and name of the claim that the volume is bound to, if any."""
         return Key(self.spec.claim_ref.namespace, self.spec.claim_ref.name) if self.spec.claim_ref else None
 
     @property
     def node_terms(self) -> Sequence[NodeTerm]:
+        """The terms of the volume's required node affinity; empty if it has none."""
         affinity = self.spec.node_affinity
         return affinity.required.node_selector_terms if affinity and affinity.required else ()
 
 
 class StorageClass(Resource, api_version="storage.k8s.io/v1"):
+    """A StorageClass, with the fields that provisioning needs."""
+
     provisioner: str
     parameters: Mapping[str, str] = {}
     reclaim_policy: str = "Delete"
@@ -129,12 +160,14 @@ class StorageClass(Resource, api_version="storage.k8s.io/v1"):
 
 
 class Node(Resource, api_version="v1"):
-    pass
+    """A Node, of which we read only the name and labels."""
 
 
 class CSIDriver(Resource, api_version="storage.k8s.io/v1"):
-    pass
+    """A CSIDriver. That it exists tells us that its driver is installed."""
 
 
 class Secret(Resource, api_version="v1"):
+    """A Secret, with its values decoded from base64."""
+
     data: Mapping[str, bytes] = {}

@@ -1,1 +1,1 @@
-"""The backup format, and the locations that hold backups."""
+"""The backup format, the locations that store it, and the rules on whose a backup is."""

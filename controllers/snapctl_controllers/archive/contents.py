@@ -1,4 +1,7 @@
-"""Whose a snapshot's content is. It is cluster-scoped, so no tenant can write what it says."""
+"""Recording which backup or restore a VolumeSnapshotContent belongs to.
+
+A content is cluster-scoped, so no tenant can forge what it says.
+"""
 
 from typing import Any
 
@@ -14,6 +17,7 @@ from snapctl_controllers.common.names import uid_tail
 
 
 def owner_of(content: VolumeSnapshotContent) -> Origin | None:
+    """The backup that the content belongs to, if any."""
     try:
         owner = msgspec.json.decode(content.metadata.annotations.get(BACKUP_OWNER, ""), type=BackupOwner)
     except msgspec.DecodeError:
@@ -22,7 +26,7 @@ def owner_of(content: VolumeSnapshotContent) -> Origin | None:
 
 
 def restore_of(content: VolumeSnapshotContent) -> Key | None:
-    """The restore that made this content, as a second name for a backup's snapshot."""
+    """The restore that created this content as a temporary pointer to a backup's snapshot, if any."""
     name = content.metadata.annotations.get(RESTORE)
     return Key.parse(name) if name and RESTORE_UID in content.metadata.labels else None
 
@@ -33,7 +37,11 @@ CONTENTS_BY_HANDLE = Index(VolumeSnapshotContent, handle_of)
 async def adopt_content(
     content: VolumeSnapshotContent, snapshot: VolumeSnapshot, origin: Origin, client: Client
 ) -> VolumeSnapshotContent | None:
-    """Make it the backup's, and let it outlive its namespace. None if it cannot be."""
+    """Label the content as the backup's, and set it to Retain so that its data outlives the namespace.
+
+    Returns the updated content, or None if it is not this snapshot's, belongs to another backup, is being deleted, or
+    was not made from a volume.
+    """
     if not points_back(content, snapshot) or owner_of(content) not in (None, origin):
         return None
     if content.metadata.deletion_timestamp or content.spec.source.volume_handle is None:
@@ -49,4 +57,5 @@ async def adopt_content(
 
 
 def snapshot_name(backup_uid: str, claim_uid: str) -> str:
+    """The name of the VolumeSnapshot that a backup takes of one claim."""
     return f"backup-{uid_tail(backup_uid)}-{uid_tail(claim_uid)}"

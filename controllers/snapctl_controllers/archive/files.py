@@ -1,4 +1,4 @@
-"""One backup's files, in Stork's layout."""
+"""Reading and writing the files of one backup, in Stork's layout."""
 
 import asyncio
 import hashlib
@@ -31,7 +31,7 @@ _OBJECTS_BETWEEN_YIELDS = 100
 
 
 class SnapshotsFile(Model):
-    """Snapshots and contents by backupID, and classes by name."""
+    """The contents of snapshots.json: snapshots and contents by backupID, and classes by name."""
 
     volume_snapshots: Mapping[str, VolumeSnapshot] = {}
     volume_snapshot_contents: Mapping[str, VolumeSnapshotContent] = {}
@@ -39,6 +39,8 @@ class SnapshotsFile(Model):
 
 
 class _PortableMetadata(Model):
+    """The part of an object's metadata that means the same in another cluster."""
+
     name: str
     namespace: str = ""
     labels: Mapping[str, str] = {}
@@ -46,39 +48,48 @@ class _PortableMetadata(Model):
 
 
 class _ObjectHeader(Model):
+    """The fields that every object in a backup must have."""
+
     api_version: str
     kind: str
     metadata: _PortableMetadata
 
 
 class Archive:
-    """Files are checked against the checksums in metadata.json, once `finished` has read that."""
+    """The files of one backup in a bucket.
+
+    metadata.json is written last, and makes the backup complete. Once `read_metadata` has read it, every other file is
+    checked against its checksums.
+    """
 
     def __init__(self, bucket: Bucket, origin: Origin) -> None:
         self._bucket, self.origin = bucket, origin
         self._sha256: dict[str, str] = {}
 
     async def write_objects(self, name: str, objects: AsyncIterable[Manifest]) -> None:
+        """Write a stream of objects to the file `name`, as a JSON array."""
         await self._write(name, json_arrays.encode(objects))
 
     async def write_snapshots(self, snapshots: SnapshotsFile) -> None:
         await self._write(SNAPSHOTS, _document(msgspec.to_builtins(snapshots)))
 
     async def write_metadata(self, backup: ApplicationBackup) -> None:
+        """Complete the backup by writing metadata.json, with the checksums of the files written so far."""
         checksums = msgspec.json.encode(Checksums(version=1, sha256=self._sha256)).decode()
         metadata = replace(backup.metadata, annotations={**backup.metadata.annotations, CHECKSUMS: checksums})
         record = msgspec.to_builtins(replace(backup, metadata=metadata))
         await self._write(METADATA, _document({"apiVersion": STORK_VERSION, "kind": "ApplicationBackup", **record}))
 
     async def invalidate(self) -> None:
-        """From here on, nobody takes what is left for a backup."""
+        """Blank metadata.json, so that files which are about to be deleted never pass for a complete backup."""
         await self._write(METADATA, _document({"metadata": {}, "spec": {}}))
 
     async def delete(self) -> None:
+        """Delete all the backup's files."""
         await self._bucket.delete(self.origin.path)
 
     async def read_metadata(self) -> ApplicationBackup | None:
-        """The backup as it was stored, if it got that far."""
+        """Read the backup object from metadata.json. None if the backup did not finish, or was invalidated."""
         try:
             record = await self._read_document(METADATA, ApplicationBackup)
         except MissingFileError:
@@ -94,7 +105,10 @@ class Archive:
         return await self._read_document(SNAPSHOTS, SnapshotsFile)
 
     async def objects(self, name: str, kind: Mapping[str, str] | None = None) -> AsyncIterator[Manifest]:
-        """`kind` is for the files in which Stork leaves it out. Of metadata, only the portable part comes."""
+        """Yield the objects in the file `name`, without their status and with only their portable metadata.
+
+        `kind` supplies apiVersion and kind, for the files in which Stork leaves them out.
+        """
         async with self._open(name) as file:
             with self._parsing(name):
                 for count, obj in enumerate(json_arrays.decode(file), 1):
@@ -107,6 +121,7 @@ class Archive:
                         await asyncio.sleep(0)
 
     async def _write(self, name: str, chunks: AsyncIterable[bytes]) -> None:
+        """Upload one file, and remember its checksum."""
         digest = hashlib.sha256()
 
         async def hashed() -> AsyncIterator[bytes]:
@@ -119,6 +134,7 @@ class Archive:
 
     @asynccontextmanager
     async def _open(self, name: str) -> AsyncIterator[BinaryIO]:
+        """Download a file, and verify its checksum if one is known."""
         async with self._bucket.read(f"{self.origin.path}/{name}") as file:
             if name in self._sha256 and name != METADATA:
                 with self._parsing(name):
@@ -134,6 +150,7 @@ class Archive:
 
     @contextmanager
     def _parsing(self, name: str) -> Iterator[None]:
+        """Turn a parse error within the block into a `FatalError` that names the file."""
         try:
             yield
         except (ValueError, msgspec.DecodeError, RecursionError) as error:
@@ -144,6 +161,7 @@ class Archive:
 
 
 async def _document(data: Any) -> AsyncIterator[bytes]:
+    """One JSON document, as the stream of chunks that a bucket takes."""
     yield msgspec.json.encode(_without_nulls(data))
 
 

@@ -1,4 +1,4 @@
-"""JSON arrays of any length, with one element in memory at a time."""
+"""Writing and reading JSON arrays of any length, with one element in memory at a time."""
 
 import codecs
 import json
@@ -9,12 +9,13 @@ from typing import Any, BinaryIO
 import msgspec
 
 _CHUNK_BYTES = 2**18
-# Kubernetes takes 3 MiB, and Stork indents.
+# An object in Kubernetes is at most 3 MiB, but Stork's indentation makes it longer.
 _MAX_ELEMENT = 16 * 2**20
 _NOT_SPACE = re.compile(r"[^ \t\r\n]")
 
 
 async def encode(elements: AsyncIterable[dict[str, Any]]) -> AsyncIterator[bytes]:
+    """Yield the bytes of a JSON array of the elements."""
     yield b"["
     separator = b"\n"
     async for element in elements:
@@ -24,7 +25,7 @@ async def encode(elements: AsyncIterable[dict[str, Any]]) -> AsyncIterator[bytes
 
 
 def decode(file: BinaryIO) -> Iterator[dict[str, Any]]:
-    """Raises ValueError. Go writes an empty array as null."""
+    """Yield the objects of the JSON array in a file. Raises ValueError. `null` is empty, as Go writes it."""
     reader = _Reader(file)
     if not reader.consume("null"):
         if not reader.consume("["):
@@ -40,6 +41,8 @@ def decode(file: BinaryIO) -> Iterator[dict[str, Any]]:
 
 
 class _Reader:
+    """Reads JSON tokens and objects from a file, a chunk at a time."""
+
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
         self._utf8 = codecs.getincrementaldecoder("utf-8-sig")()
@@ -47,7 +50,7 @@ class _Reader:
         self._text, self._at = "", 0
 
     def look_ahead(self, length: int) -> bool:
-        """Whether so many characters follow the white space."""
+        """Skip white space and buffer the next `length` characters. Returns False if the file ends first."""
         while True:
             found = _NOT_SPACE.search(self._text, self._at)
             self._at = found.start() if found else len(self._text)
@@ -57,11 +60,13 @@ class _Reader:
                 return False
 
     def consume(self, word: str) -> bool:
+        """Move past `word` if it comes next, and return whether it did."""
         found = self.look_ahead(len(word)) and self._text.startswith(word, self._at)
         self._at += len(word) if found else 0
         return found
 
     def element(self) -> dict[str, Any]:
+        """Parse the next JSON object."""
         if not (self.look_ahead(1) and self._text[self._at] == "{"):
             raise ValueError("it holds something other than objects")
         while True:
@@ -73,6 +78,7 @@ class _Reader:
                     raise ValueError("it is not valid JSON") from None
 
     def _read(self) -> bool:
+        """Add one chunk of the file to the buffer. Returns False at the end of the file."""
         chunk = self._file.read(_CHUNK_BYTES)
         self._text, self._at = self._text[self._at :] + self._utf8.decode(chunk, final=not chunk), 0
         return bool(chunk)

@@ -1,4 +1,7 @@
-"""Who is trusted, and where a backup's files are. Nothing here rests on a status or on a bucket."""
+"""Which namespace is trusted, and which files a backup may use.
+
+Nothing here relies on a status or on a bucket's contents, since a tenant can write both.
+"""
 
 import re
 from dataclasses import dataclass
@@ -18,7 +21,7 @@ _PATH = re.compile(rf"(?P<namespace>{NAMESPACE_NAME})/(?P<name>[a-z0-9][-.a-z0-9
 
 @dataclass(frozen=True)
 class Origin:
-    """The backup object that made some files and snapshots."""
+    """The identity of the ApplicationBackup that first wrote a backup. It gives the path of the files in the bucket."""
 
     namespace: str
     name: str
@@ -26,6 +29,7 @@ class Origin:
 
     @staticmethod
     def parse(path: str) -> "Origin | None":
+        """Parse NAMESPACE/NAME/UID, or return None."""
         found = _PATH.fullmatch(path)
         return Origin(**found.groupdict()) if found else None
 
@@ -35,29 +39,36 @@ class Origin:
 
 
 def is_synced(backup: ApplicationBackup) -> bool:
+    """Whether the backup object was imported from a location, rather than taken in this cluster."""
     return SYNCED_FROM in backup.metadata.annotations
 
 
 def declared_path(backup: ApplicationBackup) -> str:
+    """The path of a backup's files, by its annotation or else its own identity. `Tenancy.origin` checks it."""
     metadata = backup.metadata
     return metadata.annotations.get(SYNCED_FROM, Origin(metadata.namespace, metadata.name, metadata.uid).path)
 
 
 @dataclass(frozen=True)
 class Tenancy:
+    """The settings that separate the administrator from tenants, and the checks that follow from them."""
+
     admin_namespace: str
     backup_root: Path | None
 
     def trusts(self, obj: Resource) -> bool:
+        """Whether the object is in the admin namespace."""
         return obj.metadata.namespace == self.admin_namespace
 
     def origin(self, backup: ApplicationBackup) -> Origin:
+        """The backup's origin. Raises `FatalError` if a tenant's backup points at another namespace's files."""
         origin, home = Origin.parse(declared_path(backup)), backup.metadata.namespace
         if origin is None or not (self.trusts(backup) or origin.namespace == home):
             raise FatalError(f"{SYNCED_FROM} of backup {backup.metadata.name} must be {home}/NAME/UID; let sync set it")
         return origin
 
     async def open(self, location: BackupLocation, ctx: Context) -> Bucket:
+        """Open the location's bucket, with the rights of the namespace that the location is in."""
         if unknown := await unknown_fields(location, "location", ctx.client):  # a misspelt key would mean plaintext
             raise FatalError(
                 f"BackupLocation {location.metadata.name}: {', '.join(unknown)} is not supported; correct it"
@@ -66,6 +77,7 @@ class Tenancy:
 
 
 async def location_of(backup: ApplicationBackup, ctx: Context) -> BackupLocation:
+    """Read the backup's BackupLocation live. Raises `FatalError` if there is none."""
     name = backup.spec.backup_location
     location = await ctx.client.find(BackupLocation, name, backup.metadata.namespace)
     if location is None:

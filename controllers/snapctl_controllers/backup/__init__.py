@@ -1,1 +1,1 @@
-"""The backup reconciler."""
+"""The backup reconciler: it snapshots the claims of an ApplicationBackup, and writes its objects to a location."""

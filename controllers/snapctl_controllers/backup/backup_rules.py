@@ -1,4 +1,4 @@
-"""A backup's two rules."""
+"""Running the pre rule and the post rule of a backup."""
 
 from snapctl import Context
 from snapctl_controllers.api.backups import ApplicationBackup
@@ -10,21 +10,25 @@ from snapctl_controllers.rules import RuleError, check_rule, end_background, run
 
 
 class BackupRules:
+    """Runs backups' pre and post rules, and remembers how many background commands each backup started."""
+
     def __init__(self, tenancy: Tenancy) -> None:
         self._tenancy = tenancy
         self._started: dict[str, int] = {}  # background commands, by the backup's UID
 
     async def check(self, backup: ApplicationBackup, ctx: Context) -> None:
-        """Nothing is held still that could not be released."""
+        """Validate both rules before either runs, so that we never freeze an application that we cannot thaw."""
         for name, post in ((backup.spec.pre_exec_rule, False), (backup.spec.post_exec_rule, True)):
             if name:
                 check_rule(await _rule(name, ctx), post=post)
 
     async def run_pre_rule(self, backup: ApplicationBackup, ctx: Context) -> None:
+        """Run the pre rule, and note how many of its background commands are now waiting."""
         await self._run(backup.spec.pre_exec_rule, backup, ctx, post=False)
         self._started[backup.metadata.uid] = waiting_in_background(backup.metadata.uid)
 
     async def check_background_commands(self, backup: ApplicationBackup, ctx: Context) -> None:
+        """Raise `FatalError` if a background command of the pre rule is no longer running."""
         uid, name = backup.metadata.uid, backup.spec.pre_exec_rule
         if name and uid not in self._started:  # another process ran it
             self._started[uid] = sum(
@@ -34,14 +38,16 @@ class BackupRules:
             raise FatalError(f"a background command of Rule {name} may have ended before the snapshots; back up again")
 
     async def run_post_rule(self, backup: ApplicationBackup, ctx: Context) -> None:
+        """End the pre rule's background commands, and then run the post rule."""
         await end_background(backup.metadata.uid)
         await self._run(backup.spec.post_exec_rule, backup, ctx, post=True)
 
     def forget(self, backup: ApplicationBackup) -> None:
+        """Drop what is remembered of a backup that has finished or was deleted."""
         self._started.pop(backup.metadata.uid, None)
 
     def note_snapshots_cut(self, backup: ApplicationBackup) -> None:
-        """The snapshots are cut, so that the commands end is no failure, even if this pass is repeated."""
+        """Note that background commands may now end without failing the backup, even if this pass is repeated."""
         self._started[backup.metadata.uid] = 0
 
     async def _run(self, name: str, backup: ApplicationBackup, ctx: Context, *, post: bool) -> None:

@@ -1,4 +1,4 @@
-"""Reading a backup's objects from the cluster, a page at a time."""
+"""Reading the objects to back up from the cluster, a page at a time."""
 
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from typing import Any
@@ -18,6 +18,7 @@ _SYSTEM_NAMESPACES = ("kube-system", "kube-public", "kube-node-lease")
 
 
 async def chosen_namespaces(backup: ApplicationBackup, trusted: bool, client: Client) -> list[str]:
+    """The names of the namespaces that a backup covers. A tenant's backup covers only its own."""
     spec, home = backup.spec, backup.metadata.namespace
     if not trusted:
         return [home]
@@ -31,6 +32,7 @@ async def chosen_namespaces(backup: ApplicationBackup, trusted: bool, client: Cl
 
 
 async def existing_namespaces(names: Sequence[str], client: Client) -> AsyncIterator[Manifest]:
+    """Yield each Namespace as a backup stores it. Raises `FatalError` if one is missing or being deleted."""
     if not names:
         raise FatalError("spec.namespaces and spec.namespaceSelector match no namespace; correct them")
     for name in names:
@@ -41,7 +43,7 @@ async def existing_namespaces(names: Sequence[str], client: Client) -> AsyncIter
 
 
 def check_types(spec: BackupSpec, catalog: Catalog) -> None:
-    """A misspelt kind would make for an empty backup that looks fine."""
+    """Raise `FatalError` if the spec names an unknown kind. A typo would give an empty backup that looks fine."""
     known = {kind.name.lower() for kind in (*catalog.namespaced, kinds.VOLUME)}
     for name in (*spec.resource_types, *(each.kind for each in spec.include_resources if each.namespace)):
         if name.lower() not in known:
@@ -49,7 +51,7 @@ def check_types(spec: BackupSpec, catalog: Catalog) -> None:
 
 
 class ObjectCollector:
-    """Of cluster-scoped objects, a collector that is not trusted reads none."""
+    """Reads the objects of one backup. It reads cluster-scoped objects only if the backup is `trusted`."""
 
     def __init__(self, spec: BackupSpec, trusted: bool, catalog: Catalog, client: Client) -> None:
         self._spec, self._trusted, self._catalog, self._client = spec, trusted, catalog, client
@@ -61,7 +63,7 @@ class ObjectCollector:
         self._priority_classes: set[str] = set()
 
     async def objects(self, namespaces: Sequence[str], planned: Sequence[BackupVolume]) -> AsyncIterator[Manifest]:
-        """Claims are among them only if their snapshot succeeded."""
+        """Yield every object to store. A claim is included only if its snapshot succeeded."""
         volumes = [each for each in planned if each.status == SUCCESSFUL]
         unseen = {each.persistent_volume_claim_uid: each for each in volumes}
         planned_uids = {each.persistent_volume_claim_uid for each in planned}
@@ -90,10 +92,11 @@ class ObjectCollector:
                     yield cleaned(obj)
 
     def definitions(self) -> AsyncIterator[Manifest]:
-        """The CRDs of the objects so far."""
+        """Yield the CRDs of the custom resources that `objects` has yielded."""
         return self.named(kinds.CRD, self._resources)
 
     async def named(self, kind: Kind[Manifest], names: Iterable[str]) -> AsyncIterator[Manifest]:
+        """Yield the cluster-scoped objects of these names that exist. A tenant's backup gets none."""
         for name in sorted(set(names)) if self._trusted else ():
             if obj := await self._client.find(kind, name):
                 yield cleaned(obj)
@@ -102,6 +105,7 @@ class ObjectCollector:
         return claim["status"].get("phase") == "Bound" and is_chosen(claim, self._spec)
 
     async def _includes(self, obj: Manifest) -> bool:
+        """Whether to store the object: the spec selects it, and no owner in the backup would re-create it."""
         if not is_chosen(obj, self._spec):
             return False
         for owner in recreating_owners(obj):
@@ -110,6 +114,7 @@ class ObjectCollector:
         return True
 
     async def _is_owner_chosen(self, reference: Mapping[str, Any], namespace: str) -> bool:
+        """Whether the owner that a reference names exists, and is selected for the backup too."""
         uid = reference["uid"]
         if uid not in self._owners_chosen:
             kind = self._catalog.kind_of(reference)
@@ -120,6 +125,7 @@ class ObjectCollector:
         return self._owners_chosen[uid]
 
     def _note_dependencies(self, kind: Kind[Manifest], obj: Manifest) -> None:
+        """Remember the CRD, ClusterRole or PriorityClass that the object needs."""
         if not kinds.built_in_kind(obj):
             self._resources.add(kind.resource)
         elif kind.name == "RoleBinding":
@@ -135,6 +141,7 @@ class ObjectCollector:
             self._cluster_roles.add(binding["roleRef"]["name"])
 
     async def _cluster_dependencies(self, namespaces: Sequence[str]) -> AsyncIterator[Manifest]:
+        """Yield the cluster's RBAC, PriorityClasses and webhooks that the namespaces' objects depend on."""
         labels = self._spec.selectors
         async for binding in self._client.iterate(kinds.CLUSTER_BINDING, labels=labels):
             if subjects := [each for each in binding.get("subjects", ()) if subject_namespace(each) in namespaces]:

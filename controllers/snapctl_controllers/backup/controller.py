@@ -1,4 +1,4 @@
-"""The opt-in `backup` reconcilers, and what wakes them."""
+"""Declares the `backup` and `backup-sync` controllers, and the rights that backups and restores need."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -34,7 +34,7 @@ _ALL = ""
 
 
 def _active_backup_keys(backup: ApplicationBackup) -> list[str]:
-    """By the UID of its origin, and under "" for what concerns them all."""
+    """Index a backup that is running or being deleted, under the UID of its origin and under `_ALL`."""
     idle = backup.status and backup.status.stage == FINAL and backup.metadata.deletion_timestamp is None
     return [] if idle else [declared_path(backup).rpartition("/")[2], _ALL]
 
@@ -43,11 +43,13 @@ _ACTIVE_BACKUPS = Index(ApplicationBackup, _active_backup_keys)
 
 
 def _backups_of(obj: VolumeSnapshot | VolumeSnapshotContent | None, cache: Cache) -> list[Key]:
+    """The active backups that a snapshot or content is labelled with."""
     uid = obj.metadata.labels.get(BACKUP_UID) if obj else None
     return cache[ApplicationBackup].keys_by(_ACTIVE_BACKUPS, uid) if uid else []
 
 
 def _backups_of_content(content: VolumeSnapshotContent, cache: Cache) -> list[Key]:
+    """The active backups to wake for a content: by its snapshot, and by every content of the same data."""
     key, stored = snapshot_key(content), driver_and_handle(content)
     sharers = cache[VolumeSnapshotContent].by(CONTENTS_BY_HANDLE, stored[1], skip_unreadable=True) if stored else []
     related = (cache[VolumeSnapshot].get(key.name, key.namespace), *sharers)
@@ -61,6 +63,7 @@ async def _with_metrics(runtime: Runtime) -> AsyncIterator[None]:
 
 
 def backup_controller(tenancy: Tenancy) -> Controller[ApplicationBackup]:
+    """The controller that takes backups, and deletes their data."""
     backup_rules = BackupRules(tenancy)
     return Controller(
         ApplicationBackup,
@@ -86,6 +89,7 @@ def backup_controller(tenancy: Tenancy) -> Controller[ApplicationBackup]:
 
 
 def sync_controller(tenancy: Tenancy) -> Controller[BackupLocation]:
+    """The controller that imports the backups found in each BackupLocation."""
     return Controller(
         BackupLocation,
         BackupImporter(tenancy).reconcile,

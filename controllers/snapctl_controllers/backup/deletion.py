@@ -1,4 +1,4 @@
-"""What goes with a deleted backup."""
+"""Deleting the files and snapshots of a deleted backup."""
 
 from snapctl import Context, Kind, SnapctlError, metadata_only
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
@@ -28,10 +28,13 @@ from snapctl_controllers.rules import RuleError
 
 
 class BackupDeleter:
+    """The finalizer of backups. It deletes a backup's data, unless that is to be retained or is still in use."""
+
     def __init__(self, tenancy: Tenancy, backup_rules: BackupRules) -> None:
         self._tenancy, self._rules, self._warnings = tenancy, backup_rules, LastingWarnings()
 
     async def cleanup(self, backup: ApplicationBackup, ctx: Context) -> None:
+        """Run any post rule that is still due, and then delete the data."""
         await confirm_unchanged(backup, ctx)  # a policy that became Retain a moment ago must still save the data
         await self._run_post_rule(backup, ctx)
         if await _goes_with_namespace_or_crd(backup, ctx):
@@ -45,6 +48,7 @@ class BackupDeleter:
             raise
 
     async def _run_post_rule(self, backup: ApplicationBackup, ctx: Context) -> None:
+        """Thaw the application, if the backup was deleted between its pre rule and its post rule."""
         if backup.status and backup.status.stage in (PRE_RULE, VOLUMES) and not is_synced(backup):
             try:
                 await self._rules.run_post_rule(backup, ctx)
@@ -53,6 +57,7 @@ class BackupDeleter:
         self._rules.forget(backup)
 
     async def _delete_data(self, backup: ApplicationBackup, ctx: Context) -> None:
+        """Invalidate the archive, delete the snapshots, and then delete the files. A retained backup keeps all."""
         synced, usable = is_synced(backup), is_usable(backup.status)
         retained = _is_retained(backup)
         if (retained and usable) or (synced and (retained or not usable)):
@@ -75,7 +80,7 @@ class BackupDeleter:
                 requeue_at_timeout(backup.metadata.deletion_timestamp, ctx)
             if usable or not permanent:
                 raise
-            # It may have failed for this very reason, and must not stay for ever.
+            # The backup may have failed because its location is unusable, and must still be deletable.
             ctx.warn(FAILED, f"any files at {origin.path} stay: {describe_error(error)}")
             archive = None
         if (self._tenancy.trusts(backup) or not synced) and not await self._delete_snapshots(backup, origin, ctx):
@@ -84,7 +89,10 @@ class BackupDeleter:
             await archive.delete()
 
     async def _delete_snapshots(self, backup: ApplicationBackup, origin: Origin, ctx: Context) -> bool:
-        """False while some are still needed. All is read live, and only the contents say what is the backup's."""
+        """Delete the backup's snapshots and contents. Returns False while some must still wait.
+
+        Everything is read live, and only the contents are trusted to say what belongs to the backup.
+        """
         namespace = None if origin.namespace == self._tenancy.admin_namespace else origin.namespace
         for snapshot in await ctx.client.list(VolumeSnapshot, namespace, labels={BACKUP_UID: origin.uid}):
             content = await ctx.client.find(VolumeSnapshotContent, dynamic_content_name(snapshot))
@@ -114,11 +122,13 @@ class BackupDeleter:
         return done
 
     def _wait(self, backup: ApplicationBackup, user: str, ctx: Context) -> None:
+        """Warn that `user` still needs the data, and ask for another pass soon."""
         self._warnings.warn(ctx, backup, "DeletePending", f"the backup is deleted once {user} no longer needs its data")
         ctx.requeue_after(UNCACHED_RECHECK_SECONDS)
 
 
 def _is_retained(backup: ApplicationBackup) -> bool:
+    """Whether the reclaim policy keeps the data. An invalid policy does."""
     try:
         return not is_delete_policy(backup.spec.reclaim_policy, "spec.reclaimPolicy", by_default=not is_synced(backup))
     except FatalError:
@@ -126,6 +136,7 @@ def _is_retained(backup: ApplicationBackup) -> bool:
 
 
 async def _goes_with_namespace_or_crd(backup: ApplicationBackup, ctx: Context) -> bool:
+    """Whether the backup's namespace, or the ApplicationBackup CRD, is being deleted."""
     holders = ((kinds.NAMESPACE, backup.metadata.namespace), (kinds.CRD, Kind.of(ApplicationBackup).resource))
     for kind, name in holders:
         holder = await ctx.client.find(metadata_only(kind), name)
@@ -135,6 +146,7 @@ async def _goes_with_namespace_or_crd(backup: ApplicationBackup, ctx: Context) -
 
 
 async def _restores_under_way(backup: ApplicationBackup, ctx: Context) -> list[str]:
+    """The names of the unfinished restores of this backup, read live."""
     return [
         restore.metadata.name
         async for restore in ctx.client.iterate(ApplicationRestore, backup.metadata.namespace)
@@ -143,7 +155,10 @@ async def _restores_under_way(backup: ApplicationBackup, ctx: Context) -> list[s
 
 
 async def _delete_snapshot_of(content: VolumeSnapshotContent, ctx: Context) -> bool:
-    """Whether there still was one. The snapshot controller keeps it for as long as a claim restores from it."""
+    """Delete the content's VolumeSnapshot, and return whether there still was one.
+
+    The snapshot controller keeps it for as long as a claim restores from it.
+    """
     key = snapshot_key(content)
     snapshot = await ctx.client.find(VolumeSnapshot, key.name, key.namespace)
     if snapshot is None or not points_back(content, snapshot):
@@ -153,6 +168,7 @@ async def _delete_snapshot_of(content: VolumeSnapshotContent, ctx: Context) -> b
 
 
 async def _delete_content(content: VolumeSnapshotContent, sharers: list[VolumeSnapshotContent], ctx: Context) -> None:
+    """Delete a content, and its data too unless other contents (`sharers`) name the same data."""
     if sharers:
         ctx.warn("DataKept", f"content {sharers[0].metadata.name} names the same snapshot, so that stays in storage")
     finalizers = list(dict.fromkeys([*content.metadata.finalizers, CONTENT_FINALIZER]))

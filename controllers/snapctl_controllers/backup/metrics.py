@@ -1,4 +1,4 @@
-"""Stork's metrics of backups and restores, read from their statuses at scrape time."""
+"""Stork's metrics of backups and restores."""
 
 from collections.abc import Iterator, Sequence
 
@@ -25,6 +25,8 @@ _UNSUCCESSFUL = ("", PENDING, IN_PROGRESS, FAILED, PARTIAL)
 
 
 class BackupMetrics(Collector):
+    """A Prometheus collector that reports each backup and restore from its cached status, at scrape time."""
+
     def __init__(self, runtime: Runtime) -> None:
         self._cache = runtime.cache
 
@@ -39,6 +41,7 @@ class BackupMetrics(Collector):
 def _gauges(
     noun: str, objects: Sequence[ApplicationBackup | ApplicationRestore], statuses: Sequence[str], stages: Sequence[str]
 ) -> Sequence[Metric]:
+    """The four gauges for backups or for restores. A status or stage is reported as its index in the given list."""
     names = ["name", "namespace", "schedule"] if noun == "backup" else ["name", "namespace"]
     outcome, stage, duration, size = gauges = [
         GaugeMetricFamily(f"stork_application_{noun}_{name}", text, labels=names)

@@ -1,4 +1,7 @@
-"""The life of one ApplicationBackup. Each stage is stored before its work begins, and can be repeated."""
+"""Taking one ApplicationBackup through its stages: pre rule, snapshots, upload.
+
+Each stage is stored in the status before its work begins, and can be repeated after a crash.
+"""
 
 from collections.abc import AsyncIterator, Sequence
 
@@ -33,6 +36,8 @@ _TOO_LATE = "it was bound after the backup began; back up again"
 
 
 class BackupReconciler:
+    """Advances each unfinished ApplicationBackup."""
+
     def __init__(self, tenancy: Tenancy, backup_rules: BackupRules) -> None:
         self._tenancy, self._rules, self._snapshots = tenancy, backup_rules, BackupSnapshots()
 
@@ -42,6 +47,8 @@ class BackupReconciler:
 
 
 class _BackupPass:
+    """One pass over one backup. It holds the latest version of the backup as the status is saved."""
+
     def __init__(
         self,
         backup: ApplicationBackup,
@@ -59,6 +66,7 @@ class _BackupPass:
         return self._backup.status or BackupStatus()
 
     async def run(self) -> None:
+        """Advance as far as possible. An error is retried, unless it is fatal or the stage has timed out."""
         if self._status.last_update_timestamp is None:
             status = replace(self._status, trigger_timestamp=self._backup.metadata.creation_timestamp)
             await self._save(progress.enter_stage(status, status.stage, self._ctx))
@@ -73,6 +81,7 @@ class _BackupPass:
         raise error
 
     async def _advance(self) -> None:
+        """Do the work of the current stage, and of each later one that can start at once."""
         if is_synced(self._backup):
             if not await self._finish_from_archive():
                 raise FatalError("its location holds no finished backup at that path; delete this object")
@@ -89,6 +98,7 @@ class _BackupPass:
             await self._upload()
 
     def _check(self) -> None:
+        """Validate the spec, and that a tenant's backup covers only its own namespace."""
         spec, home = self._backup.spec, self._backup.metadata.namespace
         check_backup(spec)
         asked = {*spec.namespaces, *(volume.namespace for volume in self._status.volumes)}
@@ -99,6 +109,7 @@ class _BackupPass:
             )
 
     async def _begin(self) -> None:
+        """Plan the snapshots, run the pre rule, and enter the Volumes stage."""
         backup, ctx = self._backup, self._ctx
         await specs.check_unknown_fields(backup, ctx)
         if await self._finish_from_archive():
@@ -119,6 +130,7 @@ class _BackupPass:
         await self._save(replace(progress.enter_stage(self._status, VOLUMES, ctx), volumes=volumes))
 
     async def _take_snapshots(self) -> None:
+        """Create the snapshots. Once all are cut, run the post rule and enter the Applications stage."""
         await self._rules.check_background_commands(self._backup, self._ctx)
         if await self._advance_volumes(PENDING):
             await confirm_unchanged(self._backup, self._ctx)
@@ -127,6 +139,7 @@ class _BackupPass:
             await self._save(progress.enter_stage(self._status, APPLICATIONS, self._ctx))
 
     async def _advance_volumes(self, *waiting: str) -> bool:
+        """Advance each volume's snapshot and save the result. Returns True once none has a `waiting` status."""
         origin, ctx = self._tenancy.origin(self._backup), self._ctx
         volumes = [await self._snapshots.advance(v, self._backup.spec, origin, ctx) for v in self._status.volumes]
         if any(v.status in waiting for v in volumes) and self._has_timed_out():
@@ -139,6 +152,7 @@ class _BackupPass:
         return not any(volume.status in waiting for volume in volumes)
 
     async def _upload(self) -> None:
+        """Write the backup's files, with metadata.json last, and set the final status."""
         backup, ctx = self._backup, self._ctx
         good = [volume for volume in self._status.volumes if volume.status == SUCCESSFUL]
         failed = [volume for volume in self._status.volumes if volume.status != SUCCESSFUL]
@@ -179,7 +193,10 @@ class _BackupPass:
         await self._finish(status)
 
     async def _finish_from_archive(self) -> bool:
-        """A finished backup is never written again, even if its status was lost."""
+        """If the location holds this backup complete, copy its status from there and return True.
+
+        A finished backup is never written again, even if its status was lost.
+        """
         archive = await self._archive()
         stored = await archive.read_metadata()
         if stored and stored.status:
@@ -187,6 +204,7 @@ class _BackupPass:
         return stored is not None
 
     async def _fail(self, reason: str) -> None:
+        """End the backup as Failed, after running the post rule if the pre rule may have run."""
         if self._status.stage in (PRE_RULE, VOLUMES) and not is_synced(self._backup):
             await confirm_unchanged(self._backup, self._ctx)
             if error := await progress.try_work(self._rules.run_post_rule(self._backup, self._ctx)):
@@ -224,6 +242,7 @@ class _BackupPass:
 
 
 def _describe_failures(failed: Sequence[BackupVolume]) -> str:
+    """A message that names the first claim without a snapshot, and counts the others."""
     first = failed[0]
     others = f" (and {len(failed) - 1} more)" if len(failed) > 1 else ""
     return f"claim {Key(first.namespace, first.persistent_volume_claim)}{others} has no snapshot: {first.reason}"

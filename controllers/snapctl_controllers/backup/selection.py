@@ -1,4 +1,4 @@
-"""Pure rules: which objects a backup takes, and what of each."""
+"""Pure rules: which objects a backup includes, and which of their fields."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -24,6 +24,7 @@ _JOB_UID_LABELS = ("controller-uid", "batch.kubernetes.io/controller-uid")
 
 
 def is_chosen(obj: Manifest, spec: BackupSpec) -> bool:
+    """Whether the backup's selectors and lists select this namespaced object."""
     metadata = obj["metadata"]
     if metadata.get("deletionTimestamp") or not spec.selectors.items() <= metadata.get("labels", {}).items():
         return False
@@ -35,6 +36,7 @@ def is_chosen(obj: Manifest, spec: BackupSpec) -> bool:
 
 
 def is_skipped(obj: Manifest) -> bool:
+    """Whether no backup includes the object: it is annotated to be skipped, or the cluster creates it by itself."""
     metadata, kind = obj["metadata"], built_in_kind(obj)
     name, owners = metadata["name"], {owner["kind"] for owner in metadata.get("ownerReferences", ())}
     if (
@@ -60,14 +62,14 @@ def is_skipped(obj: Manifest) -> bool:
 
 
 def recreating_owners(obj: Manifest) -> list[Mapping[str, Any]]:
-    """The owners that would make it again, if they are restored."""
+    """The owner references whose owners would re-create this object if they were restored."""
     if built_in_kind(obj) not in _MADE_AGAIN_BY_THEIR_OWNER or _has_stork_flag(obj, "skip-owner-ref-check"):
         return []
     return list(obj["metadata"].get("ownerReferences", ()))
 
 
 def cleaned(obj: Manifest, *, keep_addresses: bool = False) -> Manifest:
-    """Without what ties it to this cluster. It may change `obj`."""
+    """The object without its status and the fields that are valid only in this cluster. It may change `obj`."""
     kept = {
         key: obj["metadata"][key] for key in ("name", "namespace", "labels", "annotations") if obj["metadata"].get(key)
     }
@@ -88,12 +90,14 @@ def cleaned(obj: Manifest, *, keep_addresses: bool = False) -> Manifest:
 
 
 def _job_labels(metadata: Manifest, spec: Manifest) -> Iterator[dict[str, str]]:
+    """Yield the three label maps of a Job: its own, its selector's and its pod template's."""
     yield metadata.get("labels", {})
     yield spec.get("selector", {}).get("matchLabels", {})
     yield spec.get("template", {}).get("metadata", {}).get("labels", {})
 
 
 def _has_stork_flag(obj: Manifest, name: str) -> bool:
+    """Whether the object has Stork's annotation of this name set to true."""
     return obj["metadata"].get("annotations", {}).get(f"{STORK}/{name}", "").strip().lower() in (
         "true",
         "t",
@@ -103,6 +107,7 @@ def _has_stork_flag(obj: Manifest, name: str) -> bool:
 
 
 def _is_generated(endpoints: Manifest) -> bool:
+    """Whether an Endpoints object looks as if a controller wrote it, rather than a user."""
     metadata = endpoints["metadata"]
     annotations = metadata.get("annotations", {}).keys() - {RESTORED_BY}
     addresses = (each for subset in endpoints.get("subsets", ()) for each in subset.get("addresses", ()))

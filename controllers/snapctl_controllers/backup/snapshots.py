@@ -1,4 +1,4 @@
-"""A backup's snapshots: one for each bound claim."""
+"""Taking a backup's snapshots: one for each bound claim."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -35,14 +35,20 @@ _ERROR_GRACE = timedelta(seconds=30)
 
 
 class BackupSnapshots:
-    """A volume is Pending until its snapshot is cut, and then InProgress until that is ready."""
+    """Plans, creates and follows the snapshots of backups.
+
+    A volume is Pending until its snapshot is cut, and then InProgress until that is ready.
+    """
 
     def __init__(self) -> None:
         self._classes = ClassChooser(installed_eligibility())
         self._drivers = installed_drivers()
 
     async def plan(self, backup: ApplicationBackup, namespaces: Sequence[str], ctx: Context) -> list[BackupVolume]:
-        """Raises `ClassPending`, so that no application is held still while a class is waited for."""
+        """List the claims to snapshot, as Pending volumes.
+
+        It raises `Blocked` if a snapshot class is still to come, so that no application is frozen during that wait.
+        """
         volumes = []
         for namespace in namespaces:
             async for raw in ctx.client.iterate(kinds.CLAIM, namespace):
@@ -68,6 +74,7 @@ class BackupSnapshots:
         return volumes
 
     async def advance(self, volume: BackupVolume, spec: BackupSpec, origin: Origin, ctx: Context) -> BackupVolume:
+        """Create the volume's snapshot if need be, and return the volume with its current status."""
         if volume.status not in (PENDING, IN_PROGRESS):
             return volume
         try:
@@ -77,6 +84,7 @@ class BackupSnapshots:
             return replace(volume, status=FAILED, reason=describe_error(failure))
 
     async def _snapshot(self, volume: BackupVolume, spec: BackupSpec, origin: Origin, ctx: Context) -> VolumeSnapshot:
+        """Find or create the volume's snapshot. Raises `FatalError` if it or its claim was deleted or replaced."""
         name, namespace = snapshot_name(origin.uid, volume.persistent_volume_claim_uid), volume.namespace
         snapshot = ctx.cache[VolumeSnapshot].get(name, namespace) or await ctx.client.find(
             VolumeSnapshot, name, namespace
@@ -108,16 +116,22 @@ class BackupSnapshots:
         return snapshot
 
     def _driver(self, volume: Volume | None) -> str:
+        """The name of the driver that can snapshot the volume, or ""."""
         if volume is None or volume.spec.csi:
             return volume.spec.csi.driver if volume and volume.spec.csi else ""
         return next((driver.name for driver in self._drivers if driver.volume_handle(volume)), "")
 
     def _class(self, spec: BackupSpec, claim: Claim, driver: str, ctx: Context) -> str | None:
+        """The snapshot class for a claim: the one that the spec names, else the usual choice. None is the default."""
         name = spec.csi_snapshot_class_map.get(driver) or spec.options.get(CLASS_OPTION)
         return None if name == "default" else name or self._classes.choose(claim, ctx)
 
 
 async def _observe(volume: BackupVolume, snapshot: VolumeSnapshot, origin: Origin, ctx: Context) -> BackupVolume:
+    """Adopt the snapshot's content, and return the volume with the snapshot's progress.
+
+    A snapshot's error is fatal only after a grace period, since drivers retry.
+    """
     content = ctx.cache[VolumeSnapshotContent].get(dynamic_content_name(snapshot))
     if content is not None:
         content = await adopt_content(content, snapshot, origin, ctx.client)
@@ -142,7 +156,7 @@ async def _observe(volume: BackupVolume, snapshot: VolumeSnapshot, origin: Origi
 async def stored_snapshots(
     volumes: Sequence[BackupVolume], origin: Origin, trusted: bool, ctx: Context
 ) -> SnapshotsFile:
-    """Read live, since the backup is about to promise them."""
+    """Build snapshots.json. All is read live, so that a backup never lists a snapshot that is gone."""
     snapshots, contents, classes = {}, {}, {}
     for volume in volumes:
         name = snapshot_name(origin.uid, volume.persistent_volume_claim_uid)

@@ -20,6 +20,8 @@ _SYNC_SECONDS = 60
 
 
 class BackupImporter:
+    """Lists each location that has `sync` set once a minute, and creates an ApplicationBackup for each new backup."""
+
     def __init__(self, tenancy: Tenancy) -> None:
         self._tenancy, self._warnings = tenancy, LastingWarnings()
 
@@ -29,7 +31,7 @@ class BackupImporter:
         ctx.requeue_after(_SYNC_SECONDS)
         try:
             bucket = await self._tenancy.open(location, ctx)
-            # The administrator gets every namespace's, since a tenant's may be gone for good.
+            # An admin location imports the backups of every namespace, since a tenant's namespace may be gone.
             async for path in bucket.list("" if self._tenancy.trusts(location) else location.metadata.namespace):
                 folder, _, name = path.rpartition("/")
                 if name == METADATA and (origin := Origin.parse(folder)) and not _is_known(origin, location, ctx):
@@ -39,6 +41,7 @@ class BackupImporter:
             raise
 
     async def _import(self, archive: Archive, location: BackupLocation, ctx: Context) -> None:
+        """Create the ApplicationBackup for one archive, if that is complete. If the name is taken, add a hash."""
         try:
             stored = await archive.read_metadata()
         except FatalError as error:
@@ -48,7 +51,7 @@ class BackupImporter:
             return
         origin = archive.origin
         spec = replace(stored.spec, backup_location=location.metadata.name, reclaim_policy="Retain")
-        # No label comes along: with a schedule's, a forged backup could push real ones out of retention.
+        # Labels are not copied: with a schedule's label, a forged backup could push real ones out of retention.
         annotations = {SYNCED_FROM: origin.path}
         name = _name(stored, origin, location)
         for salt in ("", origin.uid):
@@ -61,11 +64,13 @@ class BackupImporter:
 
 
 def _is_known(origin: Origin, location: BackupLocation, ctx: Context) -> bool:
+    """Whether the backup needs no import: its original object exists, or the location's namespace has a copy."""
     backups = ctx.cache[ApplicationBackup].by(BACKUPS_BY_PATH, origin.path, skip_unreadable=True)
     return any(each.metadata.namespace == location.metadata.namespace or not is_synced(each) for each in backups)
 
 
 def _name(stored: ApplicationBackup, origin: Origin, location: BackupLocation) -> str:
+    """The name for an imported backup: the original's, with its namespace and start time where those tell it apart."""
     name = origin.name if origin.namespace == location.metadata.namespace else f"{origin.namespace}-{origin.name}"
     began = stored.status.trigger_timestamp if stored.status else None
     return (

@@ -10,6 +10,7 @@ CLASS_OPTION = f"{STORK}/csi-snapshot-class-name"
 
 
 def check_backup(spec: BackupSpec) -> None:
+    """Raise `FatalError` if the spec is incomplete or invalid, or asks for something that we do not support."""
     refuse_unsupported(
         {
             "backupType": spec.backup_type not in ("", "Normal"),

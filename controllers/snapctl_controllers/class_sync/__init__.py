@@ -1,1 +1,1 @@
-"""The `class-sync` reconciler."""
+"""The `class-sync` reconciler: it creates a VolumeSnapshotClass for each StorageClass whose driver can snapshot."""

@@ -12,10 +12,12 @@ _STORAGE_CLASSES_BY_DRIVER = Index(StorageClass, lambda storage_class: storage_c
 
 
 def _of_driver(driver: str, cache: Cache) -> list[Key]:
+    """The StorageClasses whose provisioner is this driver."""
     return cache[StorageClass].keys_by(_STORAGE_CLASSES_BY_DRIVER, driver)
 
 
 def class_sync_controllers() -> list[Controller[Any]]:
+    """One controller that creates and updates the classes, and one that deletes them."""
     return [
         Controller(
             StorageClass,

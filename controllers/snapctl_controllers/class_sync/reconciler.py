@@ -1,4 +1,4 @@
-"""The `class-sync` reconciler: a VolumeSnapshotClass for each StorageClass whose driver can snapshot."""
+"""Creating, updating and deleting the VolumeSnapshotClass of a StorageClass, without undoing a user's edits."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -18,7 +18,7 @@ from snapctl_controllers.drivers.plugin import installed_eligibility
 
 
 def _last_synced(snapshot_class: VolumeSnapshotClass) -> SyncedClass | None:
-    """None for a class that we did not make. A copy under another name is a user's."""
+    """What we last wrote to the class, or None if we did not create it. A copy under another name is a user's."""
     try:
         synced = msgspec.json.decode(snapshot_class.metadata.annotations.get(CLASS_SYNCED, ""), type=SyncedClass)
     except msgspec.DecodeError:
@@ -29,7 +29,10 @@ def _last_synced(snapshot_class: VolumeSnapshotClass) -> SyncedClass | None:
 def desired_class(
     storage_class: StorageClass, last: SyncedClass | None, defaults: Sequence[VolumeSnapshotClass]
 ) -> SyncedClass:
-    """Raises ValueError if an annotation cannot be used."""
+    """The values that the StorageClass's snapshot class should have. Raises ValueError for a bad annotation.
+
+    Parameters are inherited once from the driver's default class, if it has exactly one.
+    """
     annotations, name = storage_class.metadata.annotations, storage_class.metadata.name
     if annotations.get(CLASS_SYNC_ENABLED, "").strip().lower() not in ("", "true", "yes", "on"):
         raise ValueError(f"{CLASS_SYNC_ENABLED} is {annotations[CLASS_SYNC_ENABLED][:60]!r}; write true or false")
@@ -45,7 +48,7 @@ def desired_class(
 
 
 def merge_patch(current: VolumeSnapshotClass, last: SyncedClass, new: SyncedClass) -> dict[str, Any]:
-    """The merge patch from `last` to `new`, less whatever a user has edited."""
+    """The merge patch from `last` to `new`, leaving out each field that a user has edited."""
     patch: dict[str, Any] = {"metadata": {"annotations": {CLASS_SYNCED: _encoded(new)}}}
     if current.driver == last.driver:
         patch["driver"] = new.driver
@@ -65,11 +68,14 @@ def _encoded(synced: SyncedClass) -> str:
 
 
 class ClassSyncReconciler:
+    """Keeps a VolumeSnapshotClass of the same name for each eligible StorageClass."""
+
     def __init__(self) -> None:
         self._eligibility = installed_eligibility()
         self._warnings = LastingWarnings()
 
     async def reconcile(self, storage_class: StorageClass, ctx: Context) -> None:
+        """Create or update the StorageClass's snapshot class. A class that we did not create is left alone."""
         classes = ctx.cache[VolumeSnapshotClass]
         current = classes.get(storage_class.metadata.name)
         last = _last_synced(current) if current else None
@@ -95,6 +101,7 @@ class ClassSyncReconciler:
 
 
 async def remove_if_unwanted(snapshot_class: VolumeSnapshotClass, ctx: Context) -> None:
+    """Delete a class that we created, once its StorageClass is gone, or has opted out and the class is unedited."""
     last = _last_synced(snapshot_class)
     if last is None or snapshot_class.metadata.deletion_timestamp:
         return

@@ -1,1 +1,1 @@
-"""The built-in commands. Each imports what it needs only once it runs, so that help stays quick."""
+"""The built-in commands, one in each folder. Each imports its heavy modules only when it runs, so --help stays fast."""

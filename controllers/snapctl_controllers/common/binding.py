@@ -1,4 +1,4 @@
-"""Pure rules on how snapshots, contents and claims belong together."""
+"""Pure rules on which snapshots, contents and claims belong together."""
 
 from snapctl import Key, OwnerReference
 from snapctl_controllers.api import (
@@ -11,6 +11,7 @@ GROUP_SNAPSHOTS = "groupsnapshot.storage.k8s.io"
 
 
 def group_of(snapshot: VolumeSnapshot) -> OwnerReference | None:
+    """The snapshot's owner reference to a VolumeGroupSnapshot, if it has one."""
     for owner in snapshot.metadata.owner_references:
         if owner.kind == "VolumeGroupSnapshot" and owner.api_version.startswith(f"{GROUP_SNAPSHOTS}/"):
             return owner
@@ -24,36 +25,40 @@ def group_name(snapshot: VolumeSnapshot) -> str | None:
 
 
 def is_dynamic(snapshot: VolumeSnapshot) -> bool:
-    """Whether making its content is up to us."""
+    """Whether we create the snapshot's content: it names no existing content, and is not a member of a group."""
     return snapshot.spec.source.volume_snapshot_content_name is None and group_of(snapshot) is None
 
 
 def bound_name(snapshot: VolumeSnapshot) -> str | None:
+    """The name of the content that the snapshot's status says it is bound to, if any."""
     return (snapshot.status.bound_volume_snapshot_content_name or None) if snapshot.status else None
 
 
 def was_taken(snapshot: VolumeSnapshot) -> bool:
+    """Whether the snapshot has been cut. It need not be ready yet."""
     return snapshot.ready or bool(snapshot.status and snapshot.status.creation_time)
 
 
 def content_name(snapshot: VolumeSnapshot) -> str | None:
-    """The name that its content has or will have. None for a group's member that is not bound yet."""
+    """The name that the snapshot's content has or will have. None for a group's member that is not bound yet."""
     if is_dynamic(snapshot):
         return bound_name(snapshot) or dynamic_content_name(snapshot)
     return bound_name(snapshot) or snapshot.spec.source.volume_snapshot_content_name
 
 
 def snapshot_key(content: VolumeSnapshotContent) -> Key:
+    """The namespace and name of the snapshot that the content refers to."""
     reference = content.spec.volume_snapshot_ref
     return Key(reference.namespace or "", reference.name or "")
 
 
 def points_back(content: VolumeSnapshotContent, snapshot: VolumeSnapshot) -> bool:
+    """Whether the content refers to this very snapshot, by namespace, name and UID."""
     return content.spec.volume_snapshot_ref.uid == snapshot.metadata.uid and snapshot_key(content) == Key.of(snapshot)
 
 
 def blocks_deletion(claim: Claim, snapshot: VolumeSnapshot) -> bool:
-    """Whether the claim still needs a snapshot that was deleted. One made after the deletion never does."""
+    """Whether a pending claim still needs a deleted snapshot's data. A claim made after the deletion never does."""
     created, deleted = claim.metadata.creation_timestamp, snapshot.metadata.deletion_timestamp
     return (
         claim.restores_from == Key.of(snapshot)
@@ -64,15 +69,16 @@ def blocks_deletion(claim: Claim, snapshot: VolumeSnapshot) -> bool:
 
 
 def driver_and_handle(content: VolumeSnapshotContent) -> tuple[str, str] | None:
-    """The driver, and its name for the data."""
+    """The driver and the snapshot handle, which together identify a content's data. None without a handle."""
     handle = handle_of(content)
     return (content.spec.driver, handle) if handle else None
 
 
 def handle_of(content: VolumeSnapshotContent) -> str | None:
+    """The storage system's name for a content's snapshot, from its status or else its spec."""
     return (content.status and content.status.snapshot_handle) or content.spec.source.snapshot_handle or None
 
 
 def dynamic_content_name(snapshot: VolumeSnapshot) -> str:
-    """Not the name in its status, which a tenant may have written."""
+    """The name of the content that is created for a snapshot. It comes from the UID, which no tenant can forge."""
     return f"snapcontent-{snapshot.metadata.uid}"

@@ -1,4 +1,4 @@
-"""The snapshot class for a claim, when none is named."""
+"""Choosing the VolumeSnapshotClass for a claim, when none is named."""
 
 from datetime import datetime, timedelta
 
@@ -10,24 +10,34 @@ from snapctl_controllers.common.eligibility import Eligibility
 from snapctl_controllers.common.errors import Blocked
 
 READS = (StorageClass, CSIDriver, VolumeSnapshotClass)
-# class-sync may not be running at all.
+# How long to wait for class-sync, which may not be running at all.
 CLASS_SYNC_TIMEOUT = timedelta(seconds=60)
 
 
 def can_snapshot(driver: str, storage_class: StorageClass | None, eligibility: Eligibility) -> bool:
-    """Whether a StorageClass's namesake is for its volumes. A driver in process may serve another provisioner's."""
+    """Whether the VolumeSnapshotClass of the same name, whose driver is given, can snapshot this StorageClass's
+    volumes.
+
+    A driver that runs in process may also serve the volumes of another provisioner.
+    """
     return storage_class is None or driver in (storage_class.provisioner, *eligibility.in_process_drivers)
 
 
 class ClassChooser:
-    """Its controller must cache `READS`."""
+    """Chooses the snapshot class for a claim, waiting a while for class-sync to create it.
+
+    The controller that uses it must list `READS` among the kinds that it caches.
+    """
 
     def __init__(self, eligibility: Eligibility) -> None:
         self._eligibility = eligibility
         self._missed_since: dict[str, datetime] = {}
 
     def choose(self, claim: Claim, ctx: Context) -> str | None:
-        """The class named like the claim's StorageClass; else None, which stands for the driver's default."""
+        """Return the class named like the claim's StorageClass, or None to use the driver's default class.
+
+        If class-sync is about to create that class, it raises `Blocked` and asks for a pass at the end of the wait.
+        """
         name = claim.class_name
         storage_class, same_name = ctx.cache[StorageClass].get(name), ctx.cache[VolumeSnapshotClass].get(name)
         if same_name is not None:

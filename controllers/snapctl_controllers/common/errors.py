@@ -8,7 +8,11 @@ class FatalError(SnapctlError):
 
 
 class Blocked(Exception):
-    """It goes into `status.error`. Whatever can end it is watched; only an API error behind it is retried."""
+    """Raised when an object cannot make progress until something else changes.
+
+    Its reconciler reports `reason` and the message on the object. It does not retry, since it watches whatever could
+    end the wait.
+    """
 
     def __init__(self, reason: str, message: str) -> None:
         super().__init__(message)

@@ -1,4 +1,4 @@
-"""The indexes that several reconcilers share."""
+"""The cache indexes that several reconcilers share."""
 
 from snapctl import Index, Key
 from snapctl_controllers.api import VolumeSnapshotClass

@@ -1,4 +1,4 @@
-"""The kinds that backups hold, as this cluster serves them."""
+"""The kinds that backups can hold, and helpers for their objects as plain JSON."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -41,6 +41,8 @@ _WORKLOAD_GROUPS = ("apps", "batch", "apps.openshift.io")
 
 
 class Catalog:
+    """The kinds that this cluster serves and that a backup can hold. `namespaced` has each in its preferred version."""
+
     def __init__(self, served: list[Kind[Manifest]]) -> None:
         cluster_scoped = [CLUSTER_ROLE, CLUSTER_BINDING, PRIORITY_CLASS, *WEBHOOKS]
         self._by_type = {(kind.api_version, kind.name): kind for kind in (*served, *cluster_scoped)}
@@ -51,7 +53,10 @@ class Catalog:
 
     @staticmethod
     async def discover(client: Client) -> "Catalog":
-        """Only groups that matter are asked, so a broken metrics server stops no backup."""
+        """Build the catalog from API discovery.
+
+        Only the groups that backups use are asked, so a broken metrics server stops no backup.
+        """
         custom = {each.metadata.name async for each in client.iterate(metadata_only(CRD))}
         versions = {"": ["v1"]}  # each group's preferred version comes first
         for group in (await client.request("GET", "/apis"))["groups"]:
@@ -71,11 +76,12 @@ class Catalog:
         return Catalog(served)
 
     def kind_of(self, typed: Mapping[str, Any]) -> Kind[Manifest] | None:
-        """For an object or an owner reference."""
+        """The kind of an object or an owner reference, or None if it is not in the catalog."""
         return self._by_type.get((typed["apiVersion"], typed["kind"]))
 
 
 async def _namespaced_kinds(api_version: str, client: Client) -> list[Kind[Manifest]]:
+    """The namespaced kinds that the server has in one API version, without subresources."""
     try:
         answer = await client.request("GET", f"/apis/{api_version}" if "/" in api_version else "/api/v1")
     except MissingKindError:
@@ -88,34 +94,37 @@ async def _namespaced_kinds(api_version: str, client: Client) -> list[Kind[Manif
 
 
 def group_of(obj: Manifest) -> str:
+    """The API group of an object; "" for the core group."""
     return str(obj["apiVersion"]).rpartition("/")[0]
 
 
 def built_in_kind(obj: Manifest) -> str:
-    """Empty for a custom resource, which may well be called Service."""
+    """The object's kind if it is one that we know, else "". A custom resource may well be called Service too."""
     group = group_of(obj)
     return str(obj["kind"]) if group in _BUILT_IN_KINDS or group in (PRIORITY_CLASS.group, WEBHOOKS[0].group) else ""
 
 
 def is_workload(obj: Manifest) -> bool:
+    """Whether the object is of a kind that starts pods, such as a Deployment or a Job."""
     return group_of(obj) in _WORKLOAD_GROUPS
 
 
 def entry_of(obj: Manifest, *, core: str = "") -> ResourceEntry:
+    """The object's entry for a status. `core` is the name to write for the core group."""
     group, _, version = obj["apiVersion"].rpartition("/")
     name, namespace = obj["metadata"]["name"], obj["metadata"].get("namespace") or ""
     return ResourceEntry(name=name, namespace=namespace, group=group or core, version=version, kind=obj["kind"])
 
 
 def entry_matches(entry: ResourceEntry, obj: Manifest) -> bool:
-    """The version does not matter, and a group that is left out is any."""
+    """Whether an entry of spec.includeResources names this object. Any version matches, and so does an empty group."""
     metadata = obj["metadata"]
     same = (entry.name, entry.namespace) == (metadata["name"], metadata.get("namespace") or "")
     return same and entry.kind.lower() == obj["kind"].lower() and entry.group in ("", group_of(obj) or "core")
 
 
 def subject_namespace(subject: Mapping[str, str]) -> str:
-    """Of a service account, also one that is named as a user or a group."""
+    """The namespace of an RBAC subject that is a service account, even one written as a user or group; else ""."""
     if subject["kind"] == "ServiceAccount":
         return subject.get("namespace", "")
     prefixes = ("system:serviceaccount:", "system:serviceaccounts:")

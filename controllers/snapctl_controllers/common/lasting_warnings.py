@@ -1,4 +1,4 @@
-"""Events about a state that lasts: said once, not at every pass."""
+"""Warning events about a state that lasts, recorded once rather than at every pass."""
 
 from cachetools import LRUCache
 
@@ -6,6 +6,8 @@ from snapctl import Context, Resource
 
 
 class LastingWarnings:
+    """Records each warning event once for each object, reason and message."""
+
     def __init__(self) -> None:
         self._recorded: LRUCache[tuple[str, str, str], bool] = LRUCache(maxsize=16384)
 

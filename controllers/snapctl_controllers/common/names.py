@@ -20,11 +20,16 @@ def is_object_name(name: str) -> bool:
 
 
 def uid_tail(uid: str) -> str:
+    """The last 12 characters of a UID, for use in generated names."""
     return uid.rpartition("-")[2]
 
 
 def valid_name(name: str, limit: int = MAX_NAME_LENGTH, *, salt: str = "") -> str:
-    """`name` if it can name an object and no `salt` is given; else a valid name that stays distinct."""
+    """Turn any text into a valid object name of at most `limit` characters.
+
+    A name that is valid already stays as it is, unless `salt` is given. Any other gets a hash, so that it stays
+    distinct.
+    """
     if not salt and len(name) <= limit and is_object_name(name):
         return name
     digest = hashlib.sha256(f"{name}/{salt}".encode()).hexdigest()[:8]

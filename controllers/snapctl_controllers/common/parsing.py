@@ -1,4 +1,4 @@
-"""Values as people type them into annotations and parameters. Each error names the fix."""
+"""Parsing the values that people type into annotations and parameters. Each ValueError names the fix."""
 
 from typing import Any
 
@@ -11,6 +11,7 @@ _MAX_DEPTH = 8
 
 
 def delete_or_retain(text: str, field: str, default: DeletionPolicy) -> DeletionPolicy:
+    """Parse Delete or Retain, in any letter case. `field` is what the error calls the value."""
     match text.strip().lower():
         case "":
             return default
@@ -22,11 +23,12 @@ def delete_or_retain(text: str, field: str, default: DeletionPolicy) -> Deletion
 
 
 def is_off(text: str) -> bool:
+    """Whether the text is one of the words that turn a setting off, such as false or no."""
     return text.strip().lower() in ("false", "no", "off", "none", "disabled")
 
 
 def load_yaml(text: str) -> Any:
-    """Maps, lists and strings only: `010` and `no` stay as they were typed, and no tag builds anything."""
+    """Parse YAML into maps, lists and strings only, so that `010` and `no` stay as typed and no tag runs code."""
     if len(text) > MAX_YAML_BYTES or len(text.encode(errors="replace")) > MAX_YAML_BYTES:
         raise ValueError(f"it is longer than {MAX_YAML_BYTES // 1024} KiB; shorten it")
     try:
@@ -43,6 +45,7 @@ def load_yaml(text: str) -> Any:
 
 
 def _to_builtins(node: yaml.Node | None) -> Any:
+    """Convert a YAML node to dicts, lists and strings. Null becomes ""."""
     if isinstance(node, yaml.SequenceNode):
         return [_to_builtins(item) for item in node.value]
     if isinstance(node, yaml.MappingNode):
@@ -54,6 +57,7 @@ def _to_builtins(node: yaml.Node | None) -> Any:
 
 
 def string_map(value: Any, what: str) -> dict[str, str]:
+    """Check that a value from `load_yaml` is a map of strings, or empty, and return it as a dict."""
     if value != "" and not (isinstance(value, dict) and all(isinstance(item, str) for item in value.values())):
         raise ValueError(f"{what} must be name: value lines")
     return dict(value)

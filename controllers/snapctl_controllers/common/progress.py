@@ -1,4 +1,4 @@
-"""Stages, outcomes and deadlines, which backups and restores share."""
+"""The stages, results and time limits that backups and restores share."""
 
 import asyncio
 from collections.abc import Awaitable, Sequence
@@ -25,21 +25,24 @@ Status = TypeVar("Status", BackupStatus, RestoreStatus)
 
 
 def is_usable(status: BackupStatus | None) -> bool:
+    """Whether the backup finished with at least partial success, so that it can be restored."""
     return status is not None and status.stage == FINAL and status.status in (SUCCESSFUL, PARTIAL)
 
 
 def enter_stage(status: Status, stage: str, ctx: Context) -> Status:
-    """`lastUpdateTimestamp` moves only here, so it tells how long the stage has taken."""
+    """The status at the start of a stage. `lastUpdateTimestamp` moves only here, so it shows when the stage began."""
     now = ctx.now().replace(microsecond=0)
     return replace(status, stage=stage, status=IN_PROGRESS if stage else PENDING, reason="", last_update_timestamp=now)
 
 
 def final_status(status: Status, outcome: str, reason: str, ctx: Context) -> Status:
+    """The status of a backup or restore that ends now, with this outcome and reason."""
     status = enter_stage(status, FINAL, ctx)
     return replace(status, status=outcome, reason=reason, finish_timestamp=status.last_update_timestamp)
 
 
 def record_event(status: Status, ctx: Context) -> None:
+    """Record a final status as an event: a Normal one for success, else a Warning."""
     (ctx.event if status.status == SUCCESSFUL else ctx.warn)(status.status, status.reason)
 
 
@@ -58,7 +61,10 @@ def _seconds_left(since: datetime | None, ctx: Context) -> float:
 
 
 async def try_work(work: Awaitable[None]) -> Exception | None:
-    """What went wrong, unless it is only that the object changed or that another replica has taken over."""
+    """Await `work` with a time limit, and return its exception, or None if it succeeded.
+
+    A conflict or a lost Lease is raised instead, since neither is a fault of the backup or restore.
+    """
     try:
         async with asyncio.timeout(ATTEMPT_SECONDS):
             await work
@@ -74,13 +80,17 @@ async def try_work(work: Awaitable[None]) -> Exception | None:
 
 
 def describe_error(error: Exception) -> str:
-    """An unforeseen exception may quote a Secret, and a bucket may hold any text."""
+    """The text to put in a status or an event for an exception.
+
+    An unexpected exception may quote a Secret, so only its type is shown. A bucket may hold any text, so all is
+    escaped.
+    """
     text = str(error) if isinstance(error, SnapctlError) else f"{type(error).__name__}; see the controller's log"
     return printable(text[:1000])[:1000]
 
 
 class ResourceList:
-    """Entries for a status, until they would make the object too large to store."""
+    """Collects the entries for `status.resources`. It counts all, and keeps only as many as fit into one object."""
 
     def __init__(self) -> None:
         self.count = 0

@@ -1,4 +1,7 @@
-"""A cache can be far behind: after a connection fell silent, and in a standby that has just taken over."""
+"""Live reads for steps that must not trust the cache.
+
+A cache can be far behind: after a connection fell silent, and in a standby that has just taken over.
+"""
 
 from snapctl import ConflictError, Context, Key, Resource
 from snapctl_controllers.api.storage import Claim
@@ -10,7 +13,10 @@ UNCACHED_RECHECK_SECONDS = 5
 
 
 async def confirm_unchanged(cached: Resource, ctx: Context) -> None:
-    """For a step that rests on a cached object, but that no guarded write to it precedes."""
+    """Raise `ConflictError` unless the cached object is still the server's current version.
+
+    Call it before a step that depends on the object, when no guarded write to the object comes first.
+    """
     kind, metadata = type(cached), cached.metadata
     live = await ctx.client.get(kind, metadata.name, metadata.namespace)
     if live.metadata.resource_version != metadata.resource_version:

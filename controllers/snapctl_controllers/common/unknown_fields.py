@@ -1,4 +1,4 @@
-"""Stork's CRDs have no schema, so they store a misspelt field, which our types would silently drop."""
+"""Finding misspelt fields in a stored object. Stork's CRDs store anything, and our types would silently drop it."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -9,7 +9,7 @@ from snapctl import Client, Kind, Resource, untyped
 
 
 async def unknown_fields(obj: Resource, part: str, client: Client) -> list[str]:
-    """The paths of the fields that are set within one top-level `part` of the stored object, and unknown to us."""
+    """Read the object live, and return the paths of the set fields in its top-level `part` that its type lacks."""
     kind, metadata = Kind.of(type(obj)), obj.metadata
     raw = untyped(kind.api_version, kind.name, plural=kind.plural)
     stored = await client.get(raw, metadata.name, metadata.namespace)
@@ -17,6 +17,7 @@ async def unknown_fields(obj: Resource, part: str, client: Client) -> list[str]:
 
 
 def _unknown(value: Any, of: types.Type, path: str) -> Iterator[str]:
+    """Yield the paths within a JSON value that are set, and are not fields of the type `of`."""
     match of, value:
         case types.UnionType(), _:
             for option in of.types:

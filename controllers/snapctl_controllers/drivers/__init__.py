@@ -1,4 +1,4 @@
-"""Storage drivers that run in process, for volumes that have no CSI sidecar."""
+"""Storage drivers that run in the controller's process, for volumes that have no CSI sidecar."""
 
 from snapctl_controllers.api.storage import Volume
 from snapctl_controllers.drivers.plugin import DriverPlugin, installed_drivers

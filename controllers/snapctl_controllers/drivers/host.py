@@ -1,4 +1,4 @@
-"""A driver together with the node that it runs on."""
+"""`DriverHost`, which opens and closes a driver and knows the node that it runs on."""
 
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
@@ -11,6 +11,8 @@ from snapctl_controllers.drivers.protocol import Driver
 
 
 class DriverHost:
+    """One driver instance and its node, shared by that driver's three controllers."""
+
     def __init__(self, driver: Driver) -> None:
         self.driver = driver
         # Affinities name a node by this label, which need not equal its name.
@@ -18,9 +20,11 @@ class DriverHost:
         self._users = 0
 
     def is_named(self, name: str) -> bool:
+        """Whether `name` is this node's name, or the value of its hostname label."""
         return name in (self.driver.node, self.hostname)
 
     async def is_only_node(self, client: Client) -> bool:
+        """Whether the cluster has no other node than this one, read live."""
         async with aclosing(cast(Any, client.iterate(Node))) as nodes:
             async for node in nodes:
                 if node.metadata.name != self.driver.node:
@@ -29,7 +33,7 @@ class DriverHost:
 
     @asynccontextmanager
     async def lifespan(self, runtime: Runtime) -> AsyncIterator[None]:
-        """The driver is open while any of its controllers runs."""
+        """Keep the driver open while any of its controllers runs."""
         if not self._users:
             if self.driver.node_local and (node := await runtime.client.find(Node, self.driver.node)):
                 self.hostname = node.metadata.labels.get(HOSTNAME, self.hostname)

@@ -1,4 +1,4 @@
-"""From a driver to the controllers that run it."""
+"""Turning a `Driver` class into a plugin with the three controllers that run it."""
 
 import os
 import socket
@@ -23,7 +23,10 @@ _CLAIMS_BY_SNAPSHOT = Index(Claim, lambda claim: claim.restores_from)
 
 
 class DriverPlugin(Plugin):
-    """Give `DriverPlugin(MyDriver)` as an entry point of `snapctl.controllers`, and the driver can be run."""
+    """The plugin that runs a driver. Publish it in the `snapctl.controllers` entry points.
+
+    plugin = DriverPlugin(MyDriver)  # in pyproject.toml: my-driver = "my_driver:plugin"
+    """
 
     driver: type[Driver]
 
@@ -33,7 +36,7 @@ class DriverPlugin(Plugin):
 
 
 def installed_drivers() -> list[type[Driver]]:
-    """The drivers of all installed plugins, whether or not they run in this process."""
+    """The driver classes of all installed plugins, whether or not they run in this process."""
     return [plugin.driver for plugin in installed_plugins().values() if isinstance(plugin, DriverPlugin)]
 
 
@@ -43,10 +46,12 @@ def installed_eligibility() -> Eligibility:
 
 
 def _restoring_claims(snapshot: Key, cache: Cache) -> list[Key]:
+    """The claims that name this snapshot as their data source."""
     return cache[Claim].keys_by(_CLAIMS_BY_SNAPSHOT, snapshot)
 
 
 def _controllers(driver_class: type[Driver], flags: Mapping[str, Any]) -> list[Controller[Any]]:
+    """Build a driver's controllers: for its contents, for claims to provision, and for volumes to delete."""
     node = flags["node-name"] or os.environ.get("NODE_NAME") or socket.gethostname().lower()
     host = DriverHost(driver_class(flags, node))
     snapshotter, provisioner = Snapshotter(host), Provisioner(host)

@@ -1,4 +1,4 @@
-"""What a storage driver implements."""
+"""The interface that a storage driver implements."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -10,12 +10,15 @@ from snapctl_controllers.api.storage import Volume
 
 
 class DriverError(SnapctlError):
-    """A call failed and surely made nothing. After any other exception a snapshot may exist. Both are retried."""
+    """Raised by a driver when a call failed and certainly created nothing.
+
+    After any other exception, a snapshot may exist. Both are retried.
+    """
 
 
 @dataclass(frozen=True, kw_only=True)
 class Snapshot:
-    """A snapshot in storage. `size` is the bytes that a restore needs, or 0 if that is not known."""
+    """A driver's description of a snapshot in storage. `size` is the bytes that a restore needs, or 0 if unknown."""
 
     handle: str
     created_ns: int
@@ -24,17 +27,35 @@ class Snapshot:
 
 
 class Driver(ABC):
-    """Every call may be repeated, also after a crash, and must then do nothing twice.
+    """The base class of a storage driver, which creates and deletes snapshots and volumes.
 
-    `secrets` is the data of the Secret that the snapshot's class names, if `needs_secrets` is set.
+    Every call must be idempotent: it may be repeated, also after a crash. If `needs_secrets` is set, `secrets` is the
+    data of the Secret that the snapshot's class names.
+
+        class NasDriver(Driver):
+            name = "nas.example.com"
+
+            @staticmethod
+            def volume_handle(volume):
+                return volume.spec.nfs["path"] if volume.spec.nfs else None
+
+            async def create_snapshot(self, name, volume_handle, parameters, secrets):
+                made = await nas.snapshot(volume_handle, name, exist_ok=True)
+                return Snapshot(handle=made.id, created_ns=made.time_ns, ready=True)
+
+            ...  # the other abstract methods
+
+        plugin = DriverPlugin(NasDriver)
     """
 
     name: ClassVar[str]
     """The `driver` of its snapshot classes, and the `provisioner` of its StorageClasses."""
     flags: ClassVar[Sequence[Flag]] = ()
+    """The flags that it adds to `snapctl run`. Their values are passed to the constructor."""
     node_local: ClassVar[bool] = False
-    """Whether it runs on each node, outside the election, and serves only that node's storage."""
+    """Whether it runs on each node, without leader election, and serves only that node's storage."""
     needs_secrets: ClassVar[bool] = False
+    """Whether its snapshot calls get the data of the Secret that the snapshot's class names."""
 
     def __init__(self, flags: Mapping[str, Any], node: str) -> None:
         self.node = node
@@ -42,42 +63,42 @@ class Driver(ABC):
     @staticmethod
     @abstractmethod
     def volume_handle(volume: Volume) -> str | None:
-        """Its name for a volume that has no CSI driver, or None if it cannot snapshot that kind."""
+        """The driver's own name for a volume that has no CSI driver, or None if it cannot snapshot that volume."""
 
     def is_here(self, snapshot_handle: str) -> bool:
-        """For a node-local driver: whether the snapshot is on this node."""
+        """Whether the snapshot is stored on this node. Only a node-local driver needs to override it."""
         return True
 
     async def open(self) -> None:  # noqa: B027
-        """Called before any other call."""
+        """Prepare the driver for use. It is called before any other async method."""
 
     async def close(self) -> None:  # noqa: B027
-        """Called after the last."""
+        """Release what `open` acquired. It is called when the driver's controllers have stopped."""
 
     @abstractmethod
     async def create_snapshot(
         self, name: str, volume_handle: str, parameters: Mapping[str, str], secrets: Mapping[str, bytes]
     ) -> Snapshot:
-        """Cut a snapshot. It need not be ready yet."""
+        """Take a snapshot of the volume under `name`. It need not be ready yet."""
 
     @abstractmethod
     async def find_snapshot(self, name: str, secrets: Mapping[str, bytes]) -> Snapshot | None:
-        """The snapshot made under `name`, whose handle a crash may have lost."""
+        """Return the snapshot that was created under `name`, or None. It recovers a handle that a crash lost."""
 
     @abstractmethod
     async def describe_snapshot(self, handle: str, secrets: Mapping[str, bytes]) -> Snapshot:
-        """Polled until the snapshot is ready. Raises if there is none."""
+        """Return the snapshot's current state, or raise if there is none. It is polled until the snapshot is ready."""
 
     @abstractmethod
     async def delete_snapshot(self, handle: str, secrets: Mapping[str, bytes]) -> None:
-        """That it is gone already is no error."""
+        """Delete a snapshot. It must succeed if the snapshot is gone already."""
 
     @abstractmethod
     async def create_volume(
         self, name: str, size: int, parameters: Mapping[str, str], snapshot_handle: str | None
     ) -> Mapping[str, Any]:
-        """Make a volume, empty or from a snapshot. Returns its source for a PersistentVolume's spec."""
+        """Create a volume, empty or from a snapshot, and return its source fields for a PersistentVolume's spec."""
 
     @abstractmethod
     async def delete_volume(self, name: str) -> None:
-        """That it is gone already is no error."""
+        """Delete a volume. It must succeed if the volume is gone already."""

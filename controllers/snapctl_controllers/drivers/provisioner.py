@@ -1,4 +1,4 @@
-"""For a driver in process, what csi-provisioner is for a CSI driver: volumes for claims, and their deletion."""
+"""Creating and deleting a driver's volumes, as the csi-provisioner sidecar does for a CSI driver."""
 
 from contextlib import suppress
 from typing import Any
@@ -23,6 +23,8 @@ _PROVISIONED_BY = "pv.kubernetes.io/provisioned-by"
 
 
 class Provisioner:
+    """Creates a PersistentVolume for each claim of the driver's StorageClasses, and deletes released ones."""
+
     def __init__(self, host: DriverHost) -> None:
         self._host = host
         self._driver = driver = host.driver
@@ -34,6 +36,7 @@ class Provisioner:
         self._volume_finalizer = f"{driver.name}/volume"
 
     async def reconcile_claim(self, claim: Claim, ctx: Context) -> None:
+        """Provision the claim if it is this driver's, and remove our finalizer once it has a volume or is deleted."""
         metadata = claim.metadata
         storage_class = ctx.cache[StorageClass].get(claim.class_name)
         if storage_class is not None and storage_class.provisioner != self._driver.name:
@@ -52,6 +55,7 @@ class Provisioner:
                 self._warnings.warn(ctx, claim, blocked.reason, str(blocked))
 
     async def reconcile_volume(self, volume: Volume, ctx: Context) -> None:
+        """Delete a released volume's data and object, if its reclaim policy is Delete."""
         if not self.owns(volume):
             return
         if _is_reclaimable(volume):
@@ -68,6 +72,7 @@ class Provisioner:
             await ctx.change_finalizers(remove=[self._volume_finalizer])
 
     def owns(self, volume: Volume) -> bool:
+        """Whether this driver, on this node, created the volume."""
         annotations = volume.metadata.annotations
         return (annotations.get(_PROVISIONED_BY), annotations.get(self._node_annotation)) == (
             self._driver.name,
@@ -75,6 +80,7 @@ class Provisioner:
         )
 
     async def _provision(self, claim: Claim, storage_class: StorageClass, ctx: Context) -> None:
+        """Create the storage and the PersistentVolume for a claim. Raises `ProvisioningBlocked`."""
         metadata, handle = claim.metadata, None
         if claim.restores_from is None and metadata.annotations.get(_REQUESTED_PROVISIONER) != self._driver.name:
             return  # Kubernetes is still looking for an existing volume, or waiting for a pod
@@ -89,7 +95,7 @@ class Provisioner:
         elif self._node and metadata.annotations.get(SELECTED_NODE, self._node) != self._node:
             return
         if self._claim_finalizer not in metadata.finalizers:
-            # Of several nodes that could serve it, the one whose write lands does.
+            # If several nodes could serve the claim, the first to write this patch gets it.
             changes = {
                 "annotations": {self._node_annotation: self._node},
                 "finalizers": [*metadata.finalizers, self._claim_finalizer],
@@ -106,6 +112,7 @@ class Provisioner:
             ctx.event("ProvisioningSucceeded", f"made volume {name}")
 
     async def _release_claim(self, claim: Claim, ctx: Context) -> None:
+        """Remove our finalizer from the claim, after deleting any storage that never got a PersistentVolume."""
         if self._claim_finalizer not in claim.metadata.finalizers:
             return
         name = _volume_name(claim)
@@ -115,6 +122,7 @@ class Provisioner:
         await ctx.change_finalizers(remove=[self._claim_finalizer])
 
     def _warn_of_foreign_restore(self, claim: Claim, storage_class: StorageClass, ctx: Context) -> None:
+        """Warn if a claim restores this driver's snapshot through another provisioner's StorageClass."""
         _, content = _source(claim, ctx)
         handle = content and content.status and content.status.snapshot_handle
         if content and handle and content.spec.driver == self._driver.name and self._driver.is_here(handle):
@@ -126,6 +134,7 @@ class Provisioner:
             self._warnings.warn(ctx, claim, "RestoreWrongStorageClass", message)
 
     def _volume(self, name: str, claim: Claim, storage_class: StorageClass, source: Any) -> dict[str, Any]:
+        """The manifest of the PersistentVolume for a claim."""
         metadata = claim.metadata
         spec = {
             "capacity": {"storage": claim.spec.resources.requests.storage},
@@ -162,11 +171,13 @@ def _volume_name(claim: Claim) -> str:
 
 
 def _is_reclaimable(volume: Volume) -> bool:
+    """Whether the volume's claim is gone, and its reclaim policy is Delete."""
     released = volume.status is not None and volume.status.phase == "Released"
     return released and volume.spec.persistent_volume_reclaim_policy == "Delete"
 
 
 def _source(claim: Claim, ctx: Context) -> tuple[VolumeSnapshot | None, VolumeSnapshotContent | None]:
+    """The cached snapshot that a claim restores from, and that snapshot's content. Each is None if missing."""
     key = claim.restores_from
     snapshot = ctx.cache[VolumeSnapshot].get(key.name, key.namespace) if key else None
     name = snapshot and bound_name(snapshot)

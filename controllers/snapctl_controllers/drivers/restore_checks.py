@@ -1,4 +1,4 @@
-"""Pure rules: whether a claim may be provisioned, and from which snapshot."""
+"""Pure rules: whether a driver can provision a claim, and restore its snapshot into it."""
 
 from snapctl import Key
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
@@ -17,12 +17,14 @@ class ProvisioningBlocked(Blocked):
 
 
 def requested_bytes(claim: Claim) -> int:
+    """The size that the claim asks for, in bytes."""
     from kubernetes.utils.quantity import parse_quantity  # the package costs 25 MiB
 
     return int(parse_quantity(claim.spec.resources.requests.storage))  # type: ignore[no-untyped-call]
 
 
 def check_claim(claim: Claim) -> None:
+    """Raise `ProvisioningBlocked` if the claim asks for something that drivers in process cannot provide."""
     if claim.spec.volume_mode == "Block":
         raise ProvisioningBlocked("only volumes with a file system can be made", "leave volumeMode out")
     if claim.spec.selector:
@@ -39,6 +41,7 @@ def check_claim(claim: Claim) -> None:
 def restorable_handle(
     claim: Claim, snapshot: VolumeSnapshot | None, content: VolumeSnapshotContent | None, driver: str
 ) -> str:
+    """The handle of the snapshot to restore into the claim. Raises `ProvisioningBlocked` if it cannot be used."""
     if snapshot is None:
         raise ProvisioningBlocked(
             f"snapshot {claim.restores_from} does not exist", "the restore goes ahead once it does"

@@ -1,4 +1,4 @@
-"""For a driver in process, what the csi-snapshotter sidecar is for a CSI driver."""
+"""Creating and deleting a driver's snapshots, as the csi-snapshotter sidecar does for a CSI driver."""
 
 from msgspec.structs import replace
 
@@ -25,11 +25,14 @@ _POLL_SECONDS = 0.2, 30.0
 
 
 class Snapshotter:
+    """Calls the driver for each of its VolumeSnapshotContents, and writes the result to the content's status."""
+
     def __init__(self, host: DriverHost) -> None:
         self._host = host
         self._driver = host.driver
 
     def serves(self, content: VolumeSnapshotContent) -> bool:
+        """Whether the content is for this driver and, if the driver is node-local, for this node."""
         if content.spec.driver != self._driver.name:
             return False
         if not self._driver.node_local:
@@ -40,6 +43,7 @@ class Snapshotter:
         return node is None or self._host.is_named(node)
 
     async def reconcile(self, content: VolumeSnapshotContent, ctx: Context) -> None:
+        """Delete the data of a deleted content, or advance a content that is not ready."""
         if not self.serves(content):
             return
         unbound = content.spec.source.snapshot_handle is not None and not content.spec.volume_snapshot_ref.uid
@@ -51,6 +55,7 @@ class Snapshotter:
             await self._advance(content, ctx)
 
     async def _advance(self, content: VolumeSnapshotContent, ctx: Context) -> None:
+        """Find or create the snapshot, write its state to the status, and poll until it is ready."""
         status = content.status or ContentStatus()
         try:
             secrets = await self._secrets(content, ctx)
@@ -84,6 +89,7 @@ class Snapshotter:
             ctx.requeue_after(min(max(age.total_seconds() / 4, _POLL_SECONDS[0]), _POLL_SECONDS[1]))
 
     async def _delete(self, content: VolumeSnapshotContent, ctx: Context) -> None:
+        """Delete the snapshot's data if the policy is Delete, and remove the content's finalizer."""
         if CONTENT_FINALIZER not in content.metadata.finalizers:
             return
         if content.spec.deletion_policy == "Delete" and not _is_group_member(content):
@@ -105,6 +111,10 @@ class Snapshotter:
         await ctx.change_finalizers(remove=[CONTENT_FINALIZER])
 
     async def _parameters(self, content: VolumeSnapshotContent, ctx: Context) -> dict[str, str]:
+        """The class's parameters for the driver.
+
+        Raises `DriverError` if the class is missing or the node is unclear.
+        """
         class_name = content.spec.volume_snapshot_class_name or ""
         snapshot_class = ctx.cache[VolumeSnapshotClass].get(class_name)
         snapshot_class = snapshot_class or await ctx.client.find(VolumeSnapshotClass, class_name)
@@ -119,6 +129,7 @@ class Snapshotter:
         return {k: v for k, v in snapshot_class.parameters.items() if not k.startswith(RESERVED_PARAMETER_PREFIX)}
 
     async def _secrets(self, content: VolumeSnapshotContent, ctx: Context) -> dict[str, bytes]:
+        """The data of the Secret that the content names, if the driver needs it."""
         annotations = content.metadata.annotations
         if not (self._driver.needs_secrets and annotations.get(SECRET_NAME) and annotations.get(SECRET_NAMESPACE)):
             return {}
@@ -127,6 +138,7 @@ class Snapshotter:
 
 
 def _name(content: VolumeSnapshotContent) -> str:
+    """The name under which the driver creates the content's snapshot. It is the same at every attempt."""
     return f"snapshot-{content.spec.volume_snapshot_ref.uid or content.metadata.uid}"
 
 
@@ -136,11 +148,12 @@ def _is_group_member(content: VolumeSnapshotContent) -> bool:
 
 
 def _describe(error: Exception) -> str:
-    """An unforeseen exception may quote a secret, and a status is for all to read."""
+    """The text for a status or an event. An unexpected exception may quote a secret, so only its type is shown."""
     return str(error) if isinstance(error, SnapctlError) else f"the driver raised {type(error).__name__}; see its log"
 
 
 def _with_snapshot(status: ContentStatus, snapshot: Snapshot) -> ContentStatus:
+    """The status, updated with what the driver reported. A handle, time or size that is set never changes."""
     return replace(
         status,
         snapshot_handle=status.snapshot_handle or snapshot.handle,
@@ -152,6 +165,7 @@ def _with_snapshot(status: ContentStatus, snapshot: Snapshot) -> ContentStatus:
 
 
 async def _set_being_created(content: VolumeSnapshotContent, under_way: bool, ctx: Context) -> VolumeSnapshotContent:
+    """Set or remove the annotation which says that the driver may be creating the snapshot."""
     if (BEING_CREATED in content.metadata.annotations) == under_way:
         return content
     annotations = {BEING_CREATED: "yes" if under_way else None}

@@ -10,6 +10,7 @@ from snapctl_controllers.pvc_watcher.reconciler import PvcWatcher
 
 
 def pvc_watcher_controller() -> Controller[Claim]:
+    """The controller that reconciles claims, woken also by their StorageClass and their schedules."""
     return Controller(
         Claim,
         PvcWatcher().reconcile,

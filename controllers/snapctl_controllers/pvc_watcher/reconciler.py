@@ -1,4 +1,4 @@
-"""The `pvc-watcher` reconciler: the schedules that a claim's StorageClass, or the claim itself, asks for."""
+"""Reading a claim's schedule requests from annotations and parameters, and creating a schedule for each, once."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -25,6 +25,8 @@ _FIELDS = ("schedulePolicyName", "reclaimPolicy", "annotations")
 
 @dataclass(frozen=True)
 class ScheduleRequest:
+    """One parsed request for a schedule. `ignored` lists the fields in it that we do not know."""
+
     policy: str
     reclaim_policy: str
     annotations: Mapping[str, str]
@@ -32,6 +34,7 @@ class ScheduleRequest:
 
 
 def created_schedules(claim: Claim) -> CreatedSchedules:
+    """Which of the claim's requests have been fulfilled. A record that was copied from another claim is ignored."""
     annotations, uid = claim.metadata.annotations, claim.metadata.uid
     try:
         record = msgspec.json.decode(annotations.get(SCHEDULES_CREATED, ""), type=CreatedSchedules)
@@ -41,7 +44,10 @@ def created_schedules(claim: Claim) -> CreatedSchedules:
 
 
 def open_requests(claim: Claim, storage_class: StorageClass | None) -> dict[str, str]:
-    """By name: the claim's annotations beat the class's, and those its parameters."""
+    """The text of each request that has no schedule yet, by name.
+
+    The claim's annotations override the StorageClass's annotations, and those override its parameters.
+    """
     done = created_schedules(claim)
     parameters = storage_class.parameters if storage_class else {}
     asked = {
@@ -60,7 +66,7 @@ def open_requests(claim: Claim, storage_class: StorageClass | None) -> dict[str,
 
 
 def parse_request(text: str) -> ScheduleRequest:
-    """Stork's YAML, or just the name of a policy. Raises ValueError."""
+    """Parse a request: Stork's YAML, or just the name of a policy. Raises ValueError."""
     data = load_yaml(text)
     data = data if isinstance(data, dict) else {_FIELDS[0]: data}
     known = {name.lower(): name for name in _FIELDS}
@@ -79,6 +85,8 @@ def parse_request(text: str) -> ScheduleRequest:
 
 
 class PvcWatcher:
+    """Creates the schedules that each bound claim asks for, and records them on the claim."""
+
     def __init__(self) -> None:
         self._warnings = LastingWarnings()
 
@@ -101,7 +109,7 @@ class PvcWatcher:
                 await ctx.client.patch(claim, {"metadata": {"annotations": changes}})
 
     def _warn_unless_conflict(self, claim: Claim, name: str, error: ValueError | ApiError, ctx: Context) -> None:
-        """Only a fault of the value itself is final; the server's other refusals are retried."""
+        """Record a warning for a failed request, and re-raise the error unless the request itself is invalid."""
         code = error.code if isinstance(error, ApiError) else 422
         if code != 409:
             self._warnings.warn(ctx, claim, "Error", f"{SCHEDULE_REQUEST_PREFIX}{name} cannot be used: {error}")
@@ -109,7 +117,7 @@ class PvcWatcher:
             raise error
 
     async def _ensure_schedule(self, claim: Claim, name: str, request: ScheduleRequest, ctx: Context) -> bool:
-        """Whether the schedule now exists."""
+        """Create the schedule for a request unless there is one. Returns whether this claim now has it."""
         schedules, plain = ctx.cache[VolumeSnapshotSchedule], f"{claim.metadata.name}-{name}"
         schedule_name = valid_name(plain)
         existing = schedules.get(schedule_name)
@@ -117,7 +125,7 @@ class PvcWatcher:
             schedule_name = valid_name(plain, salt=name)  # claim a-b with key c, and claim a with key b-c
             existing = schedules.get(schedule_name)
         if existing is not None:
-            # One that is on its way out with an earlier claim of this name is waited for.
+            # If it is being deleted, or belongs to an earlier claim of this name, wait until it is gone.
             owners = {o.uid for o in existing.metadata.owner_references if o.kind == "PersistentVolumeClaim"}
             return existing.metadata.deletion_timestamp is None and owners <= {claim.metadata.uid}
         await ctx.client.create(

@@ -1,1 +1,1 @@
-"""Restoring a backup: first a plan that changes nothing, then the volumes, then the objects."""
+"""The restore reconciler: it makes a plan that changes nothing, then restores the volumes, and then the objects."""

@@ -21,12 +21,14 @@ _LEFTOVERS_BY_SNAPSHOT = Index(VolumeSnapshotContent, lambda each: snapshot_key(
 
 
 def _restores_of_snapshot(key: Key | None, cache: Cache) -> list[Key]:
+    """The restores that created the temporary snapshot of this name."""
     return (
         list(filter(None, map(restore_of, cache[VolumeSnapshotContent].by(_LEFTOVERS_BY_SNAPSHOT, key)))) if key else []
     )
 
 
 def restore_controller(tenancy: Tenancy) -> Controller[ApplicationRestore]:
+    """The controller that carries out ApplicationRestores. It relies on the backup controller's rights."""
     restorer = RestoreReconciler(tenancy)
     return Controller(
         ApplicationRestore,
@@ -51,6 +53,8 @@ def restore_controller(tenancy: Tenancy) -> Controller[ApplicationRestore]:
 
 
 def leftovers_controller() -> Controller[VolumeSnapshotContent]:
+    """The controller that deletes a restore's temporary snapshots and contents."""
+
     def of_claim(claim: Claim, cache: Cache) -> list[Key]:
         source = claim.restores_from
         return cache[VolumeSnapshotContent].keys_by(_LEFTOVERS_BY_SNAPSHOT, source) if source else []

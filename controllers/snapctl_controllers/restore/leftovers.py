@@ -1,4 +1,4 @@
-"""Removing a restore's snapshots and contents, once nothing needs them. The data stays: it is the backup's."""
+"""Deleting a restore's temporary snapshots and contents. The data stays, since it belongs to the backup."""
 
 from snapctl import Context
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
@@ -13,6 +13,7 @@ from snapctl_controllers.common.stale_cache import list_restoring_claims
 
 
 async def reconcile_leftover(content: VolumeSnapshotContent, ctx: Context) -> None:
+    """Delete a temporary content and its snapshot, once the restore has ended and no pending claim needs them."""
     owner, key = restore_of(content), snapshot_key(content)
     if owner is None or content.metadata.deletion_timestamp or ctx.cache[Claim].by(PENDING_CLAIMS_BY_SNAPSHOT, key):
         return
@@ -31,6 +32,7 @@ async def reconcile_leftover(content: VolumeSnapshotContent, ctx: Context) -> No
 
 
 def _is_under_way(restore: ApplicationRestore | None, content: VolumeSnapshotContent) -> bool:
+    """Whether this is the restore that created the content, and it has not finished."""
     if restore is None or restore.metadata.uid != content.metadata.labels[RESTORE_UID]:
         return False
     return restore.status is None or restore.status.stage != FINAL

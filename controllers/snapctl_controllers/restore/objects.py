@@ -1,4 +1,4 @@
-"""Creating a restore's objects, one at a time."""
+"""Creating the objects of a restore, one at a time."""
 
 from collections import Counter
 
@@ -24,6 +24,8 @@ Result = tuple[str, str]
 
 
 class Results:
+    """The result for each restored object, and a count of each status."""
+
     def __init__(self) -> None:
         self.all, self.unsuccessful = ResourceList(), ResourceList()
         self.counts: Counter[str] = Counter()
@@ -39,12 +41,14 @@ class Results:
 
 
 class ObjectRestorer:
+    """Creates a backup's objects. One that exists is kept, merged or replaced, as its kind and the policy say."""
+
     def __init__(self, source: BackupSource, permissions: RestorePermissions, restore_uid: str, client: Client) -> None:
         self._source, self._permissions, self._uid, self._client = source, permissions, restore_uid, client
         self._results = Results()
 
     async def restore_all(self) -> Results:
-        """Claims are there already, or were retained."""
+        """Restore every object, and return the results. Claims are only reported: an earlier stage made them."""
         async for obj in self._source.objects():
             kind, reason = self._permissions.catalog.kind_of(obj), self._permissions.why_not_allowed(obj)
             if kind is None or reason:
@@ -61,11 +65,15 @@ class ObjectRestorer:
         return self._results
 
     async def _check_claim(self, obj: Manifest) -> Result:
+        """The result for a claim: Successful if this restore created it, else Retained."""
         claim = await self._client.get(kinds.CLAIM, obj["metadata"]["name"], obj["metadata"]["namespace"])
         return (SUCCESSFUL, "") if self._is_ours(claim) else (RETAINED, "it exists")
 
     async def _apply(self, kind: Kind[Manifest], obj: Manifest) -> Result:
-        """The old object is deleted only once the server has found no fault with the new one."""
+        """Create one object, or deal with the one that has its name.
+
+        The old object is deleted only once the server has found no other fault with the new one.
+        """
         name, namespace = obj["metadata"]["name"], obj["metadata"]["namespace"]
         try:
             return await self._create(obj)
@@ -87,6 +95,7 @@ class ObjectRestorer:
         return await self._create(obj)
 
     async def _create(self, obj: Manifest) -> Result:
+        """Create an object. A Service whose node ports are in use gets new ones."""
         try:
             await self._client.create(obj)
         except ApiError as error:
@@ -97,7 +106,10 @@ class ObjectRestorer:
         return SUCCESSFUL, ""
 
     async def _merge(self, existing: Manifest, obj: Manifest, field: str) -> Result:
-        """Deleting an account would void its tokens, and deleting a binding would lock others out."""
+        """Add the missing items of a list field to the existing ServiceAccount or ClusterRoleBinding.
+
+        Deleting an account would void its tokens, and deleting a binding would lock others out.
+        """
         if existing.get("roleRef") != obj.get("roleRef"):
             return RETAINED, "it exists, and binds another role"
         present = existing.get(field) or []
@@ -106,6 +118,7 @@ class ObjectRestorer:
         return SUCCESSFUL, "merged with the one that exists"
 
     def _why_retained(self, kind: Kind[Manifest], name: str, namespace: str) -> str:
+        """The reason to keep an existing object, or "" if it is to be replaced."""
         if not replaces_existing(self._source.spec):
             return "it exists"
         if kind.group == STORK:
@@ -115,4 +128,5 @@ class ObjectRestorer:
         return ""
 
     def _is_ours(self, obj: Manifest) -> bool:
+        """Whether this restore created the object, perhaps in an earlier pass."""
         return bool(obj["metadata"].get("annotations", {}).get(RESTORED_BY) == self._uid)

@@ -1,4 +1,4 @@
-"""Which objects a restore may write."""
+"""Deciding which objects a restore may write."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,13 +15,16 @@ _EDITOR = "edit"
 
 @dataclass(frozen=True)
 class RestorePermissions:
+    """What one restore may write. A tenant's backup is limited to the rights of the ClusterRole `edit`."""
+
     catalog: Catalog
     editor_rules: Sequence[Mapping[str, Any]] | None
-    """None where there is no limit."""
+    """The rules of that ClusterRole, or None for an administrator's backup, which has no such limit."""
     verbs: Sequence[str]
 
     @staticmethod
     async def of(source: BackupSource, client: Client) -> "RestorePermissions":
+        """Read the served kinds, and for a tenant's backup the rules of `edit`."""
         rules = None
         if not source.trusted:
             rules = (await client.find(kinds.CLUSTER_ROLE, _EDITOR) or {}).get("rules") or []
@@ -32,6 +35,7 @@ class RestorePermissions:
         )
 
     def why_not_allowed(self, obj: Manifest) -> str:
+        """The reason why the object may not be restored, or "" if it may."""
         kind = self.catalog.kind_of(obj)
         if kind is None:
             return "this cluster does not serve its kind in that version, or backups do not hold it"
@@ -48,5 +52,6 @@ class RestorePermissions:
 
 
 def _allows(rule: Mapping[str, Any], group: str, plural: str, verb: str) -> bool:
+    """Whether an RBAC rule grants the verb on every object of the resource."""
     asked = (("apiGroups", group), ("resources", plural), ("verbs", verb))
     return not rule.get("resourceNames") and all({value, "*"} & set(rule.get(key, ())) for key, value in asked)

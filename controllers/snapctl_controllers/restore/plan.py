@@ -1,4 +1,4 @@
-"""What a restore will do with its volumes. Making the plan reads every file, and changes nothing."""
+"""Planning what a restore will do with its volumes. Planning reads every file of the backup, and changes nothing."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -31,6 +31,8 @@ USE_DEFAULT_CLASS = "use-default-storage-class"
 
 @dataclass(frozen=True)
 class PlannedVolume:
+    """One claim of the backup, the name that it is restored under, and how it is filled."""
+
     stored: BackupVolume
     target: Key
     to_fill: ClaimToFill | None
@@ -39,14 +41,18 @@ class PlannedVolume:
 
 @dataclass(frozen=True)
 class Plan:
+    """Everything that the Volumes stage of a restore needs, so that it downloads nothing while it waits."""
+
     spec: RestoreSpec
     volumes: Sequence[PlannedVolume]
     workloads: Sequence[ResourceEntry]
-    """In their new namespaces. Their pods would keep a claim from being replaced."""
+    """The backup's workloads, in their new namespaces. Their pods would keep a claim from being replaced."""
     missing_classes: Sequence[Manifest]
+    """The backup's StorageClasses that this cluster lacks, and that are to be created."""
 
 
 async def make_plan(source: BackupSource, restore_uid: str, ctx: Context) -> Plan:
+    """Check the whole restore and plan its volumes. Raises `FatalError` if it cannot succeed, or would lose data."""
     permissions = await RestorePermissions.of(source, ctx.client)
     async for _ in objects_of_kind(source.archive, files.CRDS, kinds.CRD):
         pass
@@ -75,10 +81,13 @@ async def make_plan(source: BackupSource, restore_uid: str, ctx: Context) -> Pla
 
 
 def _is_preexisting(claim: Claim, restore_uid: str) -> bool:
+    """Whether the claim was not created by this restore, and is not being deleted."""
     return claim.metadata.annotations.get(RESTORED_BY) != restore_uid and claim.metadata.deletion_timestamp is None
 
 
 class _VolumePlanner:
+    """Finds the snapshot and the StorageClass for each claim of a backup."""
+
     def __init__(
         self, source: BackupSource, restore_uid: str, stored_classes: Mapping[str, Manifest], ctx: Context
     ) -> None:
@@ -94,9 +103,10 @@ class _VolumePlanner:
 
     @staticmethod
     async def of(source: BackupSource, restore_uid: str, ctx: Context) -> "_VolumePlanner":
+        """Build a planner from the backup's files, and from the contents in this cluster that belong to it."""
         archive, origin = source.archive, source.archive.origin
         classes = {}
-        if source.stored.volumes:  # Stork writes these two files only then
+        if source.stored.volumes:  # Stork writes these two files only for a backup with volumes
             async for each in objects_of_kind(archive, files.STORAGE_CLASSES, kinds.STORAGE_CLASS):
                 classes[each["metadata"]["name"]] = each
         planner = _VolumePlanner(source, restore_uid, classes if source.trusted else {}, ctx)
@@ -108,6 +118,7 @@ class _VolumePlanner:
         return planner
 
     async def volume(self, claim: Manifest) -> PlannedVolume:
+        """Plan one claim: keep the one that exists, or fill a new one."""
         source, old = self._source, Key(claim["metadata"]["namespace"], claim["metadata"]["name"])
         target = Key(source.mapping[old.namespace], old.name)
         try:
@@ -122,6 +133,7 @@ class _VolumePlanner:
             raise FatalError(f"claim {old}: {failure}") from None
 
     async def _claim_to_fill(self, claim: Manifest, stored: BackupVolume) -> ClaimToFill:
+        """Build the new claim, large enough for the snapshot and of a class that can restore it."""
         content = self._content(stored)
         try:
             typed = msgspec.convert(claim, Claim)
@@ -143,6 +155,7 @@ class _VolumePlanner:
         return ClaimToFill(claim, content, f"restore-vs-{suffix}", f"restore-vsc-{suffix}", waits)
 
     def _content(self, stored: BackupVolume) -> VolumeSnapshotContent:
+        """The content that holds a volume's data: the backup's own in this cluster, else the one in its files."""
         source = self._source
         if source.synced and not source.by_admin:
             raise FatalError(
@@ -164,6 +177,7 @@ class _VolumePlanner:
         return content
 
     async def _storage_class(self, old: str) -> StorageClass:
+        """The StorageClass for a claim whose class was `old`, after spec.storageClassMapping."""
         name = self._source.spec.storage_class_mapping.get(old, old)
         if name == USE_DEFAULT_CLASS:
             classes = await self._ctx.client.list(StorageClass)

@@ -1,4 +1,4 @@
-"""What must be there before claims and objects: namespaces, CRDs and StorageClasses."""
+"""Creating what must exist before claims and objects are restored: namespaces, StorageClasses and CRDs."""
 
 import asyncio
 from contextlib import suppress
@@ -17,6 +17,7 @@ _SERVED_POLLS, _POLL_SECONDS = 100, 0.1
 
 
 async def create_prerequisites(source: BackupSource, plan: Plan, client: Client) -> None:
+    """Create the missing namespaces, StorageClasses and CRDs. Only a restore in the admin namespace does so."""
     if not source.by_admin:
         return
     stored = {}
@@ -36,6 +37,7 @@ async def create_prerequisites(source: BackupSource, plan: Plan, client: Client)
 
 
 async def _ensure_namespace(name: str, stored: Manifest, overwrite: bool, client: Client) -> None:
+    """Create the namespace, or add the stored labels and annotations to the one that exists."""
     namespace = await client.find(kinds.NAMESPACE, name)
     present = namespace["metadata"] if namespace else {}
     if present.get("deletionTimestamp"):
@@ -55,7 +57,7 @@ async def _ensure_namespace(name: str, stored: Manifest, overwrite: bool, client
 
 
 async def _wait_until_served(spec: Manifest, client: Client) -> None:
-    """Discovery cannot be watched. If it never shows, its objects fail with that reason."""
+    """Poll discovery, which cannot be watched, for a new CRD. If it never shows, its objects fail later."""
     for version in (each["name"] for each in spec["versions"] if each["served"]):
         for _ in range(_SERVED_POLLS):
             with suppress(MissingKindError):

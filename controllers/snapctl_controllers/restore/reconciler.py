@@ -1,4 +1,4 @@
-"""The life of one ApplicationRestore."""
+"""Taking one ApplicationRestore through its stages: first the volumes, then the other objects."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -34,6 +34,8 @@ _MAX_EVENTS = 10
 
 
 class RestoreReconciler:
+    """Advances each unfinished ApplicationRestore, and keeps its plan between passes."""
+
     _bulk_client: Client
 
     def __init__(self, tenancy: Tenancy) -> None:
@@ -50,10 +52,13 @@ class RestoreReconciler:
             await _RestorePass(restore, self._tenancy, self._plans, self._bulk_client, ctx).run()
 
     async def cleanup(self, restore: ApplicationRestore, ctx: Context) -> None:
+        """Forget the plan of a deleted restore. What it has restored stays."""
         self._plans.pop(restore.metadata.uid, None)
 
 
 class _RestorePass:
+    """One pass over one restore. It holds the latest version of the restore as the status is saved."""
+
     def __init__(
         self, restore: ApplicationRestore, tenancy: Tenancy, plans: dict[str, Plan], bulk_client: Client, ctx: Context
     ) -> None:
@@ -65,6 +70,7 @@ class _RestorePass:
         return self._restore.status or RestoreStatus()
 
     async def run(self) -> None:
+        """Advance as far as possible. An error is retried, unless it is fatal or the stage has timed out."""
         if self._status.last_update_timestamp is None:
             await self._save(progress.enter_stage(self._status, self._status.stage, self._ctx))
         error = await progress.try_work(self._advance())
@@ -86,6 +92,7 @@ class _RestorePass:
             await self._restore_objects()
 
     async def _plan(self) -> Plan:
+        """Return the remembered plan. If there is none for this spec, make it and create its prerequisites."""
         plan = self._plans.get(self._uid)
         if plan is None or plan.spec != self._restore.spec:
             await specs.check_unknown_fields(self._restore, self._ctx)
@@ -98,6 +105,7 @@ class _RestorePass:
         return plan
 
     async def _restore_volumes(self, plan: Plan) -> None:
+        """Advance the volumes, and enter the Applications stage once none is waited for."""
         volumes = await advance_volumes(self._restore, plan, self._ctx)
         status = replace(self._status, volumes=volumes, reason="")
         late = [each for each in volumes if each.status in (PENDING, IN_PROGRESS) and each.reason]
@@ -113,6 +121,7 @@ class _RestorePass:
                 await self._save(status)
 
     async def _restore_objects(self) -> None:
+        """Restore the objects, and set the final status."""
         source = await BackupSource.open(self._restore, self._tenancy, self._ctx)
         permissions = await RestorePermissions.of(source, self._ctx.client)
         results = await ObjectRestorer(source, permissions, self._uid, self._bulk_client).restore_all()

@@ -1,4 +1,4 @@
-"""Pure rules: a stored object as it is to be created."""
+"""Pure rules: turning an object from a backup into the object to create."""
 
 from collections.abc import Mapping
 
@@ -6,7 +6,7 @@ from snapctl_controllers.api.keys import RESTORED_BY, SCHEDULES_CREATED, STORK_S
 from snapctl_controllers.api.snapshots import GROUP
 from snapctl_controllers.common.kinds import Manifest, built_in_kind, subject_namespace
 
-# With these a claim would count as bound, or as having its schedules.
+# With these annotations a new claim would count as bound, or as already having its schedules.
 _DROPPED_CLAIM_ANNOTATIONS = (
     "pv.kubernetes.io/",
     "volume.kubernetes.io/",
@@ -18,7 +18,10 @@ _CLAIM_FIELDS = ("accessModes", "resources", "volumeMode", "volumeAttributesClas
 
 
 def for_target_namespace(obj: Manifest, mapping: Mapping[str, str], restore_uid: str) -> Manifest:
-    """It changes `obj`. The mark tells a repeated pass that the object is its own work."""
+    """Change `obj` in place for its new namespace, references to mapped namespaces included, and return it.
+
+    It is also annotated with the restore's UID, by which a repeated pass knows its own work.
+    """
     metadata = obj["metadata"]
     metadata["namespace"] = mapping.get(metadata["namespace"], "")
     metadata["annotations"][RESTORED_BY] = restore_uid
@@ -37,6 +40,7 @@ def for_target_namespace(obj: Manifest, mapping: Mapping[str, str], restore_uid:
 
 
 def _move_subject(subject: dict[str, str], mapping: Mapping[str, str]) -> None:
+    """Point an RBAC subject at its service account's new namespace."""
     if new := mapping.get(subject_namespace(subject)):
         if subject["kind"] == "ServiceAccount":
             subject["namespace"] = new
@@ -46,6 +50,7 @@ def _move_subject(subject: dict[str, str], mapping: Mapping[str, str]) -> None:
 
 
 def unbound_claim(claim: Manifest, storage_class: str, snapshot: str) -> Manifest:
+    """A copy of the claim that is bound to no volume, and restores from `snapshot`."""
     metadata = claim["metadata"]
     annotations = {
         key: value for key, value in metadata["annotations"].items() if not key.startswith(_DROPPED_CLAIM_ANNOTATIONS)
@@ -59,6 +64,7 @@ def unbound_claim(claim: Manifest, storage_class: str, snapshot: str) -> Manifes
 
 
 def without_node_ports(service: Manifest) -> Manifest:
+    """A copy of the Service without its node ports, so that the server assigns new ones."""
     spec = {key: value for key, value in service["spec"].items() if key != "healthCheckNodePort"}
     spec["ports"] = [{key: value for key, value in port.items() if key != "nodePort"} for port in spec.get("ports", ())]
     return {**service, "spec": spec}

@@ -1,4 +1,4 @@
-"""The backup that a restore reads, and how far it is believed."""
+"""Opening the backup that a restore reads, and deciding how far to trust it."""
 
 from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass
@@ -16,19 +16,28 @@ from snapctl_controllers.common.progress import is_usable
 
 @dataclass(frozen=True)
 class BackupSource:
+    """The backup that a restore reads: its files, its stored status, and how far it is trusted."""
+
     spec: RestoreSpec
     archive: Archive
     stored: BackupStatus
     synced: bool
+    """True if the backup was imported from a location."""
     by_admin: bool
-    """The restore is in the admin namespace."""
+    """True if the restore is in the admin namespace."""
     trusted: bool
-    """So was the backup. A tenant's files get a tenant's rights, whoever restores them."""
+    """True if both the restore and its backup are in the admin namespace.
+
+    A tenant's files get a tenant's rights, whoever restores them.
+    """
     mapping: Mapping[str, str]
+    """The new name of each namespace to restore."""
     location_secret: tuple[str, str]
+    """The namespace and name of the location's Secret, which the restore must not replace."""
 
     @staticmethod
     async def open(restore: ApplicationRestore, tenancy: Tenancy, ctx: Context) -> "BackupSource":
+        """Find the restore's backup and open its files. Raises `FatalError` if this restore may not use it."""
         spec, home, by_admin = restore.spec, restore.metadata.namespace, tenancy.trusts(restore)
         if not by_admin and spec.namespace_mapping not in ({}, {home: home}):
             raise FatalError(
@@ -56,7 +65,7 @@ class BackupSource:
         return BackupSource(spec, archive, record.status, is_synced(backup), by_admin, trusted, mapping, secret)
 
     async def objects(self) -> AsyncIterator[Manifest]:
-        """Those that the restore asks for, as they were stored."""
+        """Yield the backup's objects that the restore asks for, as they were stored."""
         async for obj in self.archive.objects(RESOURCES):
             kind, namespace = kinds.built_in_kind(obj), obj["metadata"]["namespace"]
             if kind == "PersistentVolume" or (kind == "Job" and not self.spec.include_optional_resource_types):
@@ -69,17 +78,19 @@ class BackupSource:
 
 
 def objects_of_kind(archive: Archive, name: str, kind: Kind[Manifest]) -> AsyncIterator[Manifest]:
+    """Yield the objects of a file that holds only one kind, with that kind filled in."""
     return archive.objects(name, {"apiVersion": kind.api_version, "kind": kind.name})
 
 
 async def _finished_backup(restore: ApplicationRestore, ctx: Context) -> ApplicationBackup:
+    """Read the restore's backup live. Raises `FatalError` if it is missing, unfinished or being deleted."""
     name = restore.spec.backup_name
     backup = await ctx.client.find(ApplicationBackup, name)
     if backup is None:
         raise FatalError(f"backup {name!r} does not exist in this namespace; correct spec.backupName")
     if backup.metadata.deletion_timestamp and not (restore.status and restore.status.stage):
         raise FatalError(f"backup {name} is being deleted; use another backup")
-    # The files have the last word. An imported backup may not have its status yet.
+    # An imported backup may not have its status yet, so only its files can tell whether it finished.
     if not (is_usable(backup.status) or is_synced(backup)):
         raise FatalError(f"backup {name} did not finish; restore it once it is Successful, or use another backup")
     if restore.spec.backup_location not in ("", backup.spec.backup_location):

@@ -7,6 +7,7 @@ from snapctl_controllers.common.specs import is_delete_policy, refuse_unsupporte
 
 
 def check_restore(spec: RestoreSpec) -> None:
+    """Raise `FatalError` if the spec is incomplete or invalid, or asks for something that we do not support."""
     refuse_unsupported(
         {
             "rancherProjectMapping": spec.rancher_project_mapping,
@@ -27,4 +28,5 @@ def check_restore(spec: RestoreSpec) -> None:
 
 
 def replaces_existing(spec: RestoreSpec) -> bool:
+    """Whether spec.replacePolicy says to replace the objects and claims that exist."""
     return is_delete_policy(spec.replace_policy, "spec.replacePolicy", by_default=False)

@@ -1,4 +1,4 @@
-"""Filling a restore's claims, each through a snapshot and a content of its own."""
+"""The Volumes stage of a restore: creating its claims, and reporting how far each has come."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,7 +18,10 @@ from snapctl_controllers.volumes.replacement import delete_old_claims
 
 
 async def advance_volumes(restore: ApplicationRestore, plan: Plan, ctx: Context) -> list[RestoreVolume]:
-    """No claim is replaced until the storage has confirmed every snapshot."""
+    """Take the next step for each volume, and return the entries for `status.volumes`.
+
+    No claim is replaced until the storage has confirmed every snapshot.
+    """
     with _fatal_if_invalid():
         problems = [
             await ensure_snapshot(each.to_fill, each.target, restore, ctx) if each.to_fill else ""
@@ -39,6 +42,7 @@ async def advance_volumes(restore: ApplicationRestore, plan: Plan, ctx: Context)
 
 
 async def _fill(volume: PlannedVolume, claim: Claim | None, restore_uid: str, ctx: Context) -> RestoreVolume:
+    """Create the new claim once its name is free, and return its entry for the status."""
     if volume.to_fill is None:
         return _entry(volume, RETAINED, "a claim of that name exists")
     if claim is None:
@@ -53,6 +57,7 @@ async def _fill(volume: PlannedVolume, claim: Claim | None, restore_uid: str, ct
 
 
 def _entry(volume: PlannedVolume, status: str, reason: str) -> RestoreVolume:
+    """A volume's entry for `status.volumes`."""
     stored = volume.stored
     return RestoreVolume(
         persistent_volume_claim=stored.persistent_volume_claim,
@@ -68,6 +73,7 @@ def _entry(volume: PlannedVolume, status: str, reason: str) -> RestoreVolume:
 
 @contextmanager
 def _fatal_if_invalid() -> Iterator[None]:
+    """Turn the API server's rejection of an invalid object into a `FatalError`."""
     try:
         yield
     except ApiError as error:

@@ -1,4 +1,4 @@
-"""Commands that hold something, such as a database's lock, until the snapshots are cut."""
+"""Running the commands that keep going in the background, holding a lock for example, until the snapshots are cut."""
 
 import asyncio
 import secrets
@@ -36,12 +36,15 @@ exit $code
 
 
 class _BackgroundCommand:
+    """One background command in one container, and the task that holds its connection open."""
+
     def __init__(self, client: Client, target: ExecTarget, command: str) -> None:
         self._waiting = asyncio.get_running_loop().create_future()
         self._execution: Execution | None = None
         self.task = asyncio.create_task(self._run(client, target, command))
 
     async def until_waiting(self) -> None:
+        """Wait until the command reaches ${WAIT_CMD}. Raises `RuleError` if it ends or takes too long."""
         seconds = execution.COMMAND_SECONDS
         await asyncio.wait([self._waiting, self.task], timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
         if self.task.done():
@@ -51,6 +54,7 @@ class _BackgroundCommand:
             raise RuleError(f"it did not reach {WAIT_CMD} within {seconds:g} s")
 
     async def end(self) -> None:
+        """Let the command continue past ${WAIT_CMD}, give it time to end, and close the connection."""
         try:
             if self._execution is not None and not self.task.done():
                 with suppress(aiohttp.ClientError, OSError):  # TimeoutError is one
@@ -62,7 +66,7 @@ class _BackgroundCommand:
         await asyncio.wait([self.task])
 
     async def _run(self, client: Client, target: ExecTarget, command: str) -> str:
-        """Why it failed, if it did."""
+        """Run the command to its end. Returns why it failed, or "" if it succeeded."""
         folder = f"/tmp/snapctl-rule-{secrets.token_hex(8)}"
         arguments = ["sh", "-c", _WRAPPER, "sh", folder, command.replace(WAIT_CMD, f"{folder}/wait")]
         try:
@@ -81,20 +85,22 @@ _by_owner: dict[str, list[_BackgroundCommand]] = {}
 
 
 async def start_background(client: Client, target: ExecTarget, command: str, owner_uid: str) -> None:
+    """Start a background command for an owner (a schedule or a backup), and wait until it reaches ${WAIT_CMD}."""
     started = _BackgroundCommand(client, target, command)
     _by_owner.setdefault(owner_uid, []).append(started)
     await started.until_waiting()
 
 
 def started_in_background(owner_uid: str) -> int:
+    """How many background commands were started for the owner since its last `end_background`."""
     return len(_by_owner.get(owner_uid, ()))
 
 
 def waiting_in_background(owner_uid: str) -> int:
-    """How many of the owner's background commands still run. Fewer than were started, and a lock was lost."""
+    """How many of the owner's background commands still run. If fewer than were started, a lock was lost."""
     return sum(not started.task.done() for started in _by_owner.get(owner_uid, ()))
 
 
 async def end_background(owner_uid: str) -> None:
-    """Let the owner's background commands go on from their wait, and give them time to end. It never fails."""
+    """Let the owner's background commands continue past their wait, and give them time to end. It never fails."""
     await asyncio.gather(*(started.end() for started in _by_owner.pop(owner_uid, ())))

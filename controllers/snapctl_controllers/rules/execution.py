@@ -1,4 +1,4 @@
-"""One command in one container, through the API server."""
+"""Running one command in one container, through the API server's exec subresource."""
 
 import asyncio
 import importlib
@@ -25,22 +25,28 @@ class RuleError(FatalError):
 
 
 class MissingRuleError(RuleError):
-    """There is no such Rule."""
+    """The named Rule does not exist."""
 
 
 @dataclass(frozen=True)
 class ExecTarget:
+    """The container in which a command runs."""
+
     namespace: str
     pod: str
     container: str
 
 
 class _Cause(msgspec.Struct):
+    """One cause in a Status. That of the reason ExitCode has the code as its message."""
+
     reason: str = ""
     message: str = ""
 
 
 class _Details(msgspec.Struct):
+    """The details of a Status."""
+
     causes: list[_Cause] | None = None
 
 
@@ -63,14 +69,17 @@ class _Status(msgspec.Struct):
 
 
 class Execution:
+    """A command that is running in a container, reached over a WebSocket."""
+
     def __init__(self, socket: aiohttp.ClientWebSocketResponse) -> None:
         self._socket = socket
 
     async def send(self, data: bytes) -> None:
+        """Write to the command's standard input."""
         await self._socket.send_bytes(_STDIN + data)
 
     async def finish(self, on_output: Callable[[bytes], None] = lambda _: None) -> None:
-        """Wait for the end. Only a status that says so is a success."""
+        """Wait for the command to end. Raises `RuleError` unless the kubelet reports success."""
         stderr = report = b""
         async for message in self._socket:
             if message.type is not aiohttp.WSMsgType.BINARY:
@@ -94,6 +103,7 @@ class Execution:
 async def execution(
     client: Client, target: ExecTarget, command: Sequence[str], *, stdin: bool = False
 ) -> AsyncIterator[Execution]:
+    """Start a command, and yield its `Execution`. A failed connection raises `RuleError`."""
     # The first import takes a second or so.
     models = await asyncio.to_thread(importlib.import_module, "kubernetes_asyncio.client")
     try:
@@ -120,6 +130,7 @@ async def execution(
 
 
 async def run_command(client: Client, target: ExecTarget, command: str) -> None:
+    """Run a shell command to its end. Raises `RuleError` if it fails or takes too long."""
     try:
         async with asyncio.timeout(COMMAND_SECONDS), execution(client, target, ["sh", "-c", command]) as running:
             await running.finish()

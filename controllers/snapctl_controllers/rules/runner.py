@@ -1,4 +1,4 @@
-"""A Rule's commands, in the pods that it selects."""
+"""Validating a Rule, and running its commands in the pods that it selects."""
 
 import asyncio
 from collections.abc import AsyncGenerator, Mapping, Sequence
@@ -19,21 +19,29 @@ _DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
 
 
 class _Container(Model):
+    """A container's name, and in a status its state."""
+
     name: str
     state: Mapping[str, Any] = {}
 
 
 class _PodSpec(Model):
+    """The containers of a pod."""
+
     containers: Sequence[_Container] = ()
     init_containers: Sequence[_Container] = ()
 
 
 class _PodStatus(Model):
+    """The phase of a pod, and the state of its containers."""
+
     phase: str = ""
     container_statuses: Sequence[_Container] = ()
 
 
 class _Pod(Resource, api_version="v1", kind="Pod"):
+    """A Pod, with the fields that choosing a container needs."""
+
     spec: _PodSpec
     status: _PodStatus
 
@@ -47,7 +55,7 @@ PERMISSIONS = [
 
 
 def check_rule(rule: Rule, *, post: bool = False) -> None:
-    """Raise `RuleError` if it cannot be run as it is."""
+    """Raise `RuleError` if the Rule is invalid. A `post` rule may have no background commands."""
     for i, item in enumerate(rule.rules):
         try:
             Selector(item.pod_selector)
@@ -70,9 +78,10 @@ def check_rule(rule: Rule, *, post: bool = False) -> None:
 async def run_rule(
     name: str, rule_namespace: str, pod_namespaces: Sequence[str], ctx: Context, *, owner_uid: str, post: bool = False
 ) -> None:
-    """Run a Rule, for up to `RULE_SECONDS`. If it succeeds, its background commands wait for `end_background`.
+    """Run a Rule in the pods of `pod_namespaces`, for up to `RULE_SECONDS`. Raises `RuleError` if a command fails.
 
-    A `post` rule may have none of those, and goes on after a failure, so as to release all that it can.
+    If it succeeds, its background commands keep waiting until `end_background(owner_uid)`. A `post` rule may have none
+    of those, and continues after a failure, so that it thaws all that it can.
     """
     rule = await _read(name, rule_namespace, ctx)
     check_rule(rule, post=post)
@@ -94,6 +103,7 @@ async def run_rule(
 
 
 async def _read(name: str, namespace: str, ctx: Context) -> Rule:
+    """Read a Rule live. Raises `RuleError` if that is not possible."""
     if not is_object_name(name):
         raise RuleError(f"{name[:60]!r} is not a Rule's name; name one in the namespace {namespace}")
     try:
@@ -106,7 +116,7 @@ async def _read(name: str, namespace: str, ctx: Context) -> Rule:
 
 
 async def _run(rule: Rule, namespaces: Sequence[str], ctx: Context, owner_uid: str) -> AsyncGenerator[str, None]:
-    """Yields each failure, once its action has ended in every pod."""
+    """Run the Rule's actions in order, and yield each failure once its action has ended in every pod."""
     for i, item in enumerate(rule.rules):
         groups = [pods for namespace in namespaces if namespace and (pods := await _running_pods(item, namespace, ctx))]
         if not groups:
@@ -118,7 +128,7 @@ async def _run(rule: Rule, namespaces: Sequence[str], ctx: Context, owner_uid: s
 
 
 async def _running_pods(item: RuleItem, namespace: str, ctx: Context) -> list[_Pod]:
-    """By name, so that a pre rule and a post rule agree on the single pod."""
+    """The running pods that an item selects, sorted so that a pre and a post rule agree on the single pod."""
     pods = await ctx.client.list(_Pod, namespace, labels=item.pod_selector, fields="status.phase=Running")
     return sorted(
         (pod for pod in pods if not _is_stopped(pod, _container(item, pod))), key=lambda pod: pod.metadata.name
@@ -126,17 +136,20 @@ async def _running_pods(item: RuleItem, namespace: str, ctx: Context) -> list[_P
 
 
 def _container(item: RuleItem, pod: _Pod) -> str:
+    """The container to run in: the item's, else the pod's only one, else its default one, else ""."""
     only = pod.spec.containers[0].name if len(pod.spec.containers) == 1 else ""
     return item.container or only or pod.metadata.annotations.get(_DEFAULT_CONTAINER, "")
 
 
 def _is_stopped(pod: _Pod, container: str) -> bool:
+    """Whether the pod's status shows that the container is not running."""
     return any(each.name == container and "running" not in each.state for each in pod.status.container_statuses)
 
 
 async def _run_action(
     action: RuleAction, item: RuleItem, pods: Sequence[_Pod], ctx: Context, owner_uid: str
 ) -> list[str]:
+    """Run one action in all the pods, several at a time, and return a message for each failure."""
     failures = []
 
     async def run_in(pod: _Pod) -> None:
@@ -150,7 +163,7 @@ async def _run_action(
             else:
                 await run_command(ctx.client, target, action.value)
         except RuleError as error:
-            # A pod that has gone writes nothing more.
+            # A failure in a pod that has gone does not matter: it no longer writes to the volume.
             if action.background or await ctx.client.find(_Pod, target.pod, target.namespace) is not None:
                 failures.append(f"failed in pod {Key.of(pod)}: {error}")
 

@@ -1,4 +1,4 @@
-"""The runs of an ApplicationBackupSchedule."""
+"""Creating and observing the runs of an ApplicationBackupSchedule."""
 
 from collections.abc import Mapping
 
@@ -15,6 +15,8 @@ from snapctl_controllers.schedule.runs import Outcome
 
 
 class BackupRunHandler(RunHandler[ApplicationBackupSchedule, ApplicationBackup]):
+    """The `RunHandler` whose runs are ApplicationBackups."""
+
     default_reclaim_policy = "Retain"
     statuses = {
         Outcome.PENDING: "Pending",
@@ -53,4 +55,5 @@ class BackupRunHandler(RunHandler[ApplicationBackupSchedule, ApplicationBackup])
 
 
 def _template(schedule: ApplicationBackupSchedule) -> BackupSpec:
+    """The schedule's `spec.template.spec`, with empty fields if it is left out."""
     return (schedule.spec.template.spec if schedule.spec.template else None) or BackupSpec()

@@ -1,4 +1,4 @@
-"""The `schedule` reconciler: its two controllers, and what wakes them."""
+"""Declares the `snapshot-schedule` and `backup-schedule` controllers: what they watch, and which rights they need."""
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
@@ -38,19 +38,23 @@ _SCHEDULES_BY_RULE = Index(
 
 
 def _of_rule(rule: Rule, cache: Cache) -> list[Key]:
+    """The schedules that name this Rule."""
     return cache[VolumeSnapshotSchedule].keys_by(_SCHEDULES_BY_RULE, Key.of(rule))
 
 
 def _of_claim(claim: Key, cache: Cache) -> list[Key]:
+    """The schedules that snapshot this claim."""
     return cache[VolumeSnapshotSchedule].keys_by(_SCHEDULES_BY_CLAIM, claim)
 
 
 def _of_class(snapshot_class: VolumeSnapshotClass, cache: Cache) -> list[Key]:
+    """The schedules of the claims whose StorageClass is named like this snapshot class."""
     claims = cache[Claim].keys_by(CLAIMS_BY_CLASS, snapshot_class.metadata.name)
     return [key for claim in claims for key in _of_claim(claim, cache)]
 
 
 def _usable(claim: Claim | None) -> object:
+    """The fields of a claim that decide whether it can be snapshotted. Only a change in them wakes its schedules."""
     return claim and (claim.phase, claim.metadata.deletion_timestamp)
 
 
@@ -62,6 +66,7 @@ def _controller(
     permissions: Sequence[Permission] = (),
     **options: Any,
 ) -> Controller[Any]:
+    """Build the controller for one kind of schedule, adding the watches and rights that both kinds need."""
     by_policy = Index(kind, lambda schedule: schedule.spec.schedule_policy_name)
 
     def of_policy(policy: Resource, cache: Cache) -> list[Key]:
@@ -95,6 +100,7 @@ def _controller(
 
 @asynccontextmanager
 async def _lifespan(runtime: Runtime) -> AsyncIterator[None]:
+    """Register the metrics and create the default policies; at shutdown, end the rules' background commands."""
     runtime.registry.register(ScheduleMetrics(runtime))
     creating = asyncio.create_task(create_default_policies(runtime))
     try:
@@ -107,6 +113,7 @@ async def _lifespan(runtime: Runtime) -> AsyncIterator[None]:
 
 
 def schedule_controllers(*, with_rules: bool) -> list[Controller[Any]]:
+    """The controllers for snapshot schedules and for backup schedules. `with_rules` is --enable-rules."""
     snapshots = _controller(
         VolumeSnapshotSchedule,
         SnapshotRunHandler(rules_enabled=with_rules),

@@ -1,4 +1,4 @@
-"""The schedules' metrics, read from their statuses at scrape time."""
+"""The Prometheus metrics of schedules."""
 
 from collections.abc import Iterator
 
@@ -10,6 +10,8 @@ from snapctl_controllers.api.schedules import ApplicationBackupSchedule, Schedul
 
 
 class ScheduleMetrics(Collector):
+    """A Prometheus collector that reports each schedule from its cached status, at scrape time."""
+
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
 

@@ -1,4 +1,4 @@
-"""Pure rules: which run is due, and when to look again."""
+"""Pure rules: which run is due, and when the schedule needs its next pass."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,6 +15,8 @@ RETRY_DELAY = timedelta(seconds=90)
 
 @dataclass(frozen=True)
 class Attempt:
+    """A run to start: attempt `number` for a `slot` of the policy section `type`, not before `at`."""
+
     type: str
     slot: datetime
     number: int
@@ -28,7 +30,10 @@ def next_attempts(
     since: datetime,
     now: datetime,
 ) -> list[Attempt]:
-    """What each section wants next. Of the slots from `since` on that were missed, only the latest counts."""
+    """The next attempt of each section: a slot that is due, a retry, or else the coming slot.
+
+    Of the slots from `since` on that were missed, only the latest is run.
+    """
     attempts = []
     for type, section in sections.items():
         last, slot = served.get(type), section.timetable.latest(now)
@@ -48,13 +53,17 @@ def next_attempts(
 
 
 def due(attempts: Sequence[Attempt], runs: Sequence[Run], now: datetime) -> Attempt | None:
-    """The oldest slot goes first, so that a busy interval cannot starve a daily run."""
+    """The attempt to start now, or None; always None while a run is under way.
+
+    The oldest slot goes first, so that a busy interval cannot starve a daily run.
+    """
     if any(run.outcome is Outcome.PENDING for run in runs):
         return None
     return min((attempt for attempt in attempts if attempt.at <= now), key=lambda each: each.slot, default=None)
 
 
 def wake_at(attempts: Sequence[Attempt], runs: Sequence[Run], timeout: timedelta, now: datetime) -> datetime | None:
+    """The next moment at which an attempt is due or a run times out, if any."""
     deadlines = [run.started + timeout for run in runs if run.outcome is Outcome.PENDING]
     return min((at for at in [*deadlines, *(attempt.at for attempt in attempts)] if at > now), default=None)
 
@@ -62,7 +71,7 @@ def wake_at(attempts: Sequence[Attempt], runs: Sequence[Run], timeout: timedelta
 def overdue_at(
     sections: Mapping[str, ParsedSection], last_success: datetime | None, since: datetime, timeout: timedelta
 ) -> datetime | None:
-    """One time-out after the first slot that no success has followed."""
+    """When the schedule becomes overdue: one time-out after the first slot that follows its last success."""
     after = max(filter(None, (last_success, since - timedelta(microseconds=1))))
     slots = filter(None, (section.timetable.following(after) for section in sections.values()))
     return min((slot + timeout for slot in slots), default=None)

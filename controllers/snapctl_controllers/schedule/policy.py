@@ -1,4 +1,4 @@
-"""Pure rules: from a policy as people write it to its timetables. Each error names the field and the fix."""
+"""Pure rules: parsing a policy, as people write it, into timetables. Each ValueError names the field and the fix."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -32,7 +32,7 @@ _FULL_SNAPSHOT = {FULL_SNAPSHOT_OPTION: "0"}
 
 @dataclass(frozen=True)
 class ParsedSection:
-    """One section of a policy."""
+    """One section of a policy, parsed: when it runs, how many runs it keeps, and their options."""
 
     timetable: Timetable
     retain: int
@@ -41,12 +41,13 @@ class ParsedSection:
     full_snapshot_day: int | None = None
 
     def options_at(self, slot: datetime) -> dict[str, str]:
+        """The options for the run of a slot. On the forceFullSnapshotDay they ask for a full snapshot."""
         full = slot.astimezone(self.zone).weekday() == self.full_snapshot_day
         return {**self.options, **(_FULL_SNAPSHOT if full else {})}
 
 
 def parse_sections(policy: Policy | None, created: datetime) -> dict[str, ParsedSection]:
-    """By Stork's type name, for a schedule made at `created`. Raises ValueError if any section is invalid."""
+    """Parse a policy's sections, keyed by Stork's type name, for a schedule made at `created`. Raises ValueError."""
     policy = policy or Policy()
     zone = parse_zone(policy.time_zone)
     sections = {}
@@ -79,7 +80,7 @@ def parse_sections(policy: Policy | None, created: datetime) -> dict[str, Parsed
 
 
 def parse_time(text: str, field: str) -> time:
-    """Without AM or PM it is the 24-hour clock."""
+    """Parse a time of day, such as 10:30PM. Without AM or PM it is on the 24-hour clock."""
     found = _TIME.fullmatch("".join(text[:_MAX_TEXT].lower().split())) if len(text) <= _MAX_TEXT else None
     if found and (found[2] or found[3]):
         hour, minute, half = int(found[1]), int(found[2] or 0), found[3]
@@ -91,7 +92,7 @@ def parse_time(text: str, field: str) -> time:
 
 
 def parse_weekday(text: str, field: str) -> int:
-    """Monday is 0."""
+    """Parse a weekday, or an unambiguous start of one, into a number. Monday is 0."""
     start = text.strip().lower().removesuffix(".").replace("weds", "wed")
     days = [number for number, name in enumerate(_WEEKDAYS) if start and f"{name}s".startswith(start)]
     if len(days) != 1:
@@ -100,6 +101,7 @@ def parse_weekday(text: str, field: str) -> int:
 
 
 def parse_cron(text: str, field: str) -> str:
+    """Check a cron expression or a macro such as @daily, and return its five fields."""
     expression = _MACROS.get(text.strip().lower(), " ".join(text[:_MAX_TEXT].split()))
     problem = "it needs five fields"
     if len(text) <= _MAX_TEXT and len(expression.split()) == 5:
@@ -115,6 +117,7 @@ def parse_cron(text: str, field: str) -> str:
 
 
 def parse_zone(text: str) -> tzinfo:
+    """Parse an IANA time zone, in any letter case. Empty text means this process's own zone."""
     if not text.strip():
         return _own_zone()
     name = _zone_names().get(text.strip().lower().replace(" ", "_"))
@@ -136,6 +139,7 @@ def _own_zone() -> tzinfo:
 
 
 def _within(number: int | None, most: int, field: str) -> int:
+    """Return the number if it is from 1 to `most`, else raise ValueError."""
     if number is None or not 1 <= number <= most:
         raise ValueError(f"{field} is {'missing' if number is None else number}; give a number from 1 to {most}")
     return number

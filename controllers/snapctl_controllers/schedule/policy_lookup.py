@@ -1,4 +1,4 @@
-"""Finding a schedule's policy, and providing the default ones."""
+"""Looking up a schedule's policy, and creating the default policies."""
 
 import asyncio
 from contextlib import suppress
@@ -26,6 +26,7 @@ _RETRY_SECONDS = 10
 
 
 def cached_policy(name: str, ctx: Context) -> Policy | None:
+    """The policy of this name from the cache, preferring the namespace's own. Raises `Blocked` if there is none."""
     if not name:
         raise Blocked("InvalidSpec", "spec.schedulePolicyName is missing; name a policy, such as default-daily-policy")
     try:
@@ -38,6 +39,7 @@ def cached_policy(name: str, ctx: Context) -> Policy | None:
 
 
 async def live_policy(name: str, ctx: Context) -> Policy | None:
+    """The policy of this name from the API server, preferring the namespace's own. None if there is none."""
     if own := await ctx.client.find(NamespacedSchedulePolicy, name):
         return own.policy
     shared = await ctx.client.find(SchedulePolicy, name)
@@ -45,6 +47,7 @@ async def live_policy(name: str, ctx: Context) -> Policy | None:
 
 
 async def create_default_policies(runtime: Runtime) -> None:
+    """Create each of Stork's default policies that is missing. It retries, unless it is forbidden."""
     for name, policy in DEFAULT_POLICIES.items():
         while not any(key.name == name for key in runtime.cache[SchedulePolicy].keys()):  # noqa: SIM118
             try:

@@ -1,4 +1,4 @@
-"""The life of one schedule, of either kind."""
+"""Reconciling a schedule of either kind: start the run that is due, prune old runs, and write the status."""
 
 import dataclasses
 from datetime import datetime, timedelta
@@ -29,12 +29,14 @@ from snapctl_controllers.schedule.run_metadata import run_metadata
 from snapctl_controllers.schedule.runs import Outcome, Run, served_slots
 
 DEFAULT_TIMEOUT = timedelta(hours=1)
-# Timers do not follow a wall clock that is set, so none is trusted for longer.
+# Timers do not notice when the wall clock is set, so we never sleep for longer than this.
 _LONGEST_SLEEP = timedelta(hours=1)
 
 
 @dataclasses.dataclass(frozen=True)
 class Settings:
+    """A schedule's spec and policy, parsed. `owns_runs` means that deleting the schedule deletes its runs."""
+
     policy: Policy | None
     sections: dict[str, ParsedSection]
     timeout: timedelta
@@ -42,6 +44,8 @@ class Settings:
 
 
 class ScheduleReconciler(Generic[R]):
+    """Reconciles the schedules of one kind. Its `RunHandler` supplies what is particular to that kind."""
+
     def __init__(self, handler: RunHandler[Any, R]) -> None:
         self._handler = handler
 
@@ -53,6 +57,8 @@ class ScheduleReconciler(Generic[R]):
 
 
 class _SchedulePass(Generic[R]):
+    """One pass over one schedule. It collects what blocks the schedule, so that the status is still written."""
+
     def __init__(self, schedule: Schedule, handler: RunHandler[Any, R], ctx: Context) -> None:
         self._schedule, self._handler, self._ctx = schedule, handler, ctx
         self._now = ctx.now().replace(microsecond=0)
@@ -68,6 +74,7 @@ class _SchedulePass(Generic[R]):
         self._since = max(self._created, self._resumed or self._created)
 
     async def run(self) -> None:
+        """Read the runs, start one if it is due, prune, ask for the next pass, and write the status."""
         settings = self._settings()
         await self._history.read(settings.timeout, self._now, self._ctx)
         try:
@@ -102,7 +109,10 @@ class _SchedulePass(Generic[R]):
             raise self._api_error
 
     def _settings(self) -> Settings:
-        """With no usable policy there are no tracks, so nothing starts and nothing is pruned."""
+        """Parse the spec and the policy.
+
+        If either is unusable there are no sections, so nothing starts or is pruned.
+        """
         spec, timeout = self._schedule.spec, DEFAULT_TIMEOUT
         try:
             try:
@@ -122,6 +132,7 @@ class _SchedulePass(Generic[R]):
             return Settings(None, {}, timeout, False)
 
     async def _start_what_is_due(self, settings: Settings) -> None:
+        """Start at most one run, and add it to the history. Raises `Blocked` if the schedule cannot run."""
         schedule, handler, runs = self._schedule, self._handler, self._history.runs
         handler.check(schedule, self._ctx)
         served = served_slots(self._before.last_slots, runs)
@@ -156,7 +167,7 @@ class _SchedulePass(Generic[R]):
         runs.append(run)
 
     async def _disown_if_retained(self) -> None:
-        """A change to Retain also saves the runs from before it."""
+        """Under Retain, remove the schedule's owner reference from its runs, so that earlier runs are kept too."""
         if self._schedule.spec.reclaim_policy.strip().lower() != "retain":
             return
         for name, obj in self._history.objects.items():
@@ -166,6 +177,7 @@ class _SchedulePass(Generic[R]):
                 self._history.objects[name] = await self._ctx.client.patch(obj, patch, guard=True)
 
     async def _prune(self, settings: Settings) -> None:
+        """Delete the runs that the policy no longer keeps."""
         history = self._history
         surplus = retention.surplus(history.runs, {type: section.retain for type, section in settings.sections.items()})
         if any(run.exists and run.outcome is not Outcome.FAILED for run in surplus):
@@ -176,7 +188,10 @@ class _SchedulePass(Generic[R]):
             history.runs.remove(run)
 
     async def _confirm_live(self, settings: Settings, surplus: list[Run]) -> None:
-        """Data is about to go on the cache's word that the policy says so and that a better run exists."""
+        """Raise `ConflictError` unless the spec, the policy and the newest good runs are still as cached.
+
+        Pruning deletes data, so the cache alone must not justify it.
+        """
         client, name = self._ctx.client, self._schedule.metadata.name
         current = cast(Schedule, await client.get(type(self._schedule), name))
         unchanged = current.spec == self._schedule.spec
@@ -198,11 +213,13 @@ class _SchedulePass(Generic[R]):
             raise ConflictError(f"schedule {name}, its policy or its newest run has changed since it was cached", 409)
 
     def _note_api_error(self, reason: str, error: ApiError) -> None:
+        """Keep an API error, to raise it once the status is written. All but a conflict show in Ready."""
         self._api_error = self._api_error or error
         if not isinstance(error, ConflictError):
             self._blocked = self._blocked or Blocked(reason, str(error))
 
     def _status(self, settings: Settings) -> ScheduleStatus:
+        """The new status, apart from the served slots and the next run's time."""
         successes = [run.started for run in self._history.runs if run.outcome is Outcome.SUCCEEDED]
         last_success = max(filter(None, [*successes, self._before.last_success_time]), default=None)
         overdue: datetime | None = None
@@ -218,6 +235,7 @@ class _SchedulePass(Generic[R]):
         )
 
     def _ready(self) -> Condition:
+        """The Ready condition: false if the schedule is blocked or suspended, or its last run failed."""
         finished = [run for run in self._history.runs if run.outcome is not Outcome.PENDING]
         last = max(finished, key=lambda run: run.started, default=None)
         if self._blocked is not None:
@@ -241,6 +259,7 @@ class _SchedulePass(Generic[R]):
         return self._ctx.condition("Pruning", True, "ByPolicy")
 
     def _record_events(self, finished: list[Run]) -> None:
+        """Record an event for each run that has just finished, and for a new fault that blocks the schedule."""
         failure = self._handler.statuses[Outcome.FAILED]
         for run in finished:
             if run.outcome is Outcome.SUCCEEDED:
@@ -254,6 +273,7 @@ class _SchedulePass(Generic[R]):
 
 
 def _timeout(text: str) -> timedelta:
+    """Parse spec.timeout. Raises ValueError."""
     try:
         seconds = parse_duration(text) if text.strip() else DEFAULT_TIMEOUT.total_seconds()
     except ValueError as error:

@@ -1,4 +1,4 @@
-"""Pure rules: which runs are no longer needed."""
+"""Pure rules: which runs a schedule no longer keeps."""
 
 from collections.abc import Mapping, Sequence
 
@@ -8,7 +8,10 @@ MAX_FAILURES = 3
 
 
 def surplus(runs: Sequence[Run], retain: Mapping[str, int]) -> list[Run]:
-    """`retain` is by type. Runs of any other type, and unfinished ones, are never surplus."""
+    """The runs to delete, given how many successes to `retain` in each section.
+
+    A few recent failures are kept too. Unfinished runs, and those of any other section, are never surplus.
+    """
     unwanted = []
     for type, count in retain.items():
         newest_first = sorted((run for run in runs if run.type == type), key=lambda run: run.started, reverse=True)

@@ -1,4 +1,4 @@
-"""What differs between the kinds of schedule."""
+"""`RunHandler`: the steps that differ between snapshot schedules and backup schedules."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -16,10 +16,12 @@ R = TypeVar("R", bound=Resource)
 
 
 class FailedStart(Exception):
-    """The attempt has failed before its run was created."""
+    """Raised when an attempt fails before its run is created, as when its pre rule fails."""
 
 
 class RunHandler(ABC, Generic[S, R]):
+    """Creates and observes the runs of one kind of schedule. `S` is the schedule's kind, and `R` the run's."""
+
     default_reclaim_policy: ClassVar[DeletionPolicy]
     statuses: ClassVar[Mapping[Outcome, str]]
     """Stork's word for each outcome, in items and as the reason of events."""
@@ -32,30 +34,32 @@ class RunHandler(ABC, Generic[S, R]):
 
     @abstractmethod
     def check(self, schedule: S, ctx: Context) -> None:
-        """Raise `Blocked` if the schedule can never run as it is."""
+        """Raise `Blocked` if the schedule cannot run as things are."""
 
     @abstractmethod
     async def start(self, schedule: S, metadata: ObjectMeta, options: Mapping[str, str], ctx: Context) -> None:
-        """Create the run. Raises `Blocked` if it has to wait."""
+        """Create the run's object. Raises `Blocked` if it has to wait."""
 
     @abstractmethod
     def observe(self, run: R) -> tuple[Outcome, str]:
-        """How the run stands, and why."""
+        """The run's outcome so far, and a message if it has failed."""
 
     async def launch(
         self, schedule: S, metadata: ObjectMeta, options: Mapping[str, str], deadline: datetime, ctx: Context
     ) -> None:
-        """`start`, and whatever has to come before it. It may also raise `FailedStart`."""
+        """Do whatever must come before a run, such as its pre rule, and then `start` it. May raise `FailedStart`."""
         await self.start(schedule, metadata, options, ctx)
 
     async def finish_rules(self, schedule: S, ctx: Context) -> bool:
-        """Do what is owed after a run, for a deleted schedule too. True if the pass must begin again."""
+        """Run a post rule that is due, even for a deleted schedule. Returns True if the pass must start again."""
         return False
 
     def pending_status(self, run: R) -> str:
+        """The text for `status.items` while the run is under way."""
         return "Pending"
 
 
 def _schedule_of(run: Resource) -> Key | None:
+    """The index key of a run: its namespace and its schedule's UID."""
     uid = run.metadata.labels.get(SCHEDULE_UID)
     return Key(run.metadata.namespace, uid) if uid else None

@@ -1,4 +1,4 @@
-"""A schedule's runs: read from the cache and the status, and written back as Stork's items."""
+"""Reading a schedule's runs from the cache and its status, and turning them back into `status.items`."""
 
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -15,6 +15,8 @@ _MAX_MESSAGE = 500
 
 
 class RunHistory(Generic[R]):
+    """The runs of one schedule during one pass. After `read`, `runs` has them all and `objects` those that exist."""
+
     def __init__(self, schedule: Schedule, handler: RunHandler[Any, R]) -> None:
         self._schedule = schedule
         self._handler = handler
@@ -37,6 +39,10 @@ class RunHistory(Generic[R]):
         self.runs: list[Run] = []
 
     async def read(self, timeout: timedelta, now: datetime, ctx: Context) -> None:
+        """Merge the runs in the cache with those in the status.
+
+        A pending run that the cache lacks is looked up live.
+        """
         metadata, cache = self._schedule.metadata, ctx.cache[self._handler.run_kind]
         found = {
             run.metadata.name: run for run in cache.by(self._handler.by_schedule, Key(metadata.namespace, metadata.uid))
@@ -58,6 +64,7 @@ class RunHistory(Generic[R]):
                 self.runs.append(replace(gone, message="it was deleted before it finished") if before.exists else gone)
 
     def newly_finished(self) -> list[Run]:
+        """The finished runs whose outcome the status does not show yet."""
         return [
             run
             for run in self.runs
@@ -69,6 +76,7 @@ class RunHistory(Generic[R]):
         ]
 
     def items(self) -> dict[str, list[RunItem]]:
+        """The runs as `status.items`: by section, oldest first."""
         items: dict[str, list[RunItem]] = {}
         for run in sorted(self.runs, key=lambda run: (run.started, run.name)):
             under_way = run.outcome is Outcome.PENDING and run.name in self.objects
@@ -90,13 +98,14 @@ class RunHistory(Generic[R]):
         return self._handler.statuses[outcome]
 
     def _run_of(self, obj: R) -> Run | None:
+        """The `Run` that a snapshot or backup stands for, or None if it is not this schedule's."""
         metadata, schedule = obj.metadata, self._schedule.metadata
         outcome, message = self._handler.observe(obj)
         if record := record_of(metadata, schedule):
             return Run(
                 metadata.name, record.type, record.started, outcome, record.slot, record.attempt, message=message
             )
-        # Stork's runs have no mark of ours: they count if the status lists them and they name the schedule.
+        # Stork's runs have no RunRecord: they count if the status lists them and they name the schedule.
         before = self._recorded.get(metadata.name)
         if (
             before

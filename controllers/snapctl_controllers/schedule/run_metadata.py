@@ -1,4 +1,4 @@
-"""How a run is named, and how it shows whose it is."""
+"""The name, labels and annotations of a run, which tie it to its schedule and slot."""
 
 from datetime import UTC, datetime
 
@@ -10,7 +10,7 @@ from snapctl_controllers.api.records import RunRecord
 from snapctl_controllers.common.names import valid_name
 
 _MAX_NAME = 63
-# Copied to a run, these would make kubectl, Helm or Argo CD take it for theirs, and prune it.
+# If a run inherited these keys, kubectl, Helm or Argo CD would take it for theirs, and prune it.
 _NOT_INHERITED = (
     "kubectl.kubernetes.io/",
     "applyset.kubernetes.io/",
@@ -21,13 +21,14 @@ _NOT_INHERITED = (
 
 
 def run_name(schedule: ObjectMeta, type: str, slot: datetime, attempt: int) -> str:
-    """The time is UTC, so that a name does not depend on who computes it."""
+    """The name of the run for a slot and attempt. The time in it is UTC, so every replica computes the same name."""
     suffix = f"-{type.lower()}-{schedule.uid[-4:]}-{slot.astimezone(UTC):%Y-%m-%d-%H%M%S}"
     suffix += f"-{attempt}" if attempt > 1 else ""
     return valid_name(schedule.name, _MAX_NAME - len(suffix)) + suffix
 
 
 def run_metadata(schedule: ObjectMeta, record: RunRecord) -> ObjectMeta:
+    """The metadata for a new run: its name, the schedule's labels and annotations, and its `RunRecord`."""
     labels, annotations = (
         {key: value for key, value in values.items() if not key.startswith(_NOT_INHERITED)}
         for values in (schedule.labels, schedule.annotations)
@@ -40,7 +41,7 @@ def run_metadata(schedule: ObjectMeta, record: RunRecord) -> ObjectMeta:
 
 
 def record_of(run: ObjectMeta, schedule: ObjectMeta) -> RunRecord | None:
-    """None unless this schedule made it. A copy under another name is not its run."""
+    """The run's `RunRecord`, or None unless this schedule created it. A copy under another name does not count."""
     try:
         record = msgspec.json.decode(run.annotations.get(RUN, ""), type=RunRecord)
     except msgspec.DecodeError:

@@ -1,4 +1,4 @@
-"""Pure rules: what a schedule's status and its runs together say has happened."""
+"""Pure rules on a schedule's runs: their outcomes, their time-outs, and the slots that they have served."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -9,6 +9,8 @@ from snapctl_controllers.api.schedules import ServedSlot
 
 
 class Outcome(Enum):
+    """How a run has ended, if it has."""
+
     PENDING = auto()
     SUCCEEDED = auto()
     PARTIAL = auto()
@@ -18,6 +20,8 @@ class Outcome(Enum):
 
 @dataclass(frozen=True)
 class Run:
+    """One snapshot or backup of a schedule. `type` is its section of the policy, such as Daily."""
+
     name: str
     type: str
     started: datetime
@@ -30,7 +34,7 @@ class Run:
 
 
 def with_timeout(run: Run, before: Run | None, timeout: timedelta, now: datetime) -> Run:
-    """The run with its time-out applied, and with the finish time that it was first seen to have."""
+    """The run, failed if it has timed out, and with the finish time that was first recorded for it (in `before`)."""
     if run.outcome is Outcome.PENDING:
         if now < run.started + timeout:
             return run
@@ -42,7 +46,10 @@ def with_timeout(run: Run, before: Run | None, timeout: timedelta, now: datetime
 
 
 def served_slots(recorded: Mapping[str, ServedSlot], runs: Iterable[Run]) -> dict[str, ServedSlot]:
-    """A run that a crash kept out of the status counts, and so does one that a user has deleted since."""
+    """The latest slot of each section that has had a run, from the status and the runs together.
+
+    So a run counts if a crash kept it out of the status, and also if a user has deleted it since.
+    """
     served = dict(recorded)
     for run in sorted(runs, key=lambda run: run.started, reverse=True):
         last = served.get(run.type)

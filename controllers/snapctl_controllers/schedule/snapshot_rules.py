@@ -1,4 +1,7 @@
-"""The rules around one scheduled snapshot. The post rule is a debt, stored on the schedule before the pre rule runs."""
+"""Running the pre rule and the post rule around one scheduled snapshot.
+
+The post rule is recorded on the schedule before the pre rule runs, so that it still runs after a crash.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -41,6 +44,7 @@ class _Verdict:
 
 
 def pending_post_rule(schedule: VolumeSnapshotSchedule) -> PendingPostRule | None:
+    """The post rule that the schedule still has to run, if any. If the record is unreadable, it is the spec's."""
     metadata = schedule.metadata
     if POST_RULE not in metadata.annotations and POST_RULE not in metadata.finalizers:
         return None
@@ -50,14 +54,17 @@ def pending_post_rule(schedule: VolumeSnapshotSchedule) -> PendingPostRule | Non
             return pending
     except msgspec.DecodeError:
         pass
-    # A post rule too many does less harm than an application left frozen.
+    # Running a post rule once too often does less harm than leaving an application frozen.
     return PendingPostRule(1, "", schedule.spec.post_exec_rule)
 
 
 async def run_pre_rule(
     schedule: VolumeSnapshotSchedule, run: str, deadline: datetime, ctx: Context
 ) -> Mapping[str, str]:
-    """Run the pre rule, and give the snapshot's annotations. However it ends, `finish_rules` is due."""
+    """Record the pending post rule, run the pre rule, and return the annotations for the snapshot.
+
+    Whether or not it succeeds, `finish_rules` must be called afterwards.
+    """
     metadata, spec = schedule.metadata, schedule.spec
     await _store(schedule, PendingPostRule(1, run, spec.post_exec_rule), ctx)
     if spec.pre_exec_rule:
@@ -66,10 +73,13 @@ async def run_pre_rule(
 
 
 async def finish_rules(schedule: VolumeSnapshotSchedule, ctx: Context, *, enabled: bool) -> bool:
-    """Pay the debt if it is due. Whether anything was written."""
+    """End the background commands and run the pending post rule, once the snapshot is cut or has failed.
+
+    Returns whether it wrote to the schedule. While it has to wait, it asks for a later pass.
+    """
     if pending_post_rule(schedule) is None:
         return False
-    schedule = await _live(schedule, ctx)  # the cache may show a debt that is paid
+    schedule = await _live(schedule, ctx)  # the cache may still show a post rule that has run
     metadata, pending = schedule.metadata, pending_post_rule(schedule)
     if pending is None:
         return False
@@ -118,7 +128,7 @@ def _judge(snapshot: VolumeSnapshot, schedule: ObjectMeta, now: datetime) -> _Ve
 async def _run_post_rule(
     pending: PendingPostRule, schedule: ObjectMeta, ctx: Context, enabled: bool
 ) -> PendingPostRule | None:
-    """What is still owed."""
+    """Run the post rule. Returns the record to keep for a retry, or None if it succeeded or we gave up."""
     if not pending.rule:
         return None
     try:
@@ -126,7 +136,7 @@ async def _run_post_rule(
             raise RuleError(DISABLED)
         await run_rule(pending.rule, schedule.namespace, [schedule.namespace], ctx, owner_uid=schedule.uid, post=True)
     except RuleError as error:
-        # Its namespace is going, or it went with the schedule: nobody will bring it back.
+        # A Rule that was deleted along with the schedule or its namespace will not come back.
         permanent = schedule.deletion_timestamp and isinstance(error, MissingRuleError)
         if pending.failures + 1 < POST_ATTEMPTS and not permanent:
             return replace(
@@ -139,7 +149,10 @@ async def _run_post_rule(
 
 
 async def _store(schedule: VolumeSnapshotSchedule, pending: PendingPostRule | None, ctx: Context) -> None:
-    """On a fresh read: rules take long, and an edit meanwhile must not make one run twice."""
+    """Write the pending post rule and its finalizer to the schedule, or remove both.
+
+    It reads the schedule afresh: rules take long, and an edit meanwhile must not make one run twice.
+    """
     live = await _live(schedule, ctx)
     finalizers = [name for name in live.metadata.finalizers if name != POST_RULE] + ([POST_RULE] if pending else [])
     changes = {"annotations": {POST_RULE: pending and _json(pending)}, "finalizers": finalizers}
@@ -147,6 +160,7 @@ async def _store(schedule: VolumeSnapshotSchedule, pending: PendingPostRule | No
 
 
 async def _live(schedule: VolumeSnapshotSchedule, ctx: Context) -> VolumeSnapshotSchedule:
+    """Read the schedule live. Raises `NotFoundError` if another has taken its name."""
     live = await ctx.client.get(VolumeSnapshotSchedule, schedule.metadata.name)
     if live.metadata.uid != schedule.metadata.uid:
         raise NotFoundError(f"schedule {schedule.metadata.name} has been replaced", 404)

@@ -1,4 +1,4 @@
-"""The runs of a VolumeSnapshotSchedule."""
+"""Creating and observing the runs of a VolumeSnapshotSchedule."""
 
 from collections.abc import Mapping
 from datetime import datetime
@@ -24,6 +24,8 @@ from snapctl_controllers.schedule.runs import Outcome
 
 
 class SnapshotRunHandler(RunHandler[VolumeSnapshotSchedule, VolumeSnapshot]):
+    """The `RunHandler` whose runs are VolumeSnapshots, with the schedule's rules around each."""
+
     default_reclaim_policy = "Delete"
     statuses = {
         Outcome.PENDING: "Pending",
@@ -60,12 +62,13 @@ class SnapshotRunHandler(RunHandler[VolumeSnapshotSchedule, VolumeSnapshot]):
         deadline: datetime,
         ctx: Context,
     ) -> None:
+        """Run the pre rule, if there is one, and create the snapshot. If either fails, run the post rule at once."""
         if snapshot_rules.pending_post_rule(schedule):
             raise Blocked(WAITING_FOR_RULE, "the post rule of the last run comes first")
         if not (schedule.spec.pre_exec_rule or schedule.spec.post_exec_rule):
             await self.start(schedule, metadata, options, ctx)
             return
-        self._class_name(schedule, ctx)  # nothing is frozen for a snapshot that would have to wait
+        self._class_name(schedule, ctx)  # raises now, so that nothing is frozen while we wait for a class
         if await ctx.client.find(VolumeSnapshot, metadata.name):
             return
         try:
@@ -74,7 +77,7 @@ class SnapshotRunHandler(RunHandler[VolumeSnapshotSchedule, VolumeSnapshot]):
                 schedule, replace(metadata, annotations={**metadata.annotations, **annotations}), options, ctx
             )
         except Exception as error:
-            # At once: the next pass may be a long backoff away.
+            # Run the post rule now: the next pass may be a long backoff away.
             live = await ctx.client.get(VolumeSnapshotSchedule, schedule.metadata.name)
             await self.finish_rules(live, ctx)
             if isinstance(error, RuleError):
@@ -99,6 +102,7 @@ class SnapshotRunHandler(RunHandler[VolumeSnapshotSchedule, VolumeSnapshot]):
         )
 
     def observe(self, run: VolumeSnapshot) -> tuple[Outcome, str]:
+        """The snapshot's outcome so far. One that has data, but an error or a failed rule, is PARTIAL."""
         if failure := run.metadata.annotations.get(RULE_FAILURE):
             return Outcome.PARTIAL if was_taken(run) else Outcome.FAILED, failure
         if UNDER_RULE in run.metadata.annotations:
@@ -111,6 +115,7 @@ class SnapshotRunHandler(RunHandler[VolumeSnapshotSchedule, VolumeSnapshot]):
         return outcome, run.status.error.message or "the driver gave no reason"
 
     def _check_rule(self, field: str, name: str, ctx: Context, *, post: bool) -> None:
+        """Raise `Blocked` if the named Rule is missing or invalid, or rules are turned off."""
         if not name:
             return
         if not self._rules_enabled:
@@ -124,11 +129,13 @@ class SnapshotRunHandler(RunHandler[VolumeSnapshotSchedule, VolumeSnapshot]):
             raise Blocked("InvalidRule", f"{field}: {error}") from None
 
     def _class_name(self, schedule: VolumeSnapshotSchedule, ctx: Context) -> str | None:
+        """The snapshot class to use, or None for the default. Raises `Blocked` if it has to wait for one."""
         claim = _bound_claim(schedule, ctx)
         return schedule.template.volume_snapshot_class_name or self._classes.choose(claim, ctx)
 
 
 def _bound_claim(schedule: VolumeSnapshotSchedule, ctx: Context) -> Claim:
+    """The schedule's claim. Raises `Blocked` unless it is bound and not being deleted."""
     name = schedule.template.persistent_volume_claim_name
     claim = ctx.cache[Claim].get(name)
     if claim is None or claim.phase != "Bound" or claim.metadata.deletion_timestamp:

@@ -1,4 +1,4 @@
-"""Pure rules: the slots of each kind of section. All times going in and out are aware."""
+"""Pure rules: computing the slots of each kind of policy section. Every datetime here has a time zone."""
 
 import calendar
 import itertools
@@ -11,6 +11,8 @@ from cronsim import CronSim
 
 
 class Timetable(Protocol):
+    """The times (slots) at which one section of a policy is due."""
+
     def latest(self, moment: datetime) -> datetime | None:
         """The last slot at or before `moment`."""
 
@@ -20,7 +22,10 @@ class Timetable(Protocol):
 
 @dataclass(frozen=True)
 class Every:
-    """Counted from `start`, never from the last run, so that lateness does not add up."""
+    """A timetable with a fixed interval.
+
+    It counts from `start`, never from the last run, so lateness does not add up.
+    """
 
     start: datetime
     interval: timedelta
@@ -35,7 +40,10 @@ class Every:
 
 @dataclass(frozen=True)
 class OnDays:
-    """A time that the clocks skip runs that much later; one that they repeat runs the first time."""
+    """A timetable for one time of day: daily, on one weekday, or on one day of the month.
+
+    When daylight saving skips that time, the slot is that much later. When it repeats, the slot is the first.
+    """
 
     at: time
     zone: tzinfo
@@ -49,6 +57,7 @@ class OnDays:
         return next(slot for slot in self._slots(moment, 1) if slot > moment)
 
     def _slots(self, moment: datetime, step: int) -> Iterator[datetime]:
+        """Yield the slots from around `moment` on: forwards if `step` is 1, backwards if it is -1."""
         today = moment.astimezone(self.zone).date()
         for offset in itertools.count(-step, step):
             if self._includes(day := today + timedelta(days=offset)):
@@ -62,6 +71,8 @@ class OnDays:
 
 @dataclass(frozen=True)
 class Cron:
+    """A timetable given by a cron expression."""
+
     expression: str
     zone: tzinfo
 

@@ -1,1 +1,1 @@
-"""The `snapshot` and `content` reconcilers."""
+"""The `snapshot` and `content` reconcilers, which replace upstream's snapshot-controller."""

@@ -1,4 +1,4 @@
-"""How many snapshots are in each state, and how old. The series are the same few however many there are."""
+"""Metrics on how many snapshots are in each state, and how old. The number of series does not grow with them."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -13,17 +13,19 @@ _STATES = ("pending", "failing", "ready", "deleting")
 
 
 def _state(snapshot: VolumeSnapshot) -> tuple[str, datetime | None]:
-    """Its state, and the moment that its age counts from."""
+    """The snapshot's state, and the moment that its age counts from."""
     metadata, status = snapshot.metadata, snapshot.status
     if metadata.deletion_timestamp:
         return "deleting", metadata.deletion_timestamp
     if status and status.ready_to_use:
         return "ready", status.creation_time or metadata.creation_timestamp
-    # Not from the error's time: one that changes its wording would look new for ever.
+    # A failing one counts from its creation: the error's time restarts whenever its wording changes.
     return "failing" if status and status.error else "pending", metadata.creation_timestamp
 
 
 class AgeMetrics(Collector):
+    """A Prometheus collector for the count of snapshots in each state, and the age of the oldest."""
+
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
 

@@ -1,7 +1,7 @@
-"""The finalizer on a claim that is being snapshotted.
+"""Keeping a claim from being deleted while a snapshot of it is taken, with a finalizer.
 
-All its snapshots share it, and no version check notices a content that appears while it is taken off. So
-it is decided for each claim, under a lock that a snapshot holds until its content exists.
+All the claim's snapshots share that finalizer, and no version check notices a content that appears while it is being
+removed. So it is decided for each claim, under a lock that a snapshot holds until its content exists.
 """
 
 import asyncio
@@ -20,12 +20,13 @@ from snapctl_controllers.snapshot.errors import CREATION_FAILED, warn_on_api_err
 
 
 def source_claim(snapshot: VolumeSnapshot) -> Key | None:
+    """The claim that the snapshot is being taken of. None once it is ready, or if we do not create its content."""
     name = snapshot.spec.source.persistent_volume_claim_name
     return Key(snapshot.metadata.namespace, name) if name and not snapshot.ready and is_dynamic(snapshot) else None
 
 
 def _claim_being_read(content: VolumeSnapshotContent) -> Key | None:
-    """Unlike a content that its snapshot still waits for, an orphan counts only while a driver is at work."""
+    """The claim that a driver is snapshotting for this content right now, even if the snapshot has gone."""
     annotations, status = content.metadata.annotations, content.status
     if content.ready or SOURCE_CLAIM not in annotations:
         return None
@@ -38,16 +39,21 @@ CONTENTS_BY_CLAIM_BEING_READ = Index(VolumeSnapshotContent, _claim_being_read)
 
 
 class ClaimGuard:
+    """Adds and removes the finalizer that protects a claim while it is being snapshotted."""
+
     def __init__(self) -> None:
         self._locks = WeakValueDictionary[Key, asyncio.Lock]()
         self._warnings = LastingWarnings()
 
     @asynccontextmanager
     async def protecting(self, claim: Claim, ctx: Context) -> AsyncIterator[None]:
-        """The claim has the finalizer throughout the block."""
+        """Add the finalizer to the claim, and keep it there throughout the block.
+
+        Raises `Blocked` if it is too late.
+        """
         async with self._lock(claim):
             if CLAIM_FINALIZER in claim.metadata.finalizers:
-                # The cache may not show yet that it has come off.
+                # The cache may not show yet that the finalizer was removed.
                 live = await ctx.client.get(Claim, claim.metadata.name)
                 if live.metadata.uid != claim.metadata.uid:
                     raise ConflictError(f"claim {Key.of(claim)} was replaced by another of the same name", 409)
@@ -58,6 +64,7 @@ class ClaimGuard:
             yield
 
     async def release(self, claim: Claim, ctx: Context) -> None:
+        """Remove the finalizer from the claim, once no snapshot or content needs it."""
         if CLAIM_FINALIZER not in claim.metadata.finalizers:
             return
         async with self._lock(claim):
@@ -74,13 +81,14 @@ class ClaimGuard:
 
 
 def claims_of_content(content: VolumeSnapshotContent, cache: Cache) -> list[Key]:
+    """The claims whose finalizer may depend on this content."""
     key = snapshot_key(content)
     snapshot = cache[VolumeSnapshot].get(key.name, key.namespace) if key.namespace else None
     return list(filter(None, (_claim_being_read(content), source_claim(snapshot) if snapshot else None)))
 
 
 async def _claim_user(claim: Key, ctx: Context) -> str | None:
-    """Whatever still needs the claim."""
+    """The snapshot or content that still needs the claim, as text for a message, or None."""
     contents = ctx.cache[VolumeSnapshotContent]
     unseen = []
     for snapshot in ctx.cache[VolumeSnapshot].by(UNREADY_SNAPSHOTS_BY_CLAIM, claim):
@@ -100,4 +108,5 @@ async def _claim_user(claim: Key, ctx: Context) -> str | None:
 
 
 def _is_under_way(content: VolumeSnapshotContent, snapshot: VolumeSnapshot) -> bool:
+    """Whether the content is this snapshot's, is taken from a volume, and is not ready yet."""
     return points_back(content, snapshot) and not content.ready and content.spec.source.snapshot_handle is None

@@ -1,4 +1,4 @@
-"""The `content` reconciler: it protects bound contents, and frees those that nothing else would."""
+"""The `content` reconciler: it adds the finalizer to bound contents, and releases those whose snapshot is gone."""
 
 from snapctl import Context
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
@@ -8,10 +8,13 @@ from snapctl_controllers.common.lasting_warnings import LastingWarnings
 
 
 class ContentReconciler:
+    """Validates each VolumeSnapshotContent, and looks after its finalizer."""
+
     def __init__(self) -> None:
         self._warnings = LastingWarnings()
 
     async def reconcile(self, content: VolumeSnapshotContent, ctx: Context) -> None:
+        """Warn of an invalid content, add the finalizer to a bound one, or release a deleted orphan."""
         metadata = content.metadata
         if not _has_one_source(content):
             message = f"content {metadata.name} must have either a volumeHandle or a snapshotHandle; re-create it"
@@ -24,7 +27,10 @@ class ContentReconciler:
             await self._release_if_orphaned(content, ctx)
 
     async def _release_if_orphaned(self, content: VolumeSnapshotContent, ctx: Context) -> None:
-        """Its driver waits for a mark that only the deletion of its snapshot sets."""
+        """Let the driver finish deleting a content whose snapshot is gone, if no data is lost by that.
+
+        The driver waits for the being-deleted annotation, which is otherwise set only when the snapshot is deleted.
+        """
         key = snapshot_key(content)
         snapshot = ctx.cache[VolumeSnapshot].get(key.name, key.namespace)
         if snapshot is None or not points_back(content, snapshot):
@@ -43,6 +49,7 @@ class ContentReconciler:
 
 
 def is_settled(content: VolumeSnapshotContent) -> bool:
+    """Whether the content needs no pass: it is valid, and has its finalizer or, once deleted, its annotation."""
     metadata = content.metadata
     if not _has_one_source(content):
         return False

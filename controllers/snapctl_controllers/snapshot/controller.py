@@ -1,4 +1,4 @@
-"""The `snapshot` reconciler: its flags, and what wakes it."""
+"""Declares the `snapshot`, `snapshot-source` and `content` controllers: what they watch, and which rights they need."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -31,13 +31,17 @@ _ANY_DEFAULT = "(default)"
 
 
 def _awaited_class(snapshot: VolumeSnapshot) -> str | None:
+    """The class that an unbound snapshot may be waiting for: the one that it names, or any default class."""
     if snapshot.status and snapshot.status.bound_volume_snapshot_content_name:
         return None
     return snapshot.spec.volume_snapshot_class_name or _ANY_DEFAULT
 
 
 def _content_to_watch(snapshot: VolumeSnapshot) -> str | None:
-    """A ready snapshot of ours needs no entry: its content points back at it."""
+    """The content name under which to index a snapshot.
+
+    A ready snapshot whose content we created needs no entry, since that content points back at it.
+    """
     return None if snapshot.ready and is_dynamic(snapshot) else content_name(snapshot)
 
 
@@ -46,25 +50,32 @@ _SNAPSHOTS_BY_CONTENT = Index(VolumeSnapshot, _content_to_watch)
 
 
 def _of_content(content: VolumeSnapshotContent, cache: Cache) -> list[Key]:
+    """The snapshots to wake for a content: the one that it refers to, and those that name it."""
     return [snapshot_key(content), *cache[VolumeSnapshot].keys_by(_SNAPSHOTS_BY_CONTENT, content.metadata.name)]
 
 
 def _of_class(snapshot_class: VolumeSnapshotClass, cache: Cache) -> list[Key]:
+    """The unbound snapshots that name this class, or wait for a default one."""
     names = (snapshot_class.metadata.name, _ANY_DEFAULT)
     return [key for name in names for key in cache[VolumeSnapshot].keys_by(_SNAPSHOTS_BY_AWAITED_CLASS, name)]
 
 
 def _of_claim(claim: Claim, cache: Cache) -> list[Key]:
+    """The snapshots to wake for a claim: its unready ones, and the one that it restores from."""
     restored = [claim.restores_from] if claim.restores_from else []
     return [*cache[VolumeSnapshot].keys_by(UNREADY_SNAPSHOTS_BY_CLAIM, Key.of(claim)), *restored]
 
 
 def _of_volume(volume: Volume, cache: Cache) -> list[Key]:
+    """The unready snapshots of the volume's claim."""
     return cache[VolumeSnapshot].keys_by(UNREADY_SNAPSHOTS_BY_CLAIM, volume.claim_key)
 
 
 def _claim_matters(old: Claim | None, new: Claim | None) -> bool:
-    """Our own finalizer coming and going is no news, and would cut the backoff of a failing snapshot short."""
+    """Whether a change to a claim should wake its snapshots.
+
+    A change to our own finalizer should not: it would cut the backoff of a failing snapshot short.
+    """
     if old is None or new is None:
         return True
     return (old.spec, old.status, old.metadata.deletion_timestamp) != (
@@ -75,6 +86,7 @@ def _claim_matters(old: Claim | None, new: Claim | None) -> bool:
 
 
 def snapshot_controllers(*, distributed: bool, keep_volume_mode: bool) -> list[Controller[Any]]:
+    """The controller for VolumeSnapshots, and the one that releases their source claims."""
     planner = ContentPlanner(installed_drivers(), distributed, keep_volume_mode)
     guard, deleter = ClaimGuard(), SnapshotDeleter()
 
@@ -118,6 +130,7 @@ def snapshot_controllers(*, distributed: bool, keep_volume_mode: bool) -> list[C
 
 
 def _source_controller(guard: ClaimGuard) -> Controller[Claim]:
+    """The controller that removes the finalizer from claims that are no longer being snapshotted."""
     return Controller(
         Claim,
         guard.release,
@@ -134,6 +147,7 @@ def _source_controller(guard: ClaimGuard) -> Controller[Claim]:
 
 
 def content_controller() -> Controller[VolumeSnapshotContent]:
+    """The controller for VolumeSnapshotContents."""
     return Controller(
         VolumeSnapshotContent,
         ContentReconciler().reconcile,

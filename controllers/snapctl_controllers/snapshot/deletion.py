@@ -1,4 +1,4 @@
-"""Letting a deleted snapshot go."""
+"""Finishing the deletion of a VolumeSnapshot: its content is deleted or retained, and its finalizers are removed."""
 
 from typing import Any
 
@@ -19,21 +19,25 @@ from snapctl_controllers.snapshot.pending_restores import PendingRestores
 
 
 def group_kind(version: str = "v1") -> Any:
+    """The VolumeGroupSnapshot kind, untyped, in one API version."""
     return untyped(f"{GROUP_SNAPSHOTS}/{version}", "VolumeGroupSnapshot", plural="volumegroupsnapshots")
 
 
 class SnapshotDeleter:
+    """Finishes the deletion of snapshots, once no group and no pending claim needs them."""
+
     def __init__(self) -> None:
         self._restores = PendingRestores()
         self._warnings = LastingWarnings()
         self._seen_deleted: TTLCache[str, bool] = TTLCache(maxsize=65536, ttl=60)
 
     def note_content_deleted(self, content: VolumeSnapshotContent) -> None:
-        """The watch showed this content deleted at its snapshot's request, so that needs no live check."""
+        """Remember that the watch showed a content deleted at its snapshot's request, which saves a live read."""
         if BEING_DELETED in content.metadata.annotations and content.spec.source.volume_handle is not None:
             self._seen_deleted[content.metadata.name] = True
 
     async def finish(self, snapshot: VolumeSnapshot, ctx: Context) -> None:
+        """Take the next step for a deleted snapshot. Under Delete, its finalizers stay until its content has gone."""
         if not any(name in snapshot.metadata.finalizers for name in SNAPSHOT_FINALIZERS):
             return
         if group := await _existing_group(snapshot, ctx):
@@ -58,6 +62,7 @@ class SnapshotDeleter:
         await ctx.change_finalizers(remove=SNAPSHOT_FINALIZERS)
 
     async def _content(self, snapshot: VolumeSnapshot, ctx: Context) -> VolumeSnapshotContent | None:
+        """The snapshot's own content, or None. A cache miss is confirmed live."""
         name = content_name(snapshot)
         if name is None:
             return None
@@ -70,7 +75,10 @@ class SnapshotDeleter:
 
 
 async def _mark_being_deleted(content: VolumeSnapshotContent, ctx: Context) -> VolumeSnapshotContent:
-    """Without the finalizer, a delete would take the content before its driver has seen it."""
+    """Annotate the content as being deleted, and make sure that it has its finalizer.
+
+    Without the finalizer, a delete would remove the content before its driver has seen it.
+    """
     changes: dict[str, object] = {}
     if BEING_DELETED not in content.metadata.annotations:
         changes["annotations"] = {BEING_DELETED: "yes"}
@@ -80,6 +88,7 @@ async def _mark_being_deleted(content: VolumeSnapshotContent, ctx: Context) -> V
 
 
 async def _existing_group(snapshot: VolumeSnapshot, ctx: Context) -> str | None:
+    """The name of the snapshot's VolumeGroupSnapshot if that still exists, read live."""
     name = group_name(snapshot)
     if not name:
         return None

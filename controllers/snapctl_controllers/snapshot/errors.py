@@ -1,4 +1,7 @@
-"""Why a snapshot cannot go on, and how failed writes become events."""
+"""The event reasons of a blocked snapshot, and two ways to report a failed write.
+
+Conflicts and NotFound pass through both unreported, since they only mean that the cache was behind.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +16,7 @@ NO_DEFAULT_CLASS = "SetDefaultSnapshotClassFailed"
 
 @contextmanager
 def warn_on_api_error(ctx: Context, reason: str) -> Iterator[None]:
+    """Record a warning event for an API error within the block, and re-raise it."""
     try:
         yield
     except (ConflictError, NotFoundError):
@@ -24,6 +28,7 @@ def warn_on_api_error(ctx: Context, reason: str) -> Iterator[None]:
 
 @contextmanager
 def block_on_api_error(reason: str) -> Iterator[None]:
+    """Turn an API error within the block into `Blocked`, so that it shows in `status.error` and is retried."""
     try:
         yield
     except (ConflictError, NotFoundError):

@@ -1,4 +1,4 @@
-"""Which node holds a volume, by the volume's node affinity."""
+"""Finding the node that holds a volume, from the volume's node affinity."""
 
 from collections.abc import Iterable
 
@@ -11,12 +11,13 @@ NODES_BY_LABEL = Index(Node, lambda node: node.metadata.labels.items())
 
 
 def named_node(volume: Volume) -> str | None:
-    """The one node that the affinity names outright. It needs no right to read nodes."""
+    """The node that the volume's affinity names, if it names exactly one. This needs no right to read nodes."""
     names = {name for term in volume.node_terms for name in _names(term) or [None]}
     return names.pop() if len(names) == 1 else None
 
 
 def first_matching_node(volume: Volume, nodes: CachedKind[Node]) -> str | None:
+    """The first node, by name, that the volume's affinity matches, if any."""
     matching = (
         node.metadata.name for term in volume.node_terms for node in _candidates(term, nodes) if _matches(term, node)
     )
@@ -24,6 +25,7 @@ def first_matching_node(volume: Volume, nodes: CachedKind[Node]) -> str | None:
 
 
 def _names(term: NodeTerm) -> list[str | None]:
+    """The node names or hostnames that an affinity term lists."""
     return [
         value
         for requirement in (*term.match_expressions, *term.match_fields)
@@ -33,6 +35,7 @@ def _names(term: NodeTerm) -> list[str | None]:
 
 
 def _candidates(term: NodeTerm, nodes: CachedKind[Node]) -> Iterable[Node]:
+    """The nodes that may match an affinity term, found through an index where possible."""
     for requirement in term.match_expressions:
         if requirement.operator == "In":
             return [node for value in requirement.values for node in nodes.by(NODES_BY_LABEL, (requirement.key, value))]

@@ -1,4 +1,4 @@
-"""Upstream's `snapshot_controller_*` metrics. They follow the watch, so nothing stays in flight by mistake."""
+"""Upstream's `snapshot_controller_*` metrics, on how long creating and deleting snapshots takes."""
 
 import time
 
@@ -13,6 +13,8 @@ _CUT, _READY, _DELETE = "CreateSnapshot", "CreateSnapshotAndReady", "DeleteSnaps
 
 
 class OperationMetrics:
+    """Times each snapshot's operations from watch events, so that none is left in flight by mistake."""
+
     def __init__(self, runtime: Runtime) -> None:
         self._contents = runtime.cache[VolumeSnapshotContent]
         # By UID and operation: when it began, and the driver as far as was known then.
@@ -55,6 +57,7 @@ class OperationMetrics:
         self._started.setdefault((snapshot.metadata.uid, operation), (time.monotonic(), self._driver(snapshot)))
 
     def _end(self, snapshot: VolumeSnapshot, operation: str, status: str) -> None:
+        """Record the duration of an operation, if it was started."""
         started = self._started.pop((snapshot.metadata.uid, operation), None)
         if started is not None:
             deleting = self._started.get((snapshot.metadata.uid, _DELETE), (0, None))
@@ -63,6 +66,7 @@ class OperationMetrics:
             self._seconds.labels(driver, operation, kind, status).observe(time.monotonic() - started[0])
 
     def _driver(self, snapshot: VolumeSnapshot) -> str | None:
+        """The driver of the snapshot's content, if the cache has that."""
         try:
             content = self._contents.get(content_name(snapshot) or "")
         except UnreadableError:

@@ -1,4 +1,4 @@
-"""The parameters of a snapshot class that are Kubernetes' own rather than the driver's."""
+"""Interpreting the `csi.storage.k8s.io/` parameters of a snapshot class, which name the driver's Secret."""
 
 import re
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ _KNOWN = {
 
 
 def secret_annotations(parameters: Mapping[str, str], snapshot: Key, content_name: str) -> dict[str, str]:
-    """The annotations that name a content's Secret. Raises ValueError if the parameters are not usable."""
+    """The annotations that tell a content's driver which Secret to use. Raises ValueError for bad parameters."""
     for key in sorted(parameters):
         # A sidecar meets such a key only after marking the content, which then can never be deleted.
         if key.startswith(RESERVED_PARAMETER_PREFIX) and key not in _KNOWN:
@@ -39,6 +39,8 @@ def secret_annotations(parameters: Mapping[str, str], snapshot: Key, content_nam
 
 
 def _expand(key: str, parameters: Mapping[str, str], tokens: Mapping[str, str]) -> str:
+    """The parameter `key`, with each ${token} in it replaced. Raises ValueError for an unknown token."""
+
     def value(token: re.Match[str]) -> str:
         if token[1] not in tokens:
             raise ValueError(f"{key} cannot use {token[0]}; use {' or '.join(f'${{{name}}}' for name in tokens)}")

@@ -1,4 +1,4 @@
-"""The claims that hold up the deletion of a snapshot."""
+"""Finding the pending claims that still restore from a deleted snapshot, and so delay its deletion."""
 
 import asyncio
 from weakref import WeakValueDictionary
@@ -19,13 +19,19 @@ TERMINATING_SNAPSHOTS_BY_NAMESPACE = Index(
 
 
 class PendingRestores:
+    """Finds the claims that block a snapshot's deletion. Deletions in one namespace share one live list."""
+
     def __init__(self) -> None:
-        # Only claims from before a deletion hold it, so a snapshot that was once found free stays free.
+        # The UIDs of snapshots that no claim blocks. That cannot change, since only claims older than a deletion count.
         self._free: TTLCache[str, bool] = TTLCache(maxsize=65536, ttl=600)
         self._listing = WeakValueDictionary[str, asyncio.Lock]()
 
     async def blocking_claims(self, snapshot: VolumeSnapshot, ctx: Context) -> list[Claim]:
-        """The cache may lack a claim made just before the deletion, so its "none" is confirmed live."""
+        """Return the pending claims that still need the deleted snapshot's data.
+
+        The cache may lack a claim made just before the deletion, so an empty answer is confirmed live. If only the live
+        list shows a claim, another pass is asked for.
+        """
         cached = ctx.cache[Claim].by(PENDING_CLAIMS_BY_SNAPSHOT, Key.of(snapshot))
         if holders := [claim for claim in cached if blocks_deletion(claim, snapshot)]:
             return holders

@@ -1,4 +1,4 @@
-"""What content a new snapshot gets. All of it is read from the cache, and nothing is written."""
+"""Choosing the class and building the content for a new snapshot. It only reads the cache, and writes nothing."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,6 +24,7 @@ from snapctl_controllers.snapshot.parameters import secret_annotations
 
 
 def named_class(name: str, cache: Cache) -> VolumeSnapshotClass:
+    """The VolumeSnapshotClass of this name. Raises `Blocked` if there is none."""
     found = cache[VolumeSnapshotClass].get(name)
     if found is None:
         raise Blocked(CLASS_MISSING, f"VolumeSnapshotClass {name} does not exist; create it")
@@ -31,6 +32,7 @@ def named_class(name: str, cache: Cache) -> VolumeSnapshotClass:
 
 
 def bound_volume(snapshot: VolumeSnapshot, cache: Cache, reason: str = CREATION_FAILED) -> tuple[Claim, Volume]:
+    """The snapshot's source claim and its volume. Raises `Blocked` with `reason` unless they are bound together."""
     name = snapshot.spec.source.persistent_volume_claim_name or ""
     claim = cache[Claim].get(name)
     if claim is None:
@@ -48,11 +50,14 @@ def bound_volume(snapshot: VolumeSnapshot, cache: Cache, reason: str = CREATION_
 
 @dataclass(frozen=True)
 class ContentPlanner:
+    """Chooses the class of a new snapshot, and builds its content."""
+
     drivers: Sequence[type[Driver]]
     distributed: bool
     keep_volume_mode: bool
 
     def snapshot_class(self, snapshot: VolumeSnapshot, cache: Cache) -> VolumeSnapshotClass:
+        """The class that the snapshot names, else the one default class of its volume's driver. Raises `Blocked`."""
         if name := snapshot.spec.volume_snapshot_class_name:
             return named_class(name, cache)
         _, volume = bound_volume(snapshot, cache, NO_DEFAULT_CLASS)
@@ -71,6 +76,7 @@ class ContentPlanner:
     def content(
         self, name: str, snapshot: VolumeSnapshot, snapshot_class: VolumeSnapshotClass, volume: Volume, cache: Cache
     ) -> VolumeSnapshotContent:
+        """Build the VolumeSnapshotContent to create. Raises `Blocked` if the class does not suit the volume."""
         class_name, driver = snapshot_class.metadata.name, snapshot_class.driver
         handles = self._handles(volume, CREATION_FAILED)
         if driver not in handles:

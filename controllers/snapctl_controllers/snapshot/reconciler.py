@@ -1,4 +1,4 @@
-"""The life of one VolumeSnapshot."""
+"""Reconciling a VolumeSnapshot: create or bind its content, and copy the content's status to it."""
 
 from typing import Any
 
@@ -17,12 +17,15 @@ from snapctl_controllers.snapshot.planning import ContentPlanner, bound_volume, 
 
 
 class SnapshotReconciler:
+    """Takes each VolumeSnapshot from creation to deletion. Whatever blocks it goes into `status.error`."""
+
     def __init__(self, planner: ContentPlanner, guard: ClaimGuard, deleter: SnapshotDeleter) -> None:
         self._planner = planner
         self._guard = guard
         self._deleter = deleter
 
     async def reconcile(self, snapshot: VolumeSnapshot, ctx: Context) -> None:
+        """Finish deleting the snapshot, or create its content, or copy the status of the content that it has."""
         if snapshot.metadata.deletion_timestamp is not None:
             await self._deleter.finish(snapshot, ctx)
             return
@@ -46,6 +49,7 @@ class SnapshotReconciler:
                 raise blocked.__cause__ from None
 
     async def _create_content(self, name: str, snapshot: VolumeSnapshot, ctx: Context) -> None:
+        """Add the finalizers to a new snapshot and its claim, and create its content."""
         snapshot_class = self._planner.snapshot_class(snapshot, ctx.cache)
         written = await _add_finalizers(snapshot, ctx, snapshot_class.deletion_policy, snapshot_class.metadata.name)
         claim, volume = bound_volume(snapshot, ctx.cache)
@@ -65,7 +69,10 @@ class SnapshotReconciler:
     async def _check_and_bind(
         self, name: str, content: VolumeSnapshotContent | None, snapshot: VolumeSnapshot, ctx: Context
     ) -> VolumeSnapshotContent:
-        """The content exists or once did: check it, and bind it if it was made by hand."""
+        """Return the content of a snapshot that should have one, binding it if it is pre-provisioned.
+
+        Raises `Blocked` if the content is missing, or belongs to another snapshot.
+        """
         class_name = snapshot.spec.volume_snapshot_class_name
         if class_name and not bound_name(snapshot) and not (content and points_back(content, snapshot)):
             named_class(class_name, ctx.cache)
@@ -88,7 +95,10 @@ class SnapshotReconciler:
     async def _protect_claim_again(
         self, snapshot: VolumeSnapshot, content: VolumeSnapshotContent, ctx: Context
     ) -> None:
-        """Upstream can take the finalizer off while a second snapshot of the claim is under way."""
+        """Put the finalizer back on the claim of a snapshot that is not cut yet.
+
+        Upstream's controller, before a hand-over, can remove it while a second snapshot of the claim is under way.
+        """
         if content.ready or was_taken(snapshot):
             return
         claim = ctx.cache[Claim].get(snapshot.spec.source.persistent_volume_claim_name or "")
@@ -101,7 +111,7 @@ class SnapshotReconciler:
 
 
 async def _add_finalizers(snapshot: VolumeSnapshot, ctx: Context, policy: str = "", class_name: str = "") -> bool:
-    """Both finalizers, and the default class, go on in one write. False if none was needed."""
+    """Add the snapshot's finalizers and fill in its default class, in one write. Returns whether it wrote."""
     present = snapshot.metadata.finalizers
     wanted = [SOURCE_FINALIZER, BOUND_FINALIZER] if policy == "Delete" else [SOURCE_FINALIZER]
     patch: dict[str, Any] = {}
@@ -116,6 +126,7 @@ async def _add_finalizers(snapshot: VolumeSnapshot, ctx: Context, policy: str = 
 
 
 async def _bind(content: VolumeSnapshotContent, snapshot: VolumeSnapshot, ctx: Context) -> VolumeSnapshotContent:
+    """Bind a pre-provisioned content by writing the snapshot's UID and class to it."""
     spec: dict[str, Any] = {}
     if not content.spec.volume_snapshot_ref.uid:
         spec["volumeSnapshotRef"] = {"uid": snapshot.metadata.uid}
@@ -132,6 +143,7 @@ async def _bind(content: VolumeSnapshotContent, snapshot: VolumeSnapshot, ctx: C
 
 
 async def _copy_status(snapshot: VolumeSnapshot, content: VolumeSnapshotContent, ctx: Context) -> None:
+    """Copy the content's status to the snapshot, and record an event when it is cut and when it is ready."""
     new = status.from_content(snapshot, content)
     if new == snapshot.status:
         return

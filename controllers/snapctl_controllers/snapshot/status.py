@@ -1,4 +1,4 @@
-"""Pure rules: whether a content is a snapshot's, and what the snapshot's status then is."""
+"""Pure rules: validating a snapshot and its content, and computing the snapshot's status."""
 
 from datetime import UTC, datetime
 
@@ -14,6 +14,7 @@ _LAST_SECOND = 253402300799  # of the year 9999
 
 
 def check_source(snapshot: VolumeSnapshot) -> None:
+    """Raise `Blocked` unless the snapshot names exactly one source."""
     source = snapshot.spec.source
     if (source.persistent_volume_claim_name is None) == (source.volume_snapshot_content_name is None):
         message = "its source must name either a claim or a content; delete this snapshot and create another"
@@ -24,7 +25,7 @@ def check_source(snapshot: VolumeSnapshot) -> None:
 
 
 def check_content(snapshot: VolumeSnapshot, content: VolumeSnapshotContent) -> None:
-    """Raise unless the content is the snapshot's, or is waiting to be bound to it."""
+    """Raise `Blocked` unless the content is the snapshot's, or is waiting to be bound to it."""
     name, source = content.metadata.name, content.spec.source
     adopting = snapshot.spec.source.volume_snapshot_content_name is not None
     if not (points_back(content, snapshot) and (was_taken(snapshot) or group_of(snapshot))):
@@ -44,6 +45,7 @@ def check_content(snapshot: VolumeSnapshot, content: VolumeSnapshotContent) -> N
 
 
 def content_missing(snapshot: VolumeSnapshot, name: str) -> Blocked:
+    """The `Blocked` error for a snapshot whose content does not exist."""
     fix = "create it"
     if is_dynamic(snapshot):
         fix = "this snapshot is never taken again, so delete it and create a new one"
@@ -51,11 +53,13 @@ def content_missing(snapshot: VolumeSnapshot, name: str) -> Blocked:
 
 
 def is_reported(snapshot: VolumeSnapshot, blocked: Blocked) -> bool:
+    """Whether `status.error` already shows this error, so that it need not be written again."""
     error = snapshot.status and snapshot.status.error
     return bool(error and error.message == str(blocked))
 
 
 def with_error(snapshot: VolumeSnapshot, blocked: Blocked, now: datetime) -> SnapshotStatus:
+    """The snapshot's status with this error in it. A problem with the class leaves `readyToUse` as it is."""
     status = snapshot.status or SnapshotStatus()
     ready = status.ready_to_use if blocked.reason in (CLASS_MISSING, NO_DEFAULT_CLASS) else False
     return replace(
@@ -64,6 +68,7 @@ def with_error(snapshot: VolumeSnapshot, blocked: Blocked, now: datetime) -> Sna
 
 
 def from_content(snapshot: VolumeSnapshot, content: VolumeSnapshotContent) -> SnapshotStatus:
+    """The snapshot's status, updated from its content's. A creation time or size that is set never changes."""
     own, its = snapshot.status or SnapshotStatus(), content.status or ContentStatus()
     created, size = own.creation_time, own.restore_size
     if created is None and its.creation_time is not None:
@@ -81,7 +86,7 @@ def from_content(snapshot: VolumeSnapshot, content: VolumeSnapshotContent) -> Sn
 
 
 def binary_quantity(size: int) -> str:
-    """As Kubernetes writes it: the largest unit that loses nothing."""
+    """Format a number of bytes as Kubernetes does, in the largest unit that loses nothing, such as 3Gi."""
     for power, unit in reversed(list(enumerate(("Ki", "Mi", "Gi", "Ti", "Pi", "Ei"), start=1))):
         if size and size % 1024**power == 0:
             return f"{size // 1024**power}{unit}"

@@ -20,7 +20,7 @@ from snapctl_controllers.common.kinds import Manifest
 
 @dataclass(frozen=True)
 class ClaimToFill:
-    """A claim to create, and the snapshot to fill it from."""
+    """A claim to create, the content with its data, and the names for the temporary snapshot and content."""
 
     claim: Manifest
     content: VolumeSnapshotContent
@@ -30,7 +30,10 @@ class ClaimToFill:
 
 
 async def ensure_snapshot(to_fill: ClaimToFill, target: Key, restore: ApplicationRestore, ctx: Context) -> str:
-    """What the claim still waits for."""
+    """Create the temporary content and snapshot that a claim restores from, unless they exist.
+
+    Returns what they still wait for, or "" once they are ready.
+    """
     source, labels = to_fill.content, {RESTORE_UID: restore.metadata.uid}
     content = ctx.cache[VolumeSnapshotContent].get(to_fill.content_name)
     if content is None:

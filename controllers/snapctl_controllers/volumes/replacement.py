@@ -1,4 +1,4 @@
-"""Refusing a replacement that would cost a claim its data and give nothing back."""
+"""Replacing claims that exist: checking that no data is lost with nothing in its place, and deleting the old ones."""
 
 from collections.abc import AsyncIterable, AsyncIterator, Collection, Mapping, Sequence
 from typing import Any
@@ -26,6 +26,11 @@ async def check_replacement(
     catalog: Catalog,
     client: Client,
 ) -> None:
+    """Raise `FatalError` if replacing would delete a claim and put none in its place.
+
+    That happens if a pod that the restore does not stop uses a claim in `refilled`, or if one of the backup's `objects`
+    owns a claim that is not restored.
+    """
     stopped = {(each.kind, each.namespace, each.name) for each in workloads}
     kept_claims_by_owner: dict[Identity, Key] = {}
     for namespace in namespace_mapping.values():
@@ -53,7 +58,10 @@ async def check_replacement(
 async def _check_pods(
     namespace: str, claims: set[str], stopped: set[Identity], catalog: Catalog, client: Client
 ) -> None:
-    """A deleted claim outlasts the restore while a pod uses it, and then goes with nothing in its place."""
+    """Raise `FatalError` if a pod uses one of the claims, and belongs to no workload in `stopped`.
+
+    Its deleted claim would outlast the restore, and then disappear with nothing in its place.
+    """
     async for pod in client.iterate(_POD, namespace):
         sources = (each.get("persistentVolumeClaim", {}) for each in pod["spec"].get("volumes", ()))
         used = claims & {each.get("claimName") for each in sources}
@@ -67,7 +75,7 @@ async def _check_pods(
 
 
 async def _ancestors(obj: Manifest, catalog: Catalog, client: Client) -> AsyncIterator[Identity]:
-    """Its owners and theirs. The search stops at a pod, whose claims are meant to go with it."""
+    """Yield the object's owners, their owners, and so on. It stops at a pod, whose claims are meant to go with it."""
     namespace, seen = obj["metadata"]["namespace"], set()
     references: list[Any] = list(obj["metadata"].get("ownerReferences", ()))
     while references:
@@ -85,6 +93,7 @@ async def _ancestors(obj: Manifest, catalog: Catalog, client: Client) -> AsyncIt
 async def delete_old_claims(
     old: list[tuple[Claim, ClaimToFill]], workloads: Sequence[ResourceEntry], ctx: Context
 ) -> None:
+    """Delete the claims to replace, and the given workloads in their namespaces, after a dry run of each new claim."""
     old = [(claim, to_fill) for claim, to_fill in old if claim.metadata.deletion_timestamp is None]
     for claim, to_fill in old:
         await _dry_run_claim(to_fill, claim.metadata.namespace, ctx)
@@ -98,7 +107,10 @@ async def delete_old_claims(
 
 
 async def _dry_run_claim(to_fill: ClaimToFill, namespace: str, ctx: Context) -> None:
-    """The server checks a claim before it notices that the name is taken. A quota has room once the old one goes."""
+    """Have the server validate a new claim without creating it, and raise if it is rejected.
+
+    Two errors are expected, and end when the old claim is deleted: that the name is taken, and that a quota is full.
+    """
     path = f"/api/v1/namespaces/{namespace}/persistentvolumeclaims"
     try:
         await ctx.client.request("POST", path, params={"dryRun": "All"}, body=to_fill.claim)

@@ -32,9 +32,9 @@ spec:
                 type: object
               directKDMP: {type: boolean}
               includeResources:
-                description: Only these objects, in the namespaces that the list mentions.
+                description: Back up only these objects, in the namespaces that this list mentions.
                 items:
-                  description: One object.
+                  description: One Kubernetes object of a backup or restore. In a status it also has the result.
                   properties:
                     group: {type: string}
                     kind: {type: string}
@@ -54,15 +54,15 @@ spec:
                 additionalProperties: {type: string}
                 type: object
               platformCredential: {type: string}
-              postExecRule: {description: A Rule to run once they are cut., type: string}
+              postExecRule: {description: A Rule to run once the snapshots are cut., type: string}
               preExecRule: {description: A Rule to run before the snapshots., type: string}
               rancherProjects:
                 additionalProperties: {type: string}
                 type: object
-              reclaimPolicy: {description: 'Delete (the default) or Retain: whether the data goes when this object does.',
-                type: string}
+              reclaimPolicy: {description: 'Delete (the default) or Retain: whether deleting this object also deletes its
+                  files and snapshots.', type: string}
               resourceTypes:
-                description: Only these kinds, in the other namespaces.
+                description: Back up only these kinds, in the namespaces that includeResources does not mention.
                 items: {type: string}
                 type: array
               selectors:
@@ -73,7 +73,7 @@ spec:
               skipServiceUpdate: {description: Keep the addresses of Services., type: boolean}
             type: object
           status:
-            description: How far the backup has come.
+            description: The progress and the result of the backup.
             properties:
               backupPath: {type: string}
               failedVolCount: {format: int64, type: integer}
@@ -84,7 +84,7 @@ spec:
               resourceCount: {format: int64, type: integer}
               resources:
                 items:
-                  description: One object.
+                  description: One Kubernetes object of a backup or restore. In a status it also has the result.
                   properties:
                     group: {type: string}
                     kind: {type: string}
@@ -101,9 +101,10 @@ spec:
               triggerTimestamp: {format: date-time, type: string}
               volumes:
                 items:
-                  description: The snapshot of one claim.
+                  description: The snapshot of one claim in a backup, and its progress.
                   properties:
                     JobSecurityContext:
+                      description: The user and group of a Stork backup job. Not used.
                       properties:
                         runAsGroup: {format: int64, type: integer}
                         runAsUser: {format: int64, type: integer}

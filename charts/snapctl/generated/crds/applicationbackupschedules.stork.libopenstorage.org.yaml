@@ -32,6 +32,7 @@ spec:
               schedulePolicyName: {description: 'A NamespacedSchedulePolicy of this namespace, else a SchedulePolicy.', type: string}
               suspend: {description: Start no runs. Old ones are still pruned., type: boolean}
               template:
+                description: The template for each backup.
                 properties:
                   spec:
                     description: What to back up, and where to.
@@ -45,9 +46,9 @@ spec:
                         type: object
                       directKDMP: {type: boolean}
                       includeResources:
-                        description: Only these objects, in the namespaces that the list mentions.
+                        description: Back up only these objects, in the namespaces that this list mentions.
                         items:
-                          description: One object.
+                          description: One Kubernetes object of a backup or restore. In a status it also has the result.
                           properties:
                             group: {type: string}
                             kind: {type: string}
@@ -67,15 +68,15 @@ spec:
                         additionalProperties: {type: string}
                         type: object
                       platformCredential: {type: string}
-                      postExecRule: {description: A Rule to run once they are cut., type: string}
+                      postExecRule: {description: A Rule to run once the snapshots are cut., type: string}
                       preExecRule: {description: A Rule to run before the snapshots., type: string}
                       rancherProjects:
                         additionalProperties: {type: string}
                         type: object
-                      reclaimPolicy: {description: 'Delete (the default) or Retain: whether the data goes when this object
-                          does.', type: string}
+                      reclaimPolicy: {description: 'Delete (the default) or Retain: whether deleting this object also deletes
+                          its files and snapshots.', type: string}
                       resourceTypes:
-                        description: Only these kinds, in the other namespaces.
+                        description: Back up only these kinds, in the namespaces that includeResources does not mention.
                         items: {type: string}
                         type: array
                       selectors:
@@ -89,7 +90,7 @@ spec:
               timeout: {description: 'How long a run may take before it counts as failed, such as 30m. By default 1h.', type: string}
             type: object
           status:
-            description: What has run, and what will.
+            description: The schedule's past runs, its next run and its health.
             properties:
               conditions:
                 description: Ready, Suspended and Pruning.
@@ -113,7 +114,7 @@ spec:
               items:
                 additionalProperties:
                   items:
-                    description: One run.
+                    description: One snapshot or backup that the schedule created, and its result.
                     properties:
                       creationTimestamp: {format: date-time, type: string}
                       deleted: {description: Whether it was deleted before it finished., type: boolean}
@@ -127,7 +128,7 @@ spec:
                 type: object
               lastSlots:
                 additionalProperties:
-                  description: The latest slot that got a run.
+                  description: The latest scheduled time for which a run was started, and how its attempts went.
                   properties:
                     attempts: {format: int64, type: integer}
                     slot: {format: date-time, type: string}

@@ -15,7 +15,7 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: Brings back the claims and objects of a backup.
+        description: A request to re-create the claims and objects of a backup.
         properties:
           apiVersion: {type: string}
           kind: {type: string}
@@ -23,7 +23,7 @@ spec:
           spec:
             description: What to restore, and where to.
             properties:
-              backupLocation: {description: 'If given, it must be the backup''s.', type: string}
+              backupLocation: {description: 'If given, it must equal the backup''s spec.backupLocation.', type: string}
               backupName: {description: An ApplicationBackup in this namespace., type: string}
               backupObjectType: {type: string}
               includeOptionalResourceTypes:
@@ -33,7 +33,7 @@ spec:
               includeResources:
                 description: Only these objects, named as in the backup.
                 items:
-                  description: One object.
+                  description: One Kubernetes object of a backup or restore. In a status it also has the result.
                   properties:
                     group: {type: string}
                     kind: {type: string}
@@ -59,7 +59,7 @@ spec:
                 type: object
             type: object
           status:
-            description: How far the restore has come.
+            description: The progress and the result of the restore.
             properties:
               finishTimestamp: {format: date-time, type: string}
               largeResourceEnabled: {type: boolean}
@@ -68,7 +68,7 @@ spec:
               resourceCount: {format: int64, type: integer}
               resources:
                 items:
-                  description: One object.
+                  description: One Kubernetes object of a backup or restore. In a status it also has the result.
                   properties:
                     group: {type: string}
                     kind: {type: string}
@@ -85,7 +85,7 @@ spec:
               totalSize: {format: int64, type: integer}
               volumes:
                 items:
-                  description: The restore of one claim.
+                  description: One claim of a restore, and its progress.
                   properties:
                     driverName: {type: string}
                     options:

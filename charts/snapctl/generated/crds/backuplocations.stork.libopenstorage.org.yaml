@@ -22,7 +22,7 @@ spec:
             description: Credentials for cloud disks. Not supported.
             properties:
               awsClusterConfig:
-                description: Amazon S3, or a server that speaks its protocol.
+                description: Settings for Amazon S3, or for a server that speaks its protocol.
                 properties:
                   accessKeyID: {type: string}
                   disableSSL: {type: boolean}
@@ -48,7 +48,7 @@ spec:
                 type: object
               encryptionKey: {type: string}
               gcpClusterConfig:
-                description: Google Cloud Storage.
+                description: Settings for Google Cloud Storage.
                 properties:
                   accountKey: {description: A service account's JSON key., type: string}
                   projectID: {description: The project in which a missing bucket is created., type: string}
@@ -59,7 +59,7 @@ spec:
             type: object
           kind: {type: string}
           location:
-            description: Where the files go.
+            description: Where the backups' files are stored, and how to reach them.
             properties:
               azureConfig:
                 description: Azure Blob Storage. Only the account's name and key, and the environment, are supported.
@@ -77,13 +77,13 @@ spec:
               encryptionKey: {description: 'Obsolete, and refused.', type: string}
               encryptionV2Key: {description: A passphrase with which every file is encrypted., type: string}
               googleConfig:
-                description: Google Cloud Storage.
+                description: Settings for Google Cloud Storage.
                 properties:
                   accountKey: {description: A service account's JSON key., type: string}
                   projectID: {description: The project in which a missing bucket is created., type: string}
                 type: object
               nfsConfig:
-                description: 'Not supported: mount the share, and use the type filesystem.'
+                description: 'Settings for an NFS share. Not supported: mount the share, and use the type filesystem.'
                 properties:
                   mountOptions: {type: string}
                   nfsIOTimeoutInSecs: {type: string}
@@ -93,7 +93,7 @@ spec:
               path: {description: 'The bucket, or a folder under the controller''s backup root.', type: string}
               repositoryPassword: {description: Not supported., type: string}
               s3Config:
-                description: Amazon S3, or a server that speaks its protocol.
+                description: Settings for Amazon S3, or for a server that speaks its protocol.
                 properties:
                   accessKeyID: {type: string}
                   disableSSL: {type: boolean}

@@ -19,7 +19,7 @@ spec:
             description: When to run, and what to keep. Each section keeps its own runs.
             properties:
               cron:
-                description: A run whenever a cron expression matches. It keeps 10.
+                description: Run whenever a cron expression matches. By default 10 runs are kept.
                 properties:
                   expression: {description: 'Five fields: minute, hour, day of the month, month, weekday.', type: string}
                   options:
@@ -30,7 +30,7 @@ spec:
                     format: int64, type: integer}
                 type: object
               daily:
-                description: A run each day. It keeps 30.
+                description: Run once a day. By default 30 runs are kept.
                 properties:
                   forceFullSnapshotDay: {description: A weekday on which Portworx is asked for a full snapshot., type: string}
                   options:
@@ -42,9 +42,10 @@ spec:
                   time: {description: 'The time of day, such as 10:30PM or 22:30.', type: string}
                 type: object
               interval:
-                description: A run at once, and then at a fixed interval counted from the schedule's creation. It keeps 10.
+                description: Run at once, and then at a fixed interval counted from the schedule's creation. By default 10
+                  runs are kept.
                 properties:
-                  intervalMinutes: {description: At least 1., format: int64, type: integer}
+                  intervalMinutes: {description: 'The minutes between runs, at least 1.', format: int64, type: integer}
                   options:
                     additionalProperties: {type: string}
                     description: Annotations for each snapshot, or options for each backup.
@@ -53,7 +54,7 @@ spec:
                     format: int64, type: integer}
                 type: object
               monthly:
-                description: A run each month. It keeps 12.
+                description: Run once a month. By default 12 runs are kept.
                 properties:
                   date: {description: 'The day of the month, from 1 to 31. In a shorter month it means the last day.', format: int64,
                     type: integer}
@@ -67,7 +68,7 @@ spec:
                 type: object
               timeZone: {description: 'An IANA zone, such as Europe/Berlin. Left out, the controller''s own.', type: string}
               weekly:
-                description: A run each week. It keeps 7.
+                description: Run once a week. By default 7 runs are kept.
                 properties:
                   day: {description: 'The weekday, such as Sunday or sun.', type: string}
                   options:

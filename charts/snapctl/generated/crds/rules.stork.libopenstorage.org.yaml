@@ -17,20 +17,20 @@ spec:
           metadata: {type: object}
           rules:
             items:
-              description: Commands for some pods.
+              description: A selection of pods, and the commands to run in them.
               properties:
                 actions:
                   items:
-                    description: One command.
+                    description: One shell command to run in each selected pod.
                     properties:
                       background: {description: 'Keep it running until the snapshots are cut. It must call ${WAIT_CMD} when
                           it is ready for them.', type: boolean}
                       runInSinglePod: {description: Run it in only the first pod by name., type: boolean}
                       type: {description: Always command., type: string}
-                      value: {description: It is run with sh -c., type: string}
+                      value: {description: The command. It is run with sh -c., type: string}
                     type: object
                   type: array
-                container: {description: 'Needed if a pod has several, and no default.', type: string}
+                container: {description: 'The container to run in. Needed if a pod has several, and no default.', type: string}
                 podSelector:
                   additionalProperties: {type: string}
                   description: The labels of the pods. Left out, every pod of the namespace.

@@ -32,7 +32,7 @@ spec:
           kind: {type: string}
           metadata: {type: object}
           spec:
-            description: Which snapshot this is, and whose.
+            description: The snapshot in storage that this content stands for, and the VolumeSnapshot that it belongs to.
             properties:
               deletionPolicy:
                 description: Whether this content and its data are deleted with the VolumeSnapshot, or retained.
@@ -82,7 +82,7 @@ spec:
             x-kubernetes-validations:
             - {message: sourceVolumeMode cannot be removed, rule: '!has(oldSelf.sourceVolumeMode) || has(self.sourceVolumeMode)'}
           status:
-            description: What the storage system reports.
+            description: What the storage system reports about the snapshot.
             properties:
               creationTime: {description: 'The moment whose data the snapshot holds, in nanoseconds since 1970.', format: int64,
                 type: integer}
@@ -94,8 +94,9 @@ spec:
                 type: object
               readyToUse: {description: Whether a volume can be restored from it., type: boolean}
               restoreSize: {description: The bytes that a restored volume needs., format: int64, minimum: 0, type: integer}
-              snapshotHandle: {description: Its name for the snapshot., type: string}
-              volumeGroupSnapshotHandle: {description: Its name for the group snapshot that this is a member of., type: string}
+              snapshotHandle: {description: The storage system's name for the snapshot., type: string}
+              volumeGroupSnapshotHandle: {description: The storage system's name for the group snapshot that this is a member
+                  of., type: string}
             type: object
         required: [spec]
         type: object

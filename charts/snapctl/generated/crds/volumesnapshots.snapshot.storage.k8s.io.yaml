@@ -64,7 +64,7 @@ spec:
             required: [source]
             type: object
           status:
-            description: How far the snapshot has come.
+            description: The progress of the snapshot, and the content that it is bound to.
             properties:
               boundVolumeSnapshotContentName: {description: The content that holds the data. Trust it only if that content
                   names this snapshot in turn., type: string}

@@ -35,8 +35,10 @@ spec:
               schedulePolicyName: {description: 'A NamespacedSchedulePolicy of this namespace, else a SchedulePolicy.', type: string}
               suspend: {description: Start no runs. Old ones are still pruned., type: boolean}
               template:
+                description: The template for each snapshot.
                 properties:
                   spec:
+                    description: The claim to snapshot, and the class to use.
                     properties:
                       persistentVolumeClaimName: {description: The claim to snapshot., type: string}
                       snapshotDataName: {description: Not supported., type: string}
@@ -47,7 +49,7 @@ spec:
               timeout: {description: 'How long a run may take before it counts as failed, such as 30m. By default 1h.', type: string}
             type: object
           status:
-            description: What has run, and what will.
+            description: The schedule's past runs, its next run and its health.
             properties:
               conditions:
                 description: Ready, Suspended and Pruning.
@@ -71,7 +73,7 @@ spec:
               items:
                 additionalProperties:
                   items:
-                    description: One run.
+                    description: One snapshot or backup that the schedule created, and its result.
                     properties:
                       creationTimestamp: {format: date-time, type: string}
                       deleted: {description: Whether it was deleted before it finished., type: boolean}
@@ -85,7 +87,7 @@ spec:
                 type: object
               lastSlots:
                 additionalProperties:
-                  description: The latest slot that got a run.
+                  description: The latest scheduled time for which a run was started, and how its attempts went.
                   properties:
                     attempts: {format: int64, type: integer}
                     slot: {format: date-time, type: string}

@@ -1,4 +1,4 @@
-"""The files of a BackupLocation, whatever stores them."""
+"""Reading and writing the files of a BackupLocation, whether it is S3, Google, Azure or a folder."""
 
 from snapctl_controllers.archive.locations.bucket import Bucket
 from snapctl_controllers.archive.locations.errors import (

@@ -1,4 +1,4 @@
-"""What holds for every type of location: safe paths, encryption, a size limit and deadlines."""
+"""`Bucket`, which adds safe paths, encryption, a size limit and deadlines to every type of location."""
 
 import asyncio
 import tempfile
@@ -19,24 +19,37 @@ T = TypeVar("T")
 
 
 class Backend(Protocol):
-    """Paths are checked, and bytes are as stored."""
+    """The raw storage behind a `Bucket`. It gets paths that are checked, and bytes that are already encrypted."""
 
-    async def put(self, path: str, file: BinaryIO) -> None: ...
+    async def put(self, path: str, file: BinaryIO) -> None:
+        """Store the whole file, or nothing."""
 
-    def get(self, path: str) -> AsyncGenerator[bytes, None]: ...
+    def get(self, path: str) -> AsyncGenerator[bytes, None]:
+        """Yield a file's bytes. Raises `MissingFileError`."""
 
-    def list(self, folder: str) -> AsyncGenerator[Sequence[str], None]: ...
+    def list(self, folder: str) -> AsyncGenerator[Sequence[str], None]:
+        """Yield the paths of the files under a folder, a page at a time."""
 
-    async def delete(self, folder: str) -> None: ...
+    async def delete(self, folder: str) -> None:
+        """Delete every file under a folder."""
 
 
 def is_safe_path(path: str) -> bool:
+    """Whether the path is relative and printable, and cannot lead out of its folder."""
     plain = path.isprintable() and "\\" not in path
     return plain and all(part not in ("", ".", "..") and len(part.encode()) <= 255 for part in path.split("/"))
 
 
 class Bucket:
-    """Paths are relative, with slashes. A prefix is a whole folder: `a/b` does not cover `a/bc/file`."""
+    """The files of one BackupLocation. `open_location` returns one.
+
+    Paths are relative, with slashes. A prefix is a whole folder: `a/b` does not cover `a/bc/file`.
+
+        bucket = await open_location(location, client, backup_root=None, trusted=False)
+        async for path in bucket.list("shop"):
+            async with bucket.read(path) as file:
+                print(path, len(file.read()))
+    """
 
     def __init__(self, name: str, backend: Backend, passphrase: bytes) -> None:
         self._name, self._backend, self._passphrase = name, backend, passphrase
@@ -45,7 +58,7 @@ class Bucket:
         return f"<Bucket of {self._name}>"
 
     async def write(self, path: str, chunks: AsyncIterable[bytes]) -> None:
-        """Store the whole file or nothing. An error of `chunks` comes through as it is."""
+        """Store the whole file or nothing. An exception that `chunks` raises is passed on unchanged."""
         self._check(path)
         too_large = LocationError(f"{self._name}: {path} would exceed {_limit()}; back up less at a time")
         # By way of a temporary file, so that the upload can be repeated and never waits for its source.
@@ -61,7 +74,10 @@ class Bucket:
 
     @asynccontextmanager
     async def read(self, path: str) -> AsyncIterator[BinaryIO]:
-        """The whole file, decrypted and authenticated. Raises `MissingFileError` or `DamagedFileError`."""
+        """Download, decrypt and authenticate a file, and yield it open.
+
+        Raises `MissingFileError` or `DamagedFileError`.
+        """
         self._check(path)
         too_large = DamagedFileError(f"{self._name}: {path} exceeds {_limit()}, so it is not read")
         async with self._temporary_file() as file:
@@ -75,7 +91,7 @@ class Bucket:
             yield file
 
     async def list(self, prefix: str) -> AsyncIterator[str]:
-        """The full path of each file under a folder, at any depth. An empty prefix is the whole bucket."""
+        """Yield the full path of each file under a folder, at any depth. An empty prefix is the whole bucket."""
         folder = prefix and self._check(prefix.removesuffix("/"))
         remaining = DEADLINE_SECONDS  # the caller's time between pages does not count
         async with aclosing(self._backend.list(folder)) as pages:
@@ -90,7 +106,7 @@ class Bucket:
                     yield path
 
     async def delete(self, prefix: str) -> None:
-        """Delete every file under a folder. That there is none is no error."""
+        """Delete every file under a folder. A missing folder is not an error."""
         folder = self._check(prefix.removesuffix("/"))
         async with self._deadline(f"deleting {folder}/", DEADLINE_SECONDS):
             await self._backend.delete(folder)
@@ -101,6 +117,7 @@ class Bucket:
         return path
 
     async def _fill(self, file: BinaryIO, chunks: AsyncIterable[bytes], too_large: LocationError) -> None:
+        """Write the chunks to a local file, and raise `too_large` once they pass the size limit."""
         batch, size = bytearray(), 0
         async for chunk in chunks:
             size += len(chunk)
@@ -114,6 +131,7 @@ class Bucket:
 
     @asynccontextmanager
     async def _deadline(self, action: str, seconds: float) -> AsyncIterator[None]:
+        """Raise `StoreUnavailableError` if the block takes longer than `seconds`."""
         try:
             async with asyncio.timeout(seconds) as deadline:
                 yield
@@ -131,6 +149,7 @@ class Bucket:
             await self._in_thread(file.close)
 
     async def _in_thread(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Run a blocking call on a temporary file in a thread, and explain any OSError."""
         try:
             return await asyncio.to_thread(work, *args, **kwargs)
         except OSError as error:

@@ -1,7 +1,8 @@
-"""The object stores. obstore fills in from the environment whatever it is not told, a session token too.
+"""Setting up obstore for S3, Google Cloud Storage and Azure.
 
-So a location's own keys always go through a credential provider, which overrides every other source. A setting that
-cannot be used raises `ValueError`, without its value.
+obstore takes from the environment whatever it is not told, a session token too. So a location's own keys always go
+through a credential provider, which overrides every other source. A setting that cannot be used raises `ValueError`,
+which never quotes the value.
 """
 
 import base64
@@ -35,6 +36,7 @@ _READ_TIMEOUT = timedelta(seconds=60)
 
 
 def open_cloud(name: str, location: Location, *, trusted: bool) -> CloudBackend:
+    """Build the backend for a cloud location. Only a `trusted` one may use the controller's own credentials."""
     if not re.fullmatch(r"[A-Za-z0-9][\w.-]{1,221}", location.path, re.ASCII):
         raise ValueError("location.path must be a bucket's name, with no slash in it")
     try:
@@ -48,6 +50,7 @@ def open_cloud(name: str, location: Location, *, trusted: bool) -> CloudBackend:
 
 
 def _s3(name: str, bucket: str, config: S3Config, trusted: bool) -> CloudBackend:
+    """Check the S3 settings, and build the backend."""
     region = config.region.strip() or "us-east-1"
     if not re.fullmatch(r"[\w-]{1,64}", region, re.ASCII):
         raise ValueError("location.s3Config.region must be a name such as us-east-1")
@@ -89,7 +92,10 @@ def _s3(name: str, bucket: str, config: S3Config, trusted: bool) -> CloudBackend
 
 
 def s3_endpoint(config: S3Config, region: str) -> str:
-    """A host and a port, no more: with a path or a query, a tenant could have any URL fetched."""
+    """The URL of the S3 server.
+
+    The setting may be only a host and a port: with a path or a query, a tenant could have any URL fetched.
+    """
     text = config.endpoint.strip().lower().rstrip("/") or "s3.amazonaws.com"
     label = r"[a-z0-9]([a-z0-9_-]{0,61}[a-z0-9])?"
     found = re.fullmatch(rf"(?:(https?)://)?(?P<host>({label}(\.{label})*\.?|\[[0-9a-f:]+\])(:\d+)?)", text, re.ASCII)
@@ -105,7 +111,7 @@ def s3_endpoint(config: S3Config, region: str) -> str:
 
 
 class _ServiceAccount(msgspec.Struct):
-    """All that is taken from a key. Its other fields could name files and URLs."""
+    """The fields that we take from a Google key. The others are ignored, since they could name files and URLs."""
 
     type: str
     client_email: str
@@ -114,6 +120,7 @@ class _ServiceAccount(msgspec.Struct):
 
 
 def _google(name: str, bucket: str, config: GoogleConfig, trusted: bool) -> CloudBackend:
+    """Check the Google settings, and build a backend that signs its own tokens with the account key."""
     settings: Any = {"base_url": GOOGLE_URL, "skip_signature": False}
     options = _options(GOOGLE_URL)
     if not config.account_key.strip():
@@ -149,6 +156,8 @@ def _google(name: str, bucket: str, config: GoogleConfig, trusted: bool) -> Clou
 
 
 def _signed_token(claims: Mapping[str, Any], key: rsa.RSAPrivateKey, key_id: str) -> str:
+    """A JWT with these claims, signed with RS256."""
+
     def encoded(data: bytes) -> bytes:
         return base64.urlsafe_b64encode(data).rstrip(b"=")
 
@@ -158,6 +167,7 @@ def _signed_token(claims: Mapping[str, Any], key: rsa.RSAPrivateKey, key_id: str
 
 
 def _azure(name: str, container: str, config: AzureConfig, trusted: bool) -> CloudBackend:
+    """Check the Azure settings, and build the backend."""
     account, key = config.storage_account_name.strip(), config.storage_account_key.strip()
     if not re.fullmatch(r"[a-z0-9]{3,24}", account):
         raise ValueError("location.azureConfig.storageAccountName must be 3 to 24 lower-case letters and digits")
@@ -183,13 +193,14 @@ def _azure(name: str, container: str, config: AzureConfig, trusted: bool) -> Clo
 
 
 def _refuse_environment(pattern: str) -> None:
-    """obstore would send these along, and cannot be told not to."""
+    """Raise ValueError if an environment variable matches. obstore would send it to a tenant's server."""
     for variable in os.environ:
         if re.fullmatch(pattern, variable, re.IGNORECASE):
             raise ValueError(f"the controller has ${variable}, and {_OWN_CREDENTIALS}; have it unset")
 
 
 def _options(endpoint: str) -> dict[str, Any]:
+    """obstore's time-outs and retry settings."""
     return {
         "client_options": {
             "allow_http": endpoint.startswith("http:"),
@@ -197,7 +208,7 @@ def _options(endpoint: str) -> dict[str, Any]:
             "read_timeout": _READ_TIMEOUT,
             "timeout": timedelta(minutes=10),
         },
-        # Few, since the reconciler retries too.
+        # Few retries, since the reconciler retries too.
         "retry_config": {
             "max_retries": 2,
             "retry_timeout": _READ_TIMEOUT,
@@ -207,6 +218,7 @@ def _options(endpoint: str) -> dict[str, Any]:
 
 
 async def _status(method: str, url: URL, **options: Any) -> int:
+    """Send one HTTP request, following no redirect, and return its status code."""
     timeout = aiohttp.ClientTimeout(_READ_TIMEOUT.total_seconds())
     async with (
         aiohttp.ClientSession(timeout=timeout, trust_env=False) as session,

@@ -1,4 +1,7 @@
-"""Stork's format: a 12-byte nonce, AES-256-GCM under the passphrase's SHA-256, and the 16-byte tag."""
+"""Encrypting and decrypting files in Stork's format.
+
+That is a 12-byte nonce, AES-256-GCM under the passphrase's SHA-256, and a 16-byte tag.
+"""
 
 import hashlib
 import os
@@ -19,7 +22,7 @@ def _cipher(passphrase: bytes, nonce: bytes, tag: bytes | None = None) -> "Ciphe
 
 
 def encrypt_in_place(file: BinaryIO, passphrase: bytes) -> None:
-    """The plaintext must follow `header(passphrase)`."""
+    """Encrypt a file that holds `header(passphrase)` followed by the plaintext."""
     file.seek(0)
     encryptor = _cipher(passphrase, file.read(_NONCE)).encryptor()
     while block := file.read(_BLOCK):
@@ -29,12 +32,12 @@ def encrypt_in_place(file: BinaryIO, passphrase: bytes) -> None:
 
 
 def header(passphrase: bytes) -> bytes:
-    """How a new file begins."""
+    """The first bytes of a new file: a random nonce, or nothing if it is not encrypted."""
     return os.urandom(_NONCE) if passphrase else b""
 
 
 def decrypt_in_place(file: BinaryIO, passphrase: bytes) -> bool:
-    """Whether the file is authentic. If not, what it now holds must not be used."""
+    """Decrypt the file, and return whether it is authentic. If not, what it now holds must not be used."""
     from cryptography.exceptions import InvalidTag
 
     size = file.seek(0, os.SEEK_END) - _NONCE - _TAG

@@ -1,15 +1,15 @@
-"""What can go wrong with a location. No message holds a key, or text that a store sent."""
+"""The exceptions of backup locations. No message holds a key, or text that a storage server sent."""
 
 from snapctl import SnapctlError
 from snapctl_controllers.common.errors import FatalError
 
 
 class LocationError(FatalError):
-    """The location, or a file in it, cannot be used until someone changes something."""
+    """The location, or a file in it, cannot be used until someone fixes it. Retrying does not help."""
 
 
 class MissingFileError(LocationError):
-    """There is no such file."""
+    """The location has no file at that path."""
 
 
 class DamagedFileError(LocationError):
@@ -17,4 +17,4 @@ class DamagedFileError(LocationError):
 
 
 class StoreUnavailableError(SnapctlError):
-    """The store does not answer, or is failing. A retry may help."""
+    """The location's server or disk does not answer, or is failing. A retry may help."""

@@ -1,4 +1,4 @@
-"""A folder under the backup root. Each step down is opened without following links, so none can be swapped in."""
+"""The backend for locations of the type filesystem: a folder under --backup-root."""
 
 import asyncio
 import errno
@@ -19,6 +19,8 @@ _FOLDER = os.O_RDONLY | os.O_DIRECTORY
 
 
 class FolderBackend:
+    """Stores files in the folder `base` under `root`. It follows no symlink, so none can redirect it elsewhere."""
+
     def __init__(self, name: str, root: Path, base: Sequence[str]) -> None:
         self._name, self._root, self._base = name, root, base
 
@@ -52,6 +54,7 @@ class FolderBackend:
             await asyncio.to_thread(self._delete, folder)
 
     def _put(self, path: str, source: BinaryIO) -> None:
+        """Write to a temporary name and rename it, so that the file appears whole."""
         parent, _, name = path.rpartition("/")
         unfinished = _UNFINISHED + secrets.token_hex(8)
         with self._folder(parent, create=True) as folder:
@@ -76,6 +79,7 @@ class FolderBackend:
         return open(descriptor, "rb")
 
     def _entries(self, path: str) -> tuple[Sequence[str], Sequence[str]]:
+        """The sorted paths of a folder's files, and of its subfolders."""
         files, folders = [], []
         with suppress(FileNotFoundError), self._folder(path) as folder, os.scandir(folder) as entries:
             for entry in entries:
@@ -87,22 +91,24 @@ class FolderBackend:
         return sorted(files), sorted(folders)
 
     def _delete(self, path: str) -> None:
+        """Remove a folder, and its parent too if that is then empty."""
         parent, _, name = path.rpartition("/")
         with self._folder(parent) as folder:
             os.close(os.open(name, _FOLDER | os.O_NOFOLLOW, dir_fd=folder))  # for a plain error if it is a link
             shutil.rmtree(name, dir_fd=folder)
         if parent:
-            # A schedule's runs would each leave a folder.
+            # Otherwise each pruned run of a schedule would leave an empty folder.
             above, _, name = parent.rpartition("/")
             with suppress(OSError), self._folder(above) as folder:
                 os.rmdir(name, dir_fd=folder)
 
     @contextmanager
     def _folder(self, path: str, *, create: bool = False) -> Iterator[int]:
+        """Open a folder one name at a time, following no link, and yield its descriptor."""
         try:
             folder = os.open(self._root, _FOLDER)
         except OSError as error:
-            # Never created: backups would go to a disk that was not meant for them.
+            # The root is never created: backups would go to a disk that was not meant for them.
             raise StoreUnavailableError(
                 f"{self._name}: cannot open the backup root: {error.strerror}; mount it, or correct --backup-root"
             ) from None
@@ -120,6 +126,7 @@ class FolderBackend:
 
     @contextmanager
     def _translating_errors(self, verb: str, path: str) -> Iterator[None]:
+        """Turn an OSError into a `LocationError` if someone must fix it, else a `StoreUnavailableError`."""
         try:
             yield
         except OSError as error:

@@ -1,4 +1,4 @@
-"""A bucket behind obstore. A tenant chooses the server, so nothing that it says is repeated in an error."""
+"""The backend for cloud locations. A tenant chooses the server, so no error repeats what the server says."""
 
 import re
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator, Sequence
@@ -15,17 +15,20 @@ _PAGE = 500
 
 
 class _NotFoundError(LocationError):
-    """The bucket or the file."""
+    """The server answered 404: the bucket or the file does not exist."""
 
 
 class CloudBackend:
+    """Stores files in an S3, Google or Azure bucket, through obstore."""
+
     def __init__(
         self, name: str, store: S3Store | GCSStore | AzureStore, create: Callable[[], Awaitable[int]] | None = None
     ) -> None:
-        """`create` asks for the bucket to be made, and gives the HTTP status."""
+        """`create` sends the request that creates a missing bucket, and returns its HTTP status."""
         self._name, self._store, self._create = name, store, create
 
     async def put(self, path: str, file: BinaryIO) -> None:
+        """Upload a file. If the bucket does not exist, create it where that is possible, and try again."""
         try:
             await self._put(path, file)
         except _NotFoundError:
@@ -64,12 +67,14 @@ class CloudBackend:
 
     @contextmanager
     def _translating_errors(self, action: str) -> Iterator[None]:
+        """Turn obstore's and aiohttp's exceptions into ours."""
         try:
             yield
         except (BaseError, OSError, aiohttp.ClientError) as error:
             raise self._error_for(action, _status_of(error)) from None
 
     def _error_for(self, action: str, status: int | None) -> Exception:
+        """The exception to raise for an HTTP status. None means that there was no answer."""
         failure = f"{self._name}: cannot {action}"
         if status is None:
             return StoreUnavailableError(f"{failure}: no usable answer; check the endpoint, its TLS and the network")
@@ -82,6 +87,7 @@ class CloudBackend:
 
 
 def _status_of(error: Exception) -> int | None:
+    """The HTTP status behind an exception, or None if the server gave none."""
     if isinstance(error, FileNotFoundError):
         return 404
     # obstore has neither a class nor a field for most HTTP errors, so only its own words have the status.

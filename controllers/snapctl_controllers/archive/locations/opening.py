@@ -1,4 +1,4 @@
-"""From a BackupLocation and its Secret to a bucket."""
+"""Opening a BackupLocation: its settings and its Secret are merged and checked, and give a `Bucket`."""
 
 import asyncio
 import re
@@ -17,7 +17,7 @@ from snapctl_controllers.archive.locations.errors import LocationError
 from snapctl_controllers.archive.locations.filesystem import FolderBackend
 from snapctl_controllers.common.names import is_object_name
 
-# A level of its own, or a namespace named like one of the administrator's folders would get that folder.
+# Tenants' folders are kept apart, or a namespace named like one of the administrator's folders would get that folder.
 TENANTS_FOLDER = "tenants"
 
 _CONFIGS: dict[str, type[Model]] = {"s3": S3Config, "google": GoogleConfig, "azure": AzureConfig}
@@ -31,9 +31,10 @@ _SUPPORTED = {
 
 
 async def open_location(location: BackupLocation, client: Client, *, backup_root: Path | None, trusted: bool) -> Bucket:
-    """`trusted` means that it is in the admin namespace. The store is not contacted; the first write makes the bucket.
+    """Check a BackupLocation's settings, and return its `Bucket`. Raises `LocationError`.
 
-    It needs the right to get Secrets. Raises `LocationError`.
+    `trusted` means that it is in the admin namespace. The client needs the right to get Secrets. The storage is not
+    contacted; the first write creates a missing bucket.
     """
     name, namespace = f"BackupLocation {Key.of(location)}", location.metadata.namespace
     try:
@@ -52,6 +53,7 @@ async def open_location(location: BackupLocation, client: Client, *, backup_root
 
 
 def _type_of(settings: Location) -> str:
+    """The location's type in lower case. Raises ValueError if it is not supported."""
     type = settings.type.strip().lower()
     if type == "nfs":
         raise ValueError("location.type nfs is not supported; mount the share at --backup-root and use filesystem")
@@ -61,6 +63,7 @@ def _type_of(settings: Location) -> str:
 
 
 async def _secret(name: str, namespace: str, client: Client) -> Mapping[str, bytes]:
+    """The data of the location's Secret, without a final newline in each value; empty if it names none."""
     if not name:
         return {}
     if not is_object_name(name):
@@ -72,6 +75,8 @@ async def _secret(name: str, namespace: str, client: Client) -> Mapping[str, byt
 
 
 def _with_secret_values(settings: Location, secret: Mapping[str, bytes]) -> Location:
+    """The location's settings, overridden by the values in its Secret."""
+
     def text(key: str) -> str:
         try:
             return secret[key].decode("utf-8-sig").strip()
@@ -96,7 +101,7 @@ def _with_secret_values(settings: Location, secret: Mapping[str, bytes]) -> Loca
 
 
 def _passphrase(settings: Location, secret: Mapping[str, bytes]) -> bytes:
-    """A key that was meant to apply never ends in plaintext."""
+    """The encryption key, or b"" for none. An unclear setting is refused, so that it never results in plaintext."""
     if "encryptionV2Key" in secret and "encryptionKey" not in secret:
         raise ValueError("its Secret has encryptionV2Key; in a Secret, call it encryptionKey")
     if secret.get("encryptionKey") == b"" and settings.encryption_v2_key:
@@ -105,6 +110,7 @@ def _passphrase(settings: Location, secret: Mapping[str, bytes]) -> bytes:
 
 
 def _refuse_unsupported(location: BackupLocation) -> None:
+    """Raise ValueError if a field is set that does not apply to the location's type."""
     settings = location.location
     if settings.encryption_key:
         raise ValueError("location.encryptionKey is obsolete; use encryptionV2Key, or encryptionKey in its Secret")
@@ -117,6 +123,7 @@ def _refuse_unsupported(location: BackupLocation) -> None:
 
 
 def _set_fields(part: msgspec.Struct | None) -> Iterator[str]:
+    """Yield the dotted path of each field that has a value."""
     for each in fields(part) if part else ():
         value = getattr(part, each.name)
         if isinstance(value, msgspec.Struct):
@@ -126,6 +133,7 @@ def _set_fields(part: msgspec.Struct | None) -> Iterator[str]:
 
 
 def _folder(name: str, path: str, root: Path | None, home: list[str]) -> Backend:
+    """Build the backend for the folder `path`, within `home` under the backup root."""
     if root is None:
         raise ValueError("the type filesystem needs a controller that was started with --backup-root")
     parts = [part for part in path.split("/") if part not in ("", ".")]
@@ -135,6 +143,7 @@ def _folder(name: str, path: str, root: Path | None, home: list[str]) -> Backend
 
 
 def _cloud(name: str, settings: Location, trusted: bool) -> Backend:
+    """Build a cloud backend. obstore is optional, so it is imported only here."""
     try:
         from snapctl_controllers.archive.locations.clouds import open_cloud
     except ModuleNotFoundError as error:

@@ -6,7 +6,7 @@ from snapctl_controllers.drivers import installed_drivers
 
 
 def waits_for_pod(claim: Claim, storage_class: StorageClass) -> bool:
-    """A driver in process restores at once, whatever the binding mode."""
+    """Whether the claim gets a volume only once a pod uses it. A driver in process restores at once in any mode."""
     at_once = claim.restores_from and any(each.name == storage_class.provisioner for each in installed_drivers())
     placed = SELECTED_NODE in claim.metadata.annotations
     return storage_class.volume_binding_mode == "WaitForFirstConsumer" and not at_once and not placed

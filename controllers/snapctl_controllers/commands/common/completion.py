@@ -1,4 +1,4 @@
-"""Names from the cluster, for the shell's Tab key."""
+"""Shell completion of object names, read from the cluster."""
 
 import asyncio
 from collections.abc import Sequence
@@ -13,6 +13,7 @@ _TIMEOUT_SECONDS = 5
 
 
 def targets(ctx: click.Context, kind_names: Sequence[KindName], before: Sequence[str], incomplete: str) -> list[str]:
+    """The completions for an argument written as NAME, KIND/NAME or KIND NAME."""
     *kind, start = [*before, *incomplete.split("/")]
     if len(kind) > 1:
         return []
@@ -21,7 +22,10 @@ def targets(ctx: click.Context, kind_names: Sequence[KindName], before: Sequence
 
 
 def names(ctx: click.Context, kind_names: Sequence[KindName], start: str) -> list[str]:
-    """Nothing if the cluster does not answer: an error would land in the middle of the user's line."""
+    """The names of the objects of these kinds that begin with `start`.
+
+    It returns none if the cluster does not answer, since an error would land in the middle of the user's line.
+    """
 
     async def fetch(session: Session) -> list[str]:
         async with asyncio.timeout(_TIMEOUT_SECONDS):

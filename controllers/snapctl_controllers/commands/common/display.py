@@ -1,4 +1,4 @@
-"""All that the commands print. Any text may come from the cluster, so none reaches the terminal unescaped."""
+"""Printing lines, tables, JSON and YAML. Any text may come from the cluster, so none reaches the terminal unescaped."""
 
 import json
 import sys
@@ -18,15 +18,17 @@ _UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
 
 
 class Report(msgspec.Struct, rename="camel"):
-    """What -o prints. Every field is always there, and none is ever renamed."""
+    """The base class of what -o prints. Scripts rely on it, so every field is always there and none is ever renamed."""
 
 
 def plain(text: str, style: str = "") -> Text:
+    """Text that is safe to print: escaped, on one line, and within the terminal's encoding."""
     encoding = sys.stdout.encoding or "utf-8"
     return Text(printable(text).encode(encoding, "backslashreplace").decode(encoding), style)
 
 
 def say(*parts: Text | str, indent: int = 0, err: bool = False) -> None:
+    """Print the parts on one line, to standard error if `err` is set."""
     line = Text(" ").join(part if isinstance(part, Text) else plain(part) for part in parts)
     Console(stderr=err, soft_wrap=True).print(Text(" " * indent) + line)
 
@@ -37,12 +39,13 @@ def show_warnings(warnings: Iterable[str]) -> None:
 
 
 def show_data(report: Report, output: str) -> None:
+    """Print a report as JSON or YAML."""
     data = msgspec.to_builtins(report)
     click.echo(json.dumps(data, indent=2) if output == "json" else yaml.safe_dump(data, sort_keys=False).rstrip())
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[Text | str]]) -> None:
-    """Like kubectl's: a row is one line however narrow the terminal is, so grep and copying work."""
+    """Print a table as kubectl does: each row is one line however narrow the terminal is, so grep works."""
     lines = [[plain(title, "bold") for title in header]]
     lines += [[cell if isinstance(cell, Text) else plain(cell) for cell in row] for row in rows]
     widths = [max(cell_len(cell.plain) for cell in column) for column in zip(*lines, strict=True)]
@@ -56,7 +59,7 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[Text | str]]) -> N
 
 
 def span(length: timedelta) -> str:
-    """Its two largest units, such as 3d4h."""
+    """Format a duration in its two largest units, such as 3d4h."""
     left, parts = int(abs(length.total_seconds())), list[str]()
     for unit, seconds in _UNITS:
         count, left = divmod(left, seconds)
@@ -66,4 +69,5 @@ def span(length: timedelta) -> str:
 
 
 def relative(moment: datetime, now: datetime) -> str:
+    """Format a moment relative to now, such as "in 5m" or "2h ago"."""
     return "now" if moment == now else f"in {span(moment - now)}" if moment > now else f"{span(now - moment)} ago"

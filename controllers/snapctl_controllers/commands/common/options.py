@@ -1,4 +1,4 @@
-"""The flags, arguments and exit codes that the commands for people share."""
+"""The flags, arguments and exit codes that the commands share."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -15,12 +15,14 @@ TIMED_OUT = 4
 
 
 class _Format(click.Choice[str]):
+    """The click type of --output. It also takes kubectl's spelling, -o=json."""
+
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
         return super().convert(value.removeprefix("="), param, ctx)  # click leaves the = of -o=json in
 
 
 class Name(click.ParamType[str]):
-    """The name of an object. With a noun, it is completed from the cluster."""
+    """The click type for an object's name. Given a kind, it completes names from the cluster."""
 
     name = "name"
 
@@ -42,6 +44,7 @@ class Name(click.ParamType[str]):
 
 
 def _seconds(ctx: click.Context, param: click.Parameter, text: str) -> float:
+    """The click callback that parses a duration into seconds."""
     from snapctl import parse_duration
 
     try:
@@ -51,6 +54,8 @@ def _seconds(ctx: click.Context, param: click.Parameter, text: str) -> float:
 
 
 def _combined(*decorators: Callable[[F], F]) -> Callable[[F], F]:
+    """One decorator that applies all of these, in the order written."""
+
     def decorate(command: F) -> F:
         for decorator in reversed(decorators):
             command = decorator(command)
@@ -60,7 +65,7 @@ def _combined(*decorators: Callable[[F], F]) -> Callable[[F], F]:
 
 
 def common_options(command: F) -> F:
-    """`output`, and the three that `session.run` takes."""
+    """Add --output, and the --namespace, --context and --kubeconfig that `session.run` takes."""
     decorate: Callable[[F], F] = _combined(
         click.option("--namespace", "-n", type=Name(NAMESPACE), help="[default: the context's]"),
         click.option("--context", help="The kubeconfig's context to use."),
@@ -76,6 +81,7 @@ def common_options(command: F) -> F:
 
 
 def wait_options(command: F) -> F:
+    """Add --wait/--no-wait and --timeout."""
     decorate: Callable[[F], F] = _combined(
         click.option("--wait/--no-wait", default=True, help="Whether to wait until it is done.  [default: wait]"),
         click.option(
@@ -93,6 +99,11 @@ def wait_options(command: F) -> F:
 def target_argument(
     metavar: str, kind_names: Sequence[KindName], *, required: bool = True, files: bool = False
 ) -> Callable[[F], F]:
+    """Add the argument `target`, which names one object of these kinds.
+
+    With `files`, a file name in its place gets a hint to use -f.
+    """
+
     def parse(ctx: click.Context, _: click.Parameter, words: Sequence[str]) -> object:
         if ctx.resilient_parsing or not words:
             return words or None

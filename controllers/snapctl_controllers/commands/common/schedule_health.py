@@ -1,4 +1,4 @@
-"""Pure rules: how a schedule is doing, by its status."""
+"""Pure rules: judging a schedule's health from its status."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -7,12 +7,14 @@ from snapctl import Condition
 from snapctl_controllers.api.schedules import WAITING_REASONS, Schedule
 from snapctl_controllers.commands.common.display import span
 
-# A suspended schedule comes last, since it takes nothing from a claim that another one protects.
+# Suspended comes last, since a claim that another schedule protects is still protected.
 WORST_FIRST = ("Overdue", "Failing", "Waiting", "Protected", "Suspended")
 
 
 @dataclass(frozen=True)
 class Health:
+    """The state of a schedule or claim, such as Protected or Overdue, and the cause of any other than Protected."""
+
     state: str
     cause: str = ""
     advice: str = ""
@@ -24,11 +26,12 @@ class Health:
 
 
 def condition_of(schedule: Schedule, type: str) -> Condition | None:
+    """The schedule's condition of this type, if it has one."""
     return next((each for each in schedule.status.conditions if each.type == type), None) if schedule.status else None
 
 
 def health_of(schedule: Schedule, now: datetime) -> Health:
-    """Overdue goes by the clock, so that it shows even when the controller is down."""
+    """Judge a schedule's health. Overdue is decided by the clock, so that it shows even when the controller is down."""
     status, ready = schedule.status, condition_of(schedule, "Ready")
     if schedule.spec.suspend:
         return Health("Suspended", "no runs start", "set spec.suspend to false")

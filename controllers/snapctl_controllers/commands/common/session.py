@@ -1,4 +1,4 @@
-"""One command's connection to the cluster."""
+"""A command's connection to the cluster, with reads that tolerate missing rights and CRDs."""
 
 import asyncio
 import builtins
@@ -24,7 +24,7 @@ _PAGE_SIZE = 500
 
 
 class Namespace(Resource, api_version="v1"):
-    pass
+    """A Namespace, of which completion needs only the name."""
 
 
 KINDS: dict[str, type[Resource]] = {
@@ -44,7 +44,10 @@ KINDS: dict[str, type[Resource]] = {
 
 
 class Session:
-    """`client` raises when a read is refused. The methods here go on without it, and note that in `warnings`."""
+    """The client and namespace of one command, and the warnings that it has gathered.
+
+    `client` raises when a read is forbidden. `list` and `find` carry on without the data, and add to `warnings`.
+    """
 
     def __init__(self, client: Client, namespace: str | None) -> None:
         self.client = client
@@ -52,7 +55,10 @@ class Session:
         self.warnings: builtins.list[str] = []
 
     async def list(self, kind: type[R], namespace: str | None = None, fields: str = "") -> builtins.list[R] | None:
-        """None if it is forbidden. A kind that is not installed has no objects."""
+        """List the readable objects of a kind.
+
+        Returns None if that is forbidden, and [] if the kind is not installed.
+        """
         source, token = self.client.source(kind, namespace=namespace, fields=fields), ""
         found: builtins.list[Any] = []
         try:
@@ -70,7 +76,7 @@ class Session:
             return None if isinstance(error, ForbiddenError) else []
 
     async def find(self, kind: type[R], name: str) -> R | None:
-        """None also if it cannot be read."""
+        """Get an object in the command's namespace. Returns None if it does not exist or may not be read."""
         try:
             return await self.client.find(kind, name, self.namespace)
         except (ForbiddenError, MissingKindError) as error:
@@ -78,7 +84,7 @@ class Session:
             return None
 
     async def find_target(self, target: Target) -> builtins.list[Resource]:
-        """At least one object, in the order of the target's kinds."""
+        """Get the objects that the target may mean, in the order of its kinds. Raises if there is none."""
         found, errors = [], []
         for kind_name in target.kind_names:
             try:
@@ -103,6 +109,8 @@ class Session:
 def run(
     work: Callable[[Session], Awaitable[T]], *, kubeconfig: str | None, context: str | None, namespace: str | None
 ) -> T:
+    """Connect to the cluster, run `work` with a `Session`, and return its result."""
+
     async def connected() -> T:
         async with connect(kubeconfig, context=context) as client:
             return await work(Session(client, namespace))

@@ -1,4 +1,4 @@
-"""Objects as kubectl's users name them: NAME, KIND/NAME or KIND NAME."""
+"""Parsing an object's name as kubectl's users write it: NAME, KIND/NAME or KIND NAME."""
 
 import re
 from collections.abc import Sequence
@@ -11,16 +11,21 @@ from snapctl_controllers.common.names import is_object_name
 
 @dataclass(frozen=True)
 class KindName:
-    """A kind, known without importing it. The first of `words` is the one that we print."""
+    """A kind's name, and the words that users may type for it. The first of `words` is the one that we print.
+
+    It avoids importing the kind, which would slow --help down.
+    """
 
     kind: str
     words: Sequence[str]
 
     def is_called(self, word: str) -> bool:
+        """Whether a typed word means this kind, ignoring letter case and any API group after a dot."""
         return word.lower().partition(".")[0] in self.words
 
 
 def _kind_name(kind: str, *words: str) -> KindName:
+    """Build a `KindName` from its short words, adding the kind's own name and all the plurals."""
     singulars = [*words, kind.lower()]
     return KindName(kind, [*singulars, *(re.sub("y$", "ie", word) + "s" for word in singulars)])
 
@@ -38,11 +43,14 @@ SNAPSHOT_CLASS = _kind_name("VolumeSnapshotClass")
 
 @dataclass(frozen=True)
 class Target:
+    """The object that a user named: its name, and the kinds that it may be of."""
+
     kind_names: Sequence[KindName]
     name: str
 
 
 def parse_target(words: Sequence[str], kind_names: Sequence[KindName]) -> Target:
+    """Parse the words that name an object of one of these kinds. Raises `click.UsageError`."""
     *kind, name = parts = "/".join(words).split("/")
     if len(parts) > 2:
         raise click.UsageError(f"{' '.join(words)!r} is not one object; write NAME, KIND/NAME or KIND NAME")
@@ -54,6 +62,7 @@ def parse_target(words: Sequence[str], kind_names: Sequence[KindName]) -> Target
 
 
 def checked_name(name: str) -> str:
+    """Return the name if an object can have it, else raise `click.UsageError`."""
     if not is_object_name(name):
         raise click.UsageError(f"{name[:80]!r} is no valid name; use up to 253 lower-case letters, digits, - and .")
     return name

@@ -1,4 +1,4 @@
-"""Waiting for an object that a command has made. It is never taken back: it may yet succeed."""
+"""Waiting for an object that a command has created. It is never deleted on a time-out, since it may yet succeed."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -19,6 +19,8 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 2.0
 
 
 class TimedOut(click.ClickException):
+    """Raised when --timeout passes. It has an exit code of its own."""
+
     exit_code = TIMED_OUT
 
 
@@ -32,7 +34,10 @@ async def wait_until(
     current_problem: Callable[[R], Awaitable[str]],
     timeout: float,
 ) -> R:
-    """`label` is the object as KIND/NAME. Each new trouble is said once, and waited out, since controllers retry."""
+    """Poll an object until it is `done`, with a spinner on a terminal, and return it.
+
+    `label` is the object as KIND/NAME. Each new problem is printed once and the wait goes on, since controllers retry.
+    """
     metadata, said, pause = obj.metadata, set[str](), _FIRST_PAUSE
     left = f"it was left in place; see snapctl why {label} -n {metadata.namespace}"
     console = Console(stderr=True)
@@ -64,7 +69,7 @@ async def wait_until(
 
 
 async def _read_again(client: Client, obj: R, label: str) -> R:
-    """Polled, so that the right to get is enough."""
+    """Get the object again, and raise if it was deleted or replaced. Polling needs no right to watch."""
     live = await client.find(type(obj), obj.metadata.name, obj.metadata.namespace)
     if live is None or live.metadata.uid != obj.metadata.uid or live.metadata.deletion_timestamp:
         raise SnapctlError(f"{label} was deleted while this command waited for it; run the command again")

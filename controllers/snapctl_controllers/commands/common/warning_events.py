@@ -1,4 +1,4 @@
-"""The Warnings that controllers have recorded about an object."""
+"""Reading the Warning events of an object."""
 
 from datetime import UTC, datetime
 
@@ -7,6 +7,8 @@ from snapctl_controllers.commands.common.session import Session
 
 
 class Event(Resource, api_version="v1"):
+    """An Event, with the fields that the commands print."""
+
     reason: str = ""
     message: str = ""
     last_timestamp: datetime | None = None
@@ -17,6 +19,6 @@ class Event(Resource, api_version="v1"):
 
 
 async def warnings_about(obj: Resource, session: Session) -> list[Event]:
-    """Oldest first."""
+    """The object's Warning events, oldest first."""
     fields = f"involvedObject.uid={obj.metadata.uid},type=Warning"
     return sorted(await session.list(Event, obj.metadata.namespace, fields) or (), key=lambda event: event.time)

@@ -1,4 +1,4 @@
-"""`snapctl demo`."""
+"""`snapctl demo`: snapshot and restore real files on a local control plane."""
 
 import signal
 

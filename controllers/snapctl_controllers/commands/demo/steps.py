@@ -1,4 +1,4 @@
-"""The steps of the demo."""
+"""The steps that `snapctl demo` runs and prints."""
 
 import asyncio
 import hashlib
@@ -44,6 +44,7 @@ _steps = itertools.count(1)
 
 
 def run_demo() -> None:
+    """Start a control plane, run the demo on it, and remove everything afterwards."""
     configure_logging()
     structlog.configure(wrapper_class=structlog.make_filtering_bound_logger("warning"))
     _step("Start etcd, kube-apiserver and kube-controller-manager")
@@ -57,6 +58,7 @@ def run_demo() -> None:
 
 
 async def _demonstrate(plane: ControlPlane, root: str) -> None:
+    """Run the controllers, snapshot a claim, damage its files, restore them, and compare checksums."""
     plugins = {name: each for name, each in installed_plugins().items() if each.default or name == "local-driver"}
     flags = {"local-root": root, "node-name": "demo-node"}
     controllers = [controller for plugin in plugins.values() for controller in plugin.controllers(flags)]
@@ -99,6 +101,7 @@ async def _demonstrate(plane: ControlPlane, root: str) -> None:
 
 
 async def _provision(cluster: Cluster, name: str, **spec: Any) -> Path:
+    """Create a claim, wait until it is bound, and return its volume's directory."""
     spec |= {
         "storageClassName": _CLASS,
         "accessModes": ["ReadWriteOnce"],
@@ -117,6 +120,8 @@ def _has_succeeded(schedule: VolumeSnapshotSchedule) -> bool:
 
 
 async def _next_snapshot(cluster: Cluster) -> str:
+    """Move the clock an hour on, and return the name of the snapshot that the schedule then takes."""
+
     def ready(schedule: VolumeSnapshotSchedule) -> list[str]:
         items = schedule.status.items.get("Interval", ()) if schedule.status else ()
         return [item.name for item in items if item.status == "Ready"]
@@ -147,6 +152,7 @@ def _checksums(volume: Path) -> dict[str, str]:
 
 
 def _show(expected: dict[str, str], found: dict[str, str]) -> None:
+    """Print whether each expected file is intact, changed or missing."""
     for name, checksum in expected.items():
         intact = found.get(name) == checksum
         verdict = "ok" if intact else "changed" if name in found else "missing"
@@ -154,6 +160,7 @@ def _show(expected: dict[str, str], found: dict[str, str]) -> None:
 
 
 async def _show_queues(url: str) -> None:
+    """Scrape the metrics at `url`, and print one line for each work queue."""
     async with aiohttp.request("GET", url, raise_for_status=True) as answer:
         families = text_string_to_metric_families(await answer.text())
     totals: dict[str, dict[str, float]] = {}

@@ -1,4 +1,4 @@
-"""`snapctl preview`."""
+"""`snapctl preview`: show when a policy would run, and what it would keep."""
 
 from typing import Any, BinaryIO
 

@@ -1,4 +1,4 @@
-"""Policies, each with its name, from the cluster or from a file as people save it."""
+"""Reading the policies to preview, each with its name, from the cluster or from a file."""
 
 import json
 from collections.abc import Hashable, Iterator
@@ -19,12 +19,14 @@ _KINDS = (NAMESPACED_POLICY.kind, CLUSTER_POLICY.kind)
 
 
 async def from_cluster(session: Session, target: Target) -> list[tuple[str, Policy]]:
+    """Get the named policy from the cluster, preferring the namespace's own."""
     found = cast(SchedulePolicy, (await session.find_target(target))[0])
     show_warnings(session.warnings)
     return [(target.name, found.policy or Policy())]
 
 
 def from_file(file: BinaryIO, target: Target | None) -> list[tuple[str, Policy]]:
+    """Read the policies in a YAML or JSON file: all of them, or those named like `target`."""
     where, policies = getattr(file, "name", "<stdin>"), []
     try:
         for manifest in _manifests(_documents(_text(file))):
@@ -43,6 +45,7 @@ def from_file(file: BinaryIO, target: Target | None) -> list[tuple[str, Policy]]
 
 
 def _text(file: BinaryIO) -> str:
+    """Decode a file in whichever encoding an editor saved it."""
     data = file.read(_MAX_BYTES + 1)
     if len(data) > _MAX_BYTES:
         raise ValueError(f"it is larger than {_MAX_BYTES >> 20} MiB; put the policy in a file of its own")
@@ -50,12 +53,12 @@ def _text(file: BinaryIO) -> str:
         text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError:
         text = data.decode("cp1252", "replace")
-    # Joined files have a mark in the middle, and text from a web page is indented with no-break spaces.
+    # Joined files have a byte order mark in the middle; text from a web page has no-break spaces.
     return text.replace("\ufeff", "").replace("\xa0", " ")
 
 
 class _Loader(yaml.SafeLoader):
-    """Reads as kubectl does: 22:30 is text, not a number in base 60, and no field is given twice."""
+    """A YAML loader that reads as kubectl does: 22:30 is text, not a base-60 number. A repeated field is an error."""
 
     def construct_integer(self, node: yaml.ScalarNode) -> int | str:
         return str(node.value) if ":" in node.value else self.construct_yaml_int(node)
@@ -73,6 +76,7 @@ _Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_integer)
 
 
 def _documents(text: str) -> list[Any]:
+    """Parse the text as YAML documents, or failing that as JSON. Raises ValueError."""
     try:
         return list(yaml.load_all(text, _Loader))
     except yaml.YAMLError as error:
@@ -84,12 +88,14 @@ def _documents(text: str) -> list[Any]:
 
 
 def _manifests(documents: list[Any]) -> Iterator[dict[str, Any]]:
+    """Yield each object in the documents, unpacking lists."""
     for document in documents:
         items = document.get("items", [document]) if isinstance(document, dict) else document
         yield from (item for item in (items if isinstance(items, list) else ()) if isinstance(item, dict))
 
 
 def _policy(name: str, data: Any) -> Policy:
+    """Convert a manifest's `policy` field to a `Policy`. Raises ValueError with the field and the fix."""
     if data is None:
         raise ValueError(f"{name} has no policy field; put its sections under policy:, beside metadata:")
     try:
@@ -101,7 +107,7 @@ def _policy(name: str, data: Any) -> Policy:
 
 
 def _known(data: Any, shape: msgspec.inspect.Type, path: str) -> Any:
-    """The data without its nulls. A misspelt field is refused, since a default would silently take its place."""
+    """Return the data without its nulls. An unknown field raises ValueError, since a default would hide the typo."""
     if isinstance(shape, msgspec.inspect.UnionType):
         shape = shape.types[0]
     if not (isinstance(data, dict) and isinstance(shape, msgspec.inspect.StructType)):

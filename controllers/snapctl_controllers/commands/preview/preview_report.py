@@ -1,4 +1,4 @@
-"""What a policy would do for a new schedule whose runs all succeed: the work of `snapctl preview`."""
+"""Computing and printing what a policy would do for a new schedule whose runs all succeed."""
 
 import heapq
 from collections.abc import Iterator
@@ -19,18 +19,24 @@ _MOST_SIMULATED = 10_000
 
 
 class PlannedRun(Report):
+    """One future run, and when it would be pruned."""
+
     time: datetime
     section: str
     pruned_at: datetime | None
 
 
 class SectionReport(Report):
+    """How many runs a section keeps, and how much time they span."""
+
     section: str
     retain: int
     history_seconds: int | None
 
 
 class Forecast(Report):
+    """The coming runs and the retention of one policy."""
+
     name: str
     time_zone: str | None
     start: datetime
@@ -39,10 +45,13 @@ class Forecast(Report):
 
 
 class PreviewReport(Report):
+    """The output of `snapctl preview`."""
+
     policies: list[Forecast]
 
 
 def forecast(name: str, policy: Policy, start_text: str | None, count: int) -> Forecast:
+    """Simulate the next `count` runs of a policy, from --from or else from now."""
     try:
         zone = parse_zone(policy.time_zone)
         start = _start(start_text, zone)
@@ -64,6 +73,7 @@ def forecast(name: str, policy: Policy, start_text: str | None, count: int) -> F
 
 
 def _start(text: str | None, zone: tzinfo) -> datetime:
+    """Parse --from, in the policy's zone unless it has an offset. Without it, the start is now."""
     try:
         start = datetime.fromisoformat(text) if text else datetime.now(UTC)
         if not 1970 <= start.year < 9000:
@@ -74,6 +84,7 @@ def _start(text: str | None, zone: tzinfo) -> datetime:
 
 
 def _slots(section: ParsedSection, start: datetime) -> Iterator[datetime]:
+    """Yield a section's slots from `start` on."""
     slot: datetime | None = start - timedelta(microseconds=1)
     with suppress(OverflowError, ValueError):  # the calendar ends with the year 9999
         while slot and (slot := section.timetable.following(slot)):
@@ -81,6 +92,7 @@ def _slots(section: ParsedSection, start: datetime) -> Iterator[datetime]:
 
 
 def show(report: PreviewReport) -> None:
+    """Print each policy's tables of runs and retention."""
     for number, policy in enumerate(report.policies):
         if number:
             say()

@@ -1,4 +1,4 @@
-"""`snapctl restore`."""
+"""`snapctl restore`: create a new claim from a snapshot."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""The work of `snapctl restore`."""
+"""Creating the claim for `snapctl restore`, with a StorageClass and a size that suit the snapshot."""
 
 import math
 from collections.abc import Sequence
@@ -27,6 +27,8 @@ _MEBIBYTE = 2**20
 
 @dataclass(frozen=True)
 class RestoreOptions:
+    """The new claim's name, and the settings that the user gave as flags."""
+
     name: str
     storage_class: str | None
     size: str | None
@@ -34,6 +36,8 @@ class RestoreOptions:
 
 
 class RestoreReport(Report):
+    """The output of `snapctl restore`."""
+
     namespace: str
     name: str
     snapshot: str
@@ -46,6 +50,7 @@ class RestoreReport(Report):
 async def restore(
     session: Session, target: Target, options: RestoreOptions, wait: bool, timeout: float
 ) -> RestoreReport:
+    """Create a claim from the target snapshot and, if `wait` is set, wait until it is bound."""
     client, snapshot = session.client, cast(VolumeSnapshot, (await session.find_target(target))[0])
     if snapshot.metadata.deletion_timestamp or not snapshot.ready:
         state = "being deleted" if snapshot.metadata.deletion_timestamp else "not ready"
@@ -90,7 +95,10 @@ async def restore(
 
 
 async def _driver_and_mode(snapshot: VolumeSnapshot, session: Session) -> tuple[str, str | None]:
-    """Its driver and volume mode. A namespace's users can often read classes, though not contents."""
+    """The snapshot's driver and volume mode, from its content.
+
+    A namespace's users often may not read contents. Then the driver comes from the class, and the mode is unknown.
+    """
     name, class_name = bound_name(snapshot), snapshot.spec.volume_snapshot_class_name
     try:
         content = await session.client.find(VolumeSnapshotContent, name) if name else None
@@ -105,6 +113,7 @@ async def _driver_and_mode(snapshot: VolumeSnapshot, session: Session) -> tuple[
 
 
 def choose_class(classes: Sequence[StorageClass], driver: str, asked: str | None, source: Claim | None) -> StorageClass:
+    """Choose a StorageClass of the snapshot's driver: the one asked for, the source claim's, or the only candidate."""
     by_name = {each.metadata.name: each for each in classes}
     fitting = {name: each for name, each in by_name.items() if each.provisioner == driver}
     fix = f"use --storage-class {' or '.join(fitting)}" if fitting else f"create one whose provisioner is {driver}"
@@ -124,6 +133,7 @@ def choose_class(classes: Sequence[StorageClass], driver: str, asked: str | None
 
 
 def choose_size(restore_size: int | str | None, asked: str | None, source: Claim | None) -> str:
+    """Choose a size that holds the snapshot: the one asked for, the source claim's, or else the snapshot's own."""
     needed = _bytes(restore_size or 0)
     enough = binary_quantity(math.ceil(needed / _MEBIBYTE) * _MEBIBYTE)
     if asked is not None:
@@ -148,6 +158,7 @@ def _bytes(quantity: int | str) -> int:
 
 
 def show(report: RestoreReport) -> None:
+    """Print the new claim, and a note if it waits for a pod."""
     state = "bound" if report.bound else "created"
     say(f"persistentvolumeclaim/{report.name} {state} ({report.size}, StorageClass {report.storage_class})")
     if report.waits_for_pod:

@@ -1,4 +1,4 @@
-"""`snapctl snapshot`."""
+"""`snapctl snapshot`: snapshot a claim now."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""The work of `snapctl snapshot`."""
+"""Creating the VolumeSnapshot for `snapctl snapshot`, with a class and a name that suit the claim."""
 
 import itertools
 from datetime import UTC, datetime
@@ -21,6 +21,8 @@ _MAX_NAME = 63
 
 
 class SnapshotReport(Report):
+    """The output of `snapctl snapshot`."""
+
     namespace: str
     name: str
     claim: str
@@ -33,6 +35,7 @@ class SnapshotReport(Report):
 async def create_snapshot(
     session: Session, target: Target, name: str | None, class_name: str | None, wait: bool, timeout: float
 ) -> SnapshotReport:
+    """Create a snapshot of the target claim and, if `wait` is set, wait until it is ready."""
     claim = cast(Claim, (await session.find_target(target))[0])
     if claim.phase != "Bound" or claim.metadata.deletion_timestamp:
         state = "being deleted" if claim.metadata.deletion_timestamp else "not bound"
@@ -65,7 +68,7 @@ async def create_snapshot(
 
 
 async def _class_for(claim: Claim, asked: str | None, session: Session) -> str | None:
-    """As a schedule chooses. None leaves it to the controller, which knows the driver's default."""
+    """Choose the snapshot class as a schedule would. None leaves it to the controller, which knows the default."""
     classes = await session.list(VolumeSnapshotClass)
     if classes is None:
         return asked
@@ -88,6 +91,7 @@ async def _class_for(claim: Claim, asked: str | None, session: Session) -> str |
 
 
 async def _create(session: Session, claim: str, name: str | None, spec: SnapshotSpec) -> VolumeSnapshot:
+    """Create the snapshot under `name`, or else under a free name made of the claim's name and the time."""
     stamp, attempts = f"-{datetime.now(UTC):%Y-%m-%d-%H%M%S}", itertools.count(2)
     suffix = stamp
     while True:
@@ -102,4 +106,5 @@ async def _create(session: Session, claim: str, name: str | None, spec: Snapshot
 
 
 async def _error(snapshot: VolumeSnapshot) -> str:
+    """The message in the snapshot's `status.error`, or ""."""
     return (snapshot.status.error.message or "") if snapshot.status and snapshot.status.error else ""

@@ -1,4 +1,4 @@
-"""`snapctl status`."""
+"""`snapctl status`: show how well each claim is protected."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""How well each claim is protected: the work of `snapctl status`."""
+"""Building and printing the report of `snapctl status`."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -20,11 +20,15 @@ _STYLES = {"Protected": "green", "Unprotected": "bold red", "Overdue": "bold red
 
 
 class GoodSnapshot(Report):
+    """A snapshot that succeeded, and when it was taken."""
+
     name: str
     time: datetime
 
 
 class ClaimReport(Report):
+    """One claim's state, schedules, last good snapshot and next run."""
+
     namespace: str
     name: str
     state: str
@@ -35,12 +39,15 @@ class ClaimReport(Report):
 
 
 class StatusReport(Report):
+    """The output of `snapctl status`. `namespace` is None with --all-namespaces."""
+
     namespace: str | None
     claims: list[ClaimReport]
     warnings: list[str]
 
 
 async def build_report(session: Session, target: Target | None, everywhere: bool) -> StatusReport:
+    """Read the claims, schedules and snapshots, and judge how well each claim is protected."""
     namespace = None if everywhere else session.namespace
     claims = cast(list[Claim], await (session.find_target(target) if target else session.client.list(Claim, namespace)))
     schedules = await session.list(VolumeSnapshotSchedule, namespace)
@@ -83,6 +90,7 @@ async def build_report(session: Session, target: Target | None, everywhere: bool
 
 
 def _worst(schedules: Sequence[VolumeSnapshotSchedule], now: datetime) -> Health:
+    """The health of the worst of a claim's schedules, or Unprotected if it has none."""
     if not schedules:
         return Health("Unprotected", "no schedule names it")
     healths = {each.metadata.name: health_of(each, now) for each in schedules}
@@ -91,7 +99,7 @@ def _worst(schedules: Sequence[VolumeSnapshotSchedule], now: datetime) -> Health
 
 
 def _newest_snapshot(snapshots: Sequence[VolumeSnapshot], claim: Claim) -> GoodSnapshot | None:
-    """One from before the claim was made holds the data of an earlier claim of its name."""
+    """The claim's newest snapshot. Those from before it was created are of an earlier claim, and do not count."""
     claim_created, own = claim.metadata.creation_timestamp, []
     for snapshot in snapshots:
         asked = snapshot.metadata.creation_timestamp
@@ -102,6 +110,7 @@ def _newest_snapshot(snapshots: Sequence[VolumeSnapshot], claim: Claim) -> GoodS
 
 
 def show(report: StatusReport) -> None:
+    """Print the report as a table."""
     if not report.claims:
         say(
             f"There are no claims in {f'namespace {report.namespace}' if report.namespace else 'any namespace'}.",

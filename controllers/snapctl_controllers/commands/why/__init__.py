@@ -1,4 +1,4 @@
-"""`snapctl why`."""
+"""`snapctl why`: explain what a snapshot, claim or schedule waits for."""
 
 from typing import Any
 

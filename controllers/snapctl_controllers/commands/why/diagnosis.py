@@ -22,7 +22,7 @@ from snapctl_controllers.drivers.restore_checks import ProvisioningBlocked, rest
 _IN_USE_FINALIZER = "kubernetes.io/pvc-protection"
 _CHECK_CONTROLLER = "check that the snapshot controller runs, and read its log"
 _READ_SCHEDULE_LOG = "read the schedule controller's log"
-# By the reason of a schedule's Ready condition.
+# The advice for each reason of a schedule's Ready condition.
 _SCHEDULE_ADVICE = {
     "InvalidSpec": "correct the schedule's spec",
     "Unsupported": "correct the schedule's spec, or the controller's flags",
@@ -38,37 +38,48 @@ _SCHEDULE_ADVICE = {
 
 
 class Finding(Report):
+    """One thing that an object waits for, what to do about it, and the finalizer involved, if any."""
+
     cause: str
     advice: str
     finalizer: str | None = None
 
 
 class _ClaimUse(Model):
+    """A pod volume's reference to a claim."""
+
     claim_name: str = ""
 
 
 class _PodVolume(Model):
+    """One of a pod's volumes."""
+
     name: str = ""
     persistent_volume_claim: _ClaimUse | None = None
     ephemeral: Model | None = None
 
 
 class _PodSpec(Model):
+    """A pod's node and volumes."""
+
     node_name: str = ""
     volumes: Sequence[_PodVolume] = ()
 
 
 class Pod(Resource, api_version="v1"):
+    """A Pod, with the fields that show which claims it uses."""
+
     spec: _PodSpec
 
     def uses_claim(self, claim: str) -> bool:
-        """Kubernetes counts only a pod that has a node."""
+        """Whether the pod keeps this claim from being deleted. Kubernetes counts only a pod that has a node."""
         named = [each.persistent_volume_claim.claim_name for each in self.spec.volumes if each.persistent_volume_claim]
         own = [f"{self.metadata.name}-{each.name}" for each in self.spec.volumes if each.ephemeral]
         return bool(self.spec.node_name) and claim in (*named, *own)
 
 
 def of_unready_snapshot(snapshot: VolumeSnapshot, content: VolumeSnapshotContent | None) -> Finding:
+    """Explain why a snapshot is not ready."""
     error = snapshot.status.error if snapshot.status else None
     if content and points_back(content, snapshot) and not content.ready:
         return _of_driver(content, "make it ready")
@@ -82,6 +93,7 @@ def of_unready_snapshot(snapshot: VolumeSnapshot, content: VolumeSnapshotContent
 def of_deleted_snapshot(
     snapshot: VolumeSnapshot, content: VolumeSnapshotContent | None, claims: Sequence[Claim]
 ) -> list[Finding]:
+    """Explain each finalizer of a deleted snapshot that we know the meaning of."""
     finalizers, findings = snapshot.metadata.finalizers, list[Finding]()
     ours = [name for name in keys.SNAPSHOT_FINALIZERS if name in finalizers]
     holders = [claim.metadata for claim in claims if blocks_deletion(claim, snapshot)]
@@ -111,6 +123,7 @@ def of_deleted_snapshot(
 
 
 def _of_driver(content: VolumeSnapshotContent, task: str) -> Finding:
+    """The finding for a content that waits for its driver to do `task`."""
     driver, error = content.spec.driver, content.status.error if content.status else None
     node = content.metadata.labels.get(keys.MANAGED_BY)
     cause = f"content {content.metadata.name} waits for driver {driver} to {task}"
@@ -120,6 +133,7 @@ def _of_driver(content: VolumeSnapshotContent, task: str) -> Finding:
 
 
 def of_deleted_claim(claim: Claim, pods: Sequence[Pod], snapshots: Sequence[VolumeSnapshot]) -> list[Finding]:
+    """Explain which pods and snapshots keep a deleted claim."""
     name, namespace, finalizers = claim.metadata.name, claim.metadata.namespace, claim.metadata.finalizers
     findings = [
         Finding(f"pod {pod.metadata.name} uses it", "delete that pod, or scale down its owner", _IN_USE_FINALIZER)
@@ -142,7 +156,7 @@ def of_deleted_claim(claim: Claim, pods: Sequence[Pod], snapshots: Sequence[Volu
 
 
 def with_other_finalizers(obj: Resource, findings: Sequence[Finding]) -> list[Finding]:
-    """A terminating object is held by finalizers alone, so each of them gets a finding, and nothing else does."""
+    """The findings for a terminating object: those about a finalizer, plus one for each finalizer not explained."""
     held = [finding for finding in findings if finding.finalizer]
     advice = "check that the controller which owns it runs; removing it by hand skips that controller's cleanup"
     unexplained = [name for name in obj.metadata.finalizers if all(each.finalizer != name for each in held)]
@@ -150,6 +164,7 @@ def with_other_finalizers(obj: Resource, findings: Sequence[Finding]) -> list[Fi
 
 
 def of_restore_source(claim: Claim, snapshot: VolumeSnapshot | None) -> Finding | None:
+    """Explain why the snapshot that a claim restores from cannot be used, or return None if it can."""
     key = claim.restores_from
     if key and snapshot is None:
         return Finding(f"its source, snapshot {key}, does not exist", "create it, or restore from another")
@@ -166,6 +181,7 @@ def of_unbound_claim(
     snapshot: VolumeSnapshot | None,
     content: VolumeSnapshotContent | None,
 ) -> Finding:
+    """Explain why a claim is not bound. `classes` is None if the user may not list StorageClasses."""
     if volume := claim.spec.volume_name:
         return Finding(f"it is not bound to its volume {volume}", f"see kubectl describe pv {volume}")
     if not claim.class_name:
@@ -188,6 +204,7 @@ def of_unbound_claim(
 
 
 def of_schedule(schedule: Schedule, now: datetime) -> list[Finding]:
+    """Explain why a schedule is unhealthy, or does not prune. It returns no findings for a healthy one."""
     health, pruning, findings = health_of(schedule, now), condition_of(schedule, "Pruning"), []
     if health.state != "Protected":
         ready = condition_of(schedule, "Ready")

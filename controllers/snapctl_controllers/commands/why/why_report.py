@@ -1,4 +1,4 @@
-"""The work of `snapctl why`: it reads what a diagnosis needs, and prints the result."""
+"""Building and printing the report of `snapctl why`. It reads the objects that the rules in `diagnosis` need."""
 
 from datetime import UTC, datetime
 
@@ -20,12 +20,16 @@ _MOST_EVENTS = 5
 
 
 class EventReport(Report):
+    """One recent Warning event of the object."""
+
     time: datetime
     reason: str
     message: str
 
 
 class WhyReport(Report):
+    """The output of `snapctl why`."""
+
     kind: str
     namespace: str
     name: str
@@ -36,6 +40,7 @@ class WhyReport(Report):
 
 
 async def build_report(session: Session, target: Target) -> WhyReport:
+    """Find the target object, and diagnose what it waits for."""
     obj, *others = matches = await session.find_target(target)
     if others:
         choices = " or ".join(f"{Kind.of(type(each)).name.lower()}/{target.name}" for each in matches)
@@ -56,6 +61,7 @@ async def build_report(session: Session, target: Target) -> WhyReport:
 
 
 async def _examine(obj: Resource, session: Session) -> tuple[str, list[Finding]]:
+    """The object's state, and the findings for its kind."""
     if isinstance(obj, VolumeSnapshot):
         findings = await _of_snapshot(obj, session)
         return "NotReady" if findings else "Ready", findings
@@ -67,6 +73,7 @@ async def _examine(obj: Resource, session: Session) -> tuple[str, list[Finding]]
 
 
 async def _of_snapshot(snapshot: VolumeSnapshot, session: Session) -> list[Finding]:
+    """Read a snapshot's content and, if it is deleted, the claims, and diagnose it."""
     deleted = snapshot.metadata.deletion_timestamp
     if snapshot.ready and not deleted:
         return []
@@ -79,6 +86,7 @@ async def _of_snapshot(snapshot: VolumeSnapshot, session: Session) -> list[Findi
 
 
 async def _of_claim(claim: Claim, session: Session) -> list[Finding]:
+    """Read the pods, snapshots or StorageClasses that a claim may wait for, and diagnose it."""
     if claim.metadata.deletion_timestamp:
         read = CLAIM_FINALIZER in claim.metadata.finalizers
         snapshots = await session.list(VolumeSnapshot, session.namespace) if read else None
@@ -99,6 +107,7 @@ async def _content(name: str | None, session: Session) -> VolumeSnapshotContent 
 
 
 def show(report: WhyReport) -> None:
+    """Print the state, each finding, and the recent warnings."""
     state = plain(report.state, "bold red" if report.findings else "green")
     say(f"{report.kind} {report.namespace}/{report.name}:", state, *([] if report.findings else ["(nothing holds it)"]))
     for finding in report.findings:

@@ -1,7 +1,7 @@
-"""A directory whose entries appear whole and disappear at once.
+"""A directory whose entries appear complete and disappear all at once, even across a crash.
 
-Each name has one slot in the scratch area, used both to build it and to take it apart. Whatever
-is in a slot is therefore rubbish, and the next call for that name starts by clearing it.
+Each name has one place in a scratch directory, where it is both built and taken apart. Whatever is there is therefore
+never needed, and the next call for that name starts by clearing it.
 """
 
 import os
@@ -32,7 +32,10 @@ _CLEANUP_SECONDS = 1
 
 @dataclass(frozen=True)
 class AtomicDirectory:
-    """The caller keeps the descriptors open, and changes a name from one thread at a time."""
+    """A directory in which each entry is added or removed by a single rename, from or to a scratch directory.
+
+    The caller keeps the descriptors open, and changes a name from one thread at a time.
+    """
 
     fd: int
     path: Path
@@ -40,13 +43,13 @@ class AtomicDirectory:
     scratch_path: Path
 
     def contains(self, name: str, directory: int) -> bool:
-        """Whether the open `directory` is still published. If so, its removal has not begun."""
+        """Whether the open `directory` is still the entry `name`. If so, its removal has not begun."""
         status = stat_entry(self.fd, name)
         return status is not None and identity(status) == identity(os.fstat(directory))
 
     @contextmanager
     def publishing(self, name: str, stop: StopSignal) -> Iterator[tuple[int, int]]:
-        """Yield an empty draft and a spare directory. The draft is published if the block succeeds."""
+        """Yield an empty draft and a spare directory. If the block succeeds, the draft becomes the entry `name`."""
         self._clear(name, stop)
         try:
             with (
@@ -62,6 +65,7 @@ class AtomicDirectory:
             self._try_clear(name, _DelayedStop(stop))
 
     def discard(self, name: str, stop: StopSignal) -> None:
+        """Remove the entry `name`, if it exists: move it to the scratch directory, and delete it there."""
         self._clear(name, stop)
         if status := stat_entry(self.fd, name):
             if _too_locked_to_move(status):
@@ -70,10 +74,12 @@ class AtomicDirectory:
             self._clear(name, stop)
 
     def clear_scratch(self, stop: StopSignal) -> None:
+        """Delete whatever a crash left in the scratch directory."""
         for name in os.listdir(self.scratch_fd):
             self._try_clear(name, stop)
 
     def _publish(self, workspace: int, draft: int, name: str) -> None:
+        """Rename the draft into place, and flush that to disk."""
         status = os.fstat(draft)
         if locked := _too_locked_to_move(status):
             os.fchmod(draft, stat.S_IMODE(status.st_mode) | stat.S_IWUSR)
@@ -83,13 +89,14 @@ class AtomicDirectory:
         os.fsync(self.fd)
 
     def _clear(self, name: str, stop: StopSignal) -> None:
+        """Delete what the scratch directory holds under `name`."""
         raise_if_stopped(stop, self.path / name)
         if stat_entry(self.scratch_fd, name):
             os.fsync(self.fd)  # or a power cut could bring back an entry that is half removed
             remove_tree(self.scratch_fd, name, self.scratch_path / name, stop)
 
     def _try_clear(self, name: str, stop: StopSignal) -> None:
-        """Clear a slot where failing to must not hide another outcome, or block other names."""
+        """Like `_clear`, but only log a failure, so that it hides no other outcome and blocks no other name."""
         try:
             self._clear(name, stop)
         except (StoreError, OSError) as error:
@@ -98,6 +105,7 @@ class AtomicDirectory:
 
 @contextmanager
 def open_atomic_directory(home: int, home_path: Path, kind: str) -> Iterator[AtomicDirectory]:
+    """Open the store's directory `kind` (volumes or snapshots), together with its scratch directory."""
     with (
         closing_fd(open_directory(home, kind)) as fd,
         closing_fd(open_directory(home, SCRATCH)) as scratch_area,
@@ -107,12 +115,16 @@ def open_atomic_directory(home: int, home_path: Path, kind: str) -> Iterator[Ato
 
 
 def _too_locked_to_move(status: os.stat_result) -> bool:
+    """Whether this is a read-only directory that we must make writable before we can rename it."""
     # Moving a directory rewrites its "..", which only root may do when it is read-only.
     return stat.S_ISDIR(status.st_mode) and not status.st_mode & stat.S_IWUSR and os.geteuid() != 0
 
 
 class _DelayedStop:
-    """Follows a stop a moment late: enough to tidy most drafts, while a huge one holds nobody up."""
+    """A stop signal that is ignored for the first second.
+
+    That is enough to clean up most drafts after a stop, while a huge one holds nobody up.
+    """
 
     def __init__(self, stop: StopSignal) -> None:
         self._stop = stop

@@ -1,7 +1,7 @@
-"""Giving a copy the owner, extended attributes, mode and times of its original.
+"""Copying the owner, extended attributes, mode and times of a file.
 
-The order matters: a change of owner clears setuid and capabilities, and a read-only mode bars
-an ordinary user from setting attributes.
+The order matters: a change of owner clears setuid and capabilities, and a read-only mode bars an ordinary user from
+setting attributes.
 """
 
 import errno
@@ -20,7 +20,10 @@ _SET_ID = stat.S_ISUID | stat.S_ISGID
 
 
 def copy_attributes(source: int, target: int, status: os.stat_result, left_out: Counter[str]) -> None:
-    """For an open file or directory. `status` is from before its contents were read."""
+    """Copy the attributes of an open file or directory, and count in `left_out` those that we may not set.
+
+    `status` is the source's from before its contents were read.
+    """
     mode = stat.S_IMODE(status.st_mode)
     same_owner = _chown(target, None, status, left_out)
     if _HAS_XATTRS:
@@ -35,7 +38,7 @@ def copy_attributes(source: int, target: int, status: os.stat_result, left_out: 
 def copy_attributes_by_name(
     source_parent: int, target_parent: int, name: str, status: os.stat_result, left_out: Counter[str]
 ) -> None:
-    """For what cannot be opened: symlinks, FIFOs and whiteouts."""
+    """Copy the attributes of an entry that cannot be opened: a symlink, a FIFO or an overlayfs whiteout."""
     _chown(name, target_parent, status, left_out)
     if _HAS_XATTRS and CAN_PIN:
         source, target = (f"/proc/self/fd/{parent}/{name}" for parent in (source_parent, target_parent))
@@ -46,7 +49,7 @@ def copy_attributes_by_name(
 
 
 def make_private(directory: int) -> None:
-    """Shut other users out, and drop any default ACL that copies made inside would inherit."""
+    """Close a directory to other users, and drop any default ACL that copies made inside would inherit."""
     if _HAS_XATTRS:
         for acl in _ACLS:
             with suppress(OSError):  # there is none, or the file system has no ACLs
@@ -55,6 +58,7 @@ def make_private(directory: int) -> None:
 
 
 def _chown(target: int | str, parent: int | None, status: os.stat_result, left_out: Counter[str]) -> bool:
+    """Give the target its source's owner. Returns False if we may not, because we are not root."""
     try:
         os.chown(target, status.st_uid, status.st_gid, dir_fd=parent, follow_symlinks=parent is None)
     except PermissionError:
@@ -66,6 +70,7 @@ def _chown(target: int | str, parent: int | None, status: os.stat_result, left_o
 
 
 def _copy_xattrs(source: int | str, target: int | str, left_out: Counter[str]) -> None:
+    """Copy the extended attributes. Failing to set the user's own, or an ACL, is an error; others are counted."""
     is_open = isinstance(source, int)  # Python rejects follow_symlinks=False beside a descriptor
     for key, value in _read_xattrs(source, is_open).items():
         try:
@@ -79,6 +84,7 @@ def _copy_xattrs(source: int | str, target: int | str, left_out: Counter[str]) -
 
 
 def _read_xattrs(source: int | str, is_open: bool) -> dict[str, bytes]:
+    """Read the extended attributes, with ACLs last. Any that vanish meanwhile are left out."""
     keys: list[str] = []
     values: dict[str, bytes] = {}
     try:

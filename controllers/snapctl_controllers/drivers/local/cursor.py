@@ -1,4 +1,4 @@
-"""A position in a directory tree of any depth, held with a bounded number of descriptors."""
+"""Walking a directory tree of any depth with a bounded number of open descriptors."""
 
 import os
 from dataclasses import dataclass, field
@@ -13,6 +13,8 @@ _CLOSED = -1
 
 @dataclass
 class _Level:
+    """One directory on the way from the top to the cursor, with the names in it that are still to visit."""
+
     name: str
     fd: int
     status: os.stat_result
@@ -20,7 +22,10 @@ class _Level:
 
 
 class Cursor:
-    """Starts in the directory `top`, which stays the caller's. `path` is for messages only."""
+    """The current directory of a tree walk.
+
+    It starts in the directory `top`, whose descriptor the caller still has to close. `path` is for messages only.
+    """
 
     def __init__(self, top: int, path: Path) -> None:
         self._path = path
@@ -32,7 +37,7 @@ class Cursor:
 
     @property
     def status(self) -> os.stat_result:
-        """The current directory as it was on entry."""
+        """The current directory's stat result from when it was entered."""
         return self._levels[-1].status
 
     @property
@@ -40,6 +45,7 @@ class Cursor:
         return len(self._levels) == 1
 
     def path(self, name: str = "") -> Path:
+        """The path of the current directory, or of its entry `name`, for messages."""
         return self._path.joinpath(*(level.name for level in self._levels), name)
 
     def scan(self, stop: StopSignal) -> None:
@@ -52,7 +58,7 @@ class Cursor:
         pending.sort(reverse=True)
 
     def next_name(self) -> str:
-        """The next scanned name, or "" when the current directory has no more."""
+        """Take the next scanned name. Returns "" when the current directory has no more."""
         pending = self._levels[-1].pending
         return pending.pop() if pending else ""
 

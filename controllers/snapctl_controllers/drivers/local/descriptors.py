@@ -1,4 +1,4 @@
-"""Reaching files by descriptor, one name at a time, so that no link is ever followed."""
+"""Opening files by descriptor, one name at a time, so that no symlink is ever followed."""
 
 import errno
 import fcntl
@@ -17,11 +17,13 @@ Identity = tuple[int, int]
 
 
 def identity(status: os.stat_result) -> Identity:
+    """The device and inode numbers, which identify a file whatever its name."""
     return status.st_dev, status.st_ino
 
 
 @contextmanager
 def closing_fd(fd: int) -> Iterator[int]:
+    """Yield the descriptor, and close it after the block."""
     try:
         yield fd
     finally:
@@ -29,6 +31,7 @@ def closing_fd(fd: int) -> Iterator[int]:
 
 
 def stat_entry(parent: int, name: str) -> os.stat_result | None:
+    """Stat a directory entry without following a link. None if it does not exist."""
     try:
         return os.stat(name, dir_fd=parent, follow_symlinks=False)
     except FileNotFoundError:
@@ -36,15 +39,18 @@ def stat_entry(parent: int, name: str) -> os.stat_result | None:
 
 
 def open_directory(parent: int, name: str) -> int:
+    """Open a subdirectory for reading. It fails on a symlink."""
     return _keeping_atime(os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent))
 
 
 def make_directory(parent: int, name: str) -> int:
+    """Create a private subdirectory, and open it."""
     os.mkdir(name, 0o700, dir_fd=parent)
     return open_directory(parent, name)
 
 
 def create_file(parent: int, name: str) -> int:
+    """Create a private file that must not exist yet, and open it for writing."""
     return os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=parent)
 
 
@@ -68,7 +74,7 @@ def unlock_directory(parent: int, name: str) -> None:
 
 
 def mount_of(fd: int) -> int:
-    """A number that differs between mounts. The device number alone would miss a bind mount."""
+    """A number that identifies the mount that a descriptor is on. The device number alone would miss a bind mount."""
     if CAN_PIN:
         with open(f"/proc/self/fdinfo/{fd}", "rb") as info:
             for line in info:
@@ -78,6 +84,7 @@ def mount_of(fd: int) -> int:
 
 
 def _keeping_atime(fd: int) -> int:
+    """Ask that reads through the descriptor leave the access time alone, and return the descriptor."""
     if hasattr(os, "O_NOATIME"):
         with suppress(OSError):  # only root and the owner may ask for it
             fcntl.fcntl(fd, fcntl.F_SETFL, os.O_NOATIME)

@@ -1,4 +1,4 @@
-"""The store behind the driver protocol. A snapshot's handle is `<node>/<name>`."""
+"""`LocalDriver`, which adapts the blocking `LocalStore` to the `Driver` interface."""
 
 import asyncio
 import threading
@@ -16,6 +16,8 @@ T = TypeVar("T")
 
 
 class LocalDriver(Driver):
+    """A node-local driver that snapshots a directory by copying it. A snapshot's handle is `<node>/<name>`."""
+
     name = "local.snapctl.io"
     flags = (Flag("local-root", "/var/lib/snapctl", "The folder whose volumes local-driver serves."),)
     node_local = True
@@ -30,7 +32,7 @@ class LocalDriver(Driver):
         return source.get("path") if source and volume.spec.volume_mode != "Block" else None
 
     def is_here(self, snapshot_handle: str) -> bool:
-        # One that names no node is everyone's, so that its content gets an error rather than silence.
+        # Every node accepts a handle that names no node, so that its content gets an error rather than silence.
         return snapshot_handle.rpartition("/")[0] in (self.node, "")
 
     async def open(self) -> None:
@@ -68,6 +70,7 @@ class LocalDriver(Driver):
         await _in_thread(lambda stop: self._store.delete_volume(name, stop))
 
     def _name_in(self, handle: str) -> str:
+        """The snapshot's name within a handle. Raises `DriverError` if the handle is not of this node."""
         node, _, name = handle.rpartition("/")
         if node != self.node or not name:
             raise DriverError(f"{handle!r} is not a handle of {self.name}; write it as NODE/NAME")

@@ -1,4 +1,4 @@
-"""How the store fails: one line that names the path and the fix."""
+"""The local store's errors. Each is one line that names the path and the fix."""
 
 import errno
 import os
@@ -33,28 +33,33 @@ class StoreError(SnapctlError):
 
 
 class StopSignal(Protocol):
+    """Tells blocking work to give up, as a `threading.Event` does."""
+
     def is_set(self) -> bool: ...
 
 
 def quoted(path: str | os.PathLike[str]) -> str:
-    """Pods choose file names, so they are escaped and cut to a length that fits an event."""
+    """A path for a message: escaped, since pods choose file names, and cut to a length that fits an event."""
     text = repr(os.fspath(path))
     half = _LONGEST_PATH // 2
     return text if len(text) <= _LONGEST_PATH else f"{text[:half]}...{text[-half:]}"
 
 
 def raise_if_stopped(stop: StopSignal, path: str | os.PathLike[str]) -> None:
+    """Raise `StoreError` if the work on `path` has been told to stop."""
     if stop.is_set():
         raise StoreError(f"work on {quoted(path)} was stopped before it finished; retry it")
 
 
 def store_error(verb: str, path: str | os.PathLike[str], error: OSError) -> StoreError:
+    """The `StoreError` for an OSError, with the fix that suits its errno."""
     fix = _FIXES.get(error.errno or 0, "check the path and its disk, and retry")
     return StoreError(f"cannot {verb} {quoted(path)}: {error.strerror}; {fix}")
 
 
 @contextmanager
 def translating_errors(verb: str, path: str | os.PathLike[str]) -> Iterator[None]:
+    """Turn an OSError within the block into a `StoreError`."""
     try:
         yield
     except OSError as error:

@@ -13,7 +13,7 @@ _FLUSH_EVERY = 64 << 20
 
 
 def copy_data(source: int, target: int, size: int, check_stop: Callable[[], None]) -> int:
-    """Fill the empty `target` and return how many bytes are data rather than holes.
+    """Copy a file's bytes into the empty `target`, and return how many are data rather than holes.
 
     A plain copy ends at `size`, so a file that keeps growing cannot keep it going.
     """
@@ -39,6 +39,7 @@ def copy_data(source: int, target: int, size: int, check_stop: Callable[[], None
 
 
 def _reflink(source: int, target: int) -> bool:
+    """Try to clone the file without copying its blocks, and return whether that worked."""
     if sys.platform != "linux":
         return False
     try:
@@ -52,6 +53,7 @@ def _reflink(source: int, target: int) -> bool:
 
 
 def _extents(fd: int, size: int, check_stop: Callable[[], None]) -> Iterator[tuple[int, int]]:
+    """Yield the start and end of each range of the file that holds data."""
     end = 0
     while end < size:
         check_stop()

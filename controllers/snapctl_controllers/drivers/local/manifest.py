@@ -1,4 +1,4 @@
-"""The small file that describes a stored snapshot."""
+"""Writing and reading manifest.json, which describes a snapshot in the local store."""
 
 import json
 import os
@@ -17,7 +17,7 @@ _LONGEST = 1 << 20
 
 @dataclass(frozen=True)
 class StoredSnapshot:
-    """`size_bytes` counts the data in its files: no holes, and hard links once."""
+    """A snapshot in the local store. `size_bytes` counts the data in its files: no holes, and hard links once."""
 
     name: str
     created_ns: int
@@ -26,6 +26,7 @@ class StoredSnapshot:
 
 
 def write_manifest(directory: int, snapshot: StoredSnapshot) -> None:
+    """Write the snapshot's manifest into `directory`, and flush it to disk."""
     fields = {
         "version": LOCAL_MANIFEST_VERSION,
         "created_ns": snapshot.created_ns,
@@ -40,7 +41,7 @@ def write_manifest(directory: int, snapshot: StoredSnapshot) -> None:
 
 
 def read_manifest(directory: int, path: Path) -> StoredSnapshot:
-    """Describe the snapshot in `directory`, which is at `path`, or raise if it is not sound."""
+    """Read the manifest of the snapshot in `directory`, which is at `path`. Raises `StoreError` if it is damaged."""
     fd = open_regular(directory, _MANIFEST) if stat_entry(directory, _MANIFEST) else None
     if fd is None:
         raise _damaged(path, f"it has no {_MANIFEST}")
@@ -68,6 +69,7 @@ def read_manifest(directory: int, path: Path) -> StoredSnapshot:
 
 
 def _is_count(value: object) -> bool:
+    """Whether a JSON value is a whole number, zero or more."""
     return type(value) is int and value >= 0
 
 

@@ -31,6 +31,7 @@ def remove_tree(parent: int, name: str, path: Path, stop: StopSignal) -> None:
 
 
 def _unlink_or_enter(cursor: Cursor, name: str, mount: int, stop: StopSignal) -> None:
+    """Unlink a file, or move the cursor into a directory so that it is emptied next."""
     if not stat.S_ISDIR(os.stat(name, dir_fd=cursor.fd, follow_symlinks=False).st_mode):
         os.unlink(name, dir_fd=cursor.fd)
         return

@@ -1,4 +1,4 @@
-"""Volumes and their snapshots as directories on one node. Every call blocks; threads may share a Store.
+"""Keeping volumes and their snapshots as directories on one node.
 
 <root>/snapctl/                             locked while the store is open
     volumes/<name>/
@@ -35,7 +35,18 @@ _NAME_MAX = 255
 
 
 class LocalStore:
-    """Setting `stop` makes a call raise `StoreError` soon. Any call can safely be repeated."""
+    """The volumes and snapshots under one root directory.
+
+    Every call blocks and can safely be repeated, and threads may share a store. Setting `stop` makes a call raise
+    `StoreError` soon.
+
+        store, stop = LocalStore(Path("/var/lib/snapctl")), threading.Event()
+        store.open()
+        volume = store.create_volume("data", None, stop)
+        store.create_snapshot("monday", str(volume), stop)
+        restored = store.create_volume("copy", "monday", stop)
+        store.close()
+    """
 
     def __init__(self, root: Path) -> None:
         self._root = root.absolute()
@@ -76,7 +87,7 @@ class LocalStore:
                 self._home = None
 
     def create_snapshot(self, name: str, source: str, stop: threading.Event) -> StoredSnapshot:
-        """Copy the directory `source`. An existing snapshot is returned as it is, whatever its source."""
+        """Snapshot the directory `source` by copying it. If `name` exists, it is returned whatever its source."""
         with self._open_entries("create", _SNAPSHOTS, name) as entries, self._lock_path(entries.path / name, stop):
             if existing := _find(entries, name):
                 os.fsync(entries.fd)  # its maker may have died just before this step
@@ -95,11 +106,12 @@ class LocalStore:
             return snapshot
 
     def find_snapshot(self, name: str) -> StoredSnapshot | None:
-        """None means that there is no such snapshot. One that cannot be read raises."""
+        """Return the snapshot, or None if there is none. Raises `StoreError` if it cannot be read."""
         with self._open_entries("read", _SNAPSHOTS, name) as entries:
             return _find(entries, name)
 
     def delete_snapshot(self, name: str, stop: threading.Event) -> None:
+        """Delete the snapshot if it exists. One that is damaged, or of a later format, raises and is kept."""
         with self._open_entries("delete", _SNAPSHOTS, name) as entries, self._lock_path(entries.path / name, stop):
             _find(entries, name)  # raises rather than let us delete what we do not understand
             entries.discard(name, stop)
@@ -121,14 +133,16 @@ class LocalStore:
             return path
 
     def volume_path(self, name: str) -> Path:
-        """Where the volume is or would be."""
+        """The directory of the volume, whether or not it exists."""
         return self._path(_VOLUMES, name)
 
     def delete_volume(self, name: str, stop: threading.Event) -> None:
+        """Delete the volume if it exists."""
         with self._open_entries("delete", _VOLUMES, name) as entries, self._lock_path(entries.path / name, stop):
             entries.discard(name, stop)
 
     def _restore(self, name: str, target: int, spare: int, stop: threading.Event) -> None:
+        """Copy a snapshot's data into `target`. Raises `StoreError` if the snapshot is deleted meanwhile."""
         with self._open_entries("restore", _SNAPSHOTS, name) as entries:
             path = entries.path / name
             with _reading(entries, name) as directory:
@@ -141,6 +155,7 @@ class LocalStore:
             raise StoreError(f"snapshot {quoted(path)} does not exist or was just deleted; restore another")
 
     def _path(self, kind: str, name: str) -> Path:
+        """The path of a volume or snapshot. Raises `StoreError` unless `name` is one plain path component."""
         if name in ("", ".", "..") or "/" in name or not _is_path(name) or len(os.fsencode(name)) > _NAME_MAX:
             raise StoreError(
                 f"{quoted(name)} cannot name an entry of {quoted(self._home_path / kind)}; "
@@ -150,6 +165,7 @@ class LocalStore:
 
     @contextmanager
     def _open_entries(self, verb: str, kind: str, name: str) -> Iterator[AtomicDirectory]:
+        """Open the directory of volumes or of snapshots for one call, and explain any OSError of that call."""
         with translating_errors(verb, self._path(kind, name)):
             with self._condition:
                 if self._home is None:
@@ -160,7 +176,7 @@ class LocalStore:
 
     @contextmanager
     def _lock_path(self, path: Path, stop: threading.Event) -> Iterator[None]:
-        """Calls for one name take turns: a retry can arrive while the call it replaces is winding down."""
+        """Let one call at a time work on a path. A retry can arrive while the call before it is still stopping."""
         with self._condition:
             while path in self._locked_paths:
                 raise_if_stopped(stop, path)
@@ -177,13 +193,14 @@ class LocalStore:
         return os.open(self._root, os.O_RDONLY | os.O_DIRECTORY)
 
     def _open_source(self, source: str) -> int:
+        """Open the directory to snapshot, following no link. Within the store, only a volume is allowed."""
         parts = self._parts_below_root(source)
         with translating_errors("snapshot", source), ExitStack() as stack:
             fd = stack.enter_context(closing_fd(self._open_root()))
             home = identity(os.stat(_HOME, dir_fd=fd, follow_symlinks=False))
             for depth, part in enumerate(parts, start=1):
                 fd = stack.enter_context(closing_fd(open_directory(fd, part)))
-                # By identity, since a mount or a case-blind file system gives it other names.
+                # Compared by inode, since a mount or a case-insensitive file system gives the store other names.
                 below = parts[depth:]
                 if identity(os.fstat(fd)) == home and (len(below) < 2 or below[0] != _VOLUMES):
                     raise StoreError(
@@ -192,6 +209,7 @@ class LocalStore:
             return os.dup(fd)
 
     def _parts_below_root(self, source: str) -> tuple[str, ...]:
+        """The components of `source` below the root. Raises `StoreError` if it is not below it."""
         path = Path(source)
         for root in (self._root, Path(os.path.realpath(self._root))):
             parts = path.parts[len(root.parts) :]
@@ -205,6 +223,7 @@ class LocalStore:
 
 @contextmanager
 def _private_directory(parent: int, path: Path) -> Iterator[int]:
+    """Create or open a directory that only we can use, and yield its descriptor."""
     with suppress(FileExistsError):
         os.mkdir(path.name, 0o700, dir_fd=parent)
         os.fsync(parent)
@@ -219,7 +238,7 @@ def _private_directory(parent: int, path: Path) -> Iterator[int]:
 
 @contextmanager
 def _reading(entries: AtomicDirectory, name: str) -> Iterator[int | None]:
-    """Yield a snapshot's directory, or None. A failure caused by its deletion meanwhile is swallowed."""
+    """Yield a snapshot's open directory, or None. An error is suppressed if the snapshot was deleted meanwhile."""
     try:
         directory = open_directory(entries.fd, name)
     except FileNotFoundError:
@@ -243,6 +262,7 @@ def _find(entries: AtomicDirectory, name: str) -> StoredSnapshot | None:
 
 
 def _is_path(text: str) -> bool:
+    """Whether the operating system can take the text as a path."""
     try:
         return b"\0" not in os.fsencode(text)
     except UnicodeEncodeError:

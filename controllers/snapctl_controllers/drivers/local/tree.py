@@ -49,6 +49,8 @@ def copy_tree(
 
 
 class _Copy:
+    """One copy of a tree in progress: a cursor in the source, and one that follows it in the target."""
+
     def __init__(
         self, source: Cursor, target: Cursor, links: int, stop: StopSignal, forbidden: Collection[Identity]
     ) -> None:
@@ -63,6 +65,7 @@ class _Copy:
         self._forbidden = forbidden
 
     def run(self) -> None:
+        """Copy every entry, depth first. An entry that keeps changing its type is left out and counted."""
         name = ""
         try:
             self._start_directory()
@@ -77,7 +80,7 @@ class _Copy:
             raise store_error("copy", self._source.path(name), error) from error
 
     def _try_entry(self, name: str) -> bool:
-        """Each of the methods below returns False if the entry is no longer what it seemed."""
+        """Copy one entry by its type. Returns False, as its helpers do, if the entry changed meanwhile."""
         status = stat_entry(self._source.fd, name)
         if status is None:
             return True
@@ -109,6 +112,7 @@ class _Copy:
         return True
 
     def _start_directory(self) -> None:
+        """List the directory just entered, unless it is part of the store itself."""
         if identity(self._source.status) in self._forbidden:
             raise StoreError(
                 f"cannot copy {quoted(self._source.path())}: the store itself is mounted there; unmount it"
@@ -121,7 +125,7 @@ class _Copy:
             self._finish_directory(source, target, status)
 
     def _finish_directory(self, source: int, target: int, status: os.stat_result) -> None:
-        # Last, or the children would change its times, inherit its ACL or be barred by its mode.
+        # Attributes come last, or the children would change its times, inherit its ACL or be barred by its mode.
         copy_attributes(source, target, status, self.left_out)
         os.fsync(target)
 
@@ -143,6 +147,7 @@ class _Copy:
         return True
 
     def _open_file(self, name: str) -> int | None:
+        """Open a regular file, waiting out another process's lease on it. None if it has changed or vanished."""
         deadline = time.monotonic() + _LEASE_SECONDS
         while True:
             try:
@@ -167,19 +172,24 @@ class _Copy:
         return True
 
     def _copy_node(self, name: str, status: os.stat_result, create: Callable[[], None]) -> None:
+        """Copy an entry that has no data, such as a symlink or a FIFO. `create` makes the new entry."""
         if not self._link_to_earlier_copy(name, status):
             create()
             copy_attributes_by_name(self._source.fd, self._target.fd, name, status, self.left_out)
             self._keep_for_links(name, status)
 
     def _keep_for_links(self, name: str, status: os.stat_result) -> None:
-        """Keep a spare link at hand: the first copy may end up too deep or locked to reach again."""
+        """If the file has more hard links to come, keep a spare link to its copy.
+
+        The first copy may end up too deep, or too locked, to reach again.
+        """
         if status.st_nlink > 1:
             key = _link_key(status)
             os.link(name, key, src_dir_fd=self._target.fd, dst_dir_fd=self._links, follow_symlinks=False)
             self._links_to_come[key] = status.st_nlink - 1
 
     def _link_to_earlier_copy(self, name: str, status: os.stat_result) -> bool:
+        """Hard-link `name` to an earlier copy of the same file. Returns False if there is none."""
         key = _link_key(status)
         to_come = self._links_to_come.pop(key, 0)
         if to_come > 1:
@@ -191,5 +201,6 @@ class _Copy:
 
 
 def _link_key(status: os.stat_result) -> str:
+    """The name of a file's spare link."""
     # The change time tells a file from a later one that was given the same inode number.
     return f"{status.st_dev}-{status.st_ino}-{status.st_ctime_ns}"
