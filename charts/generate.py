@@ -9,7 +9,8 @@ from typing import Any
 import yaml
 
 from snapctl import Controller, Plugin
-from snapctl.runtime.manifests import Grants, Manifest, crds_of, grants_of, rules_of
+from snapctl.deploy.crds import crds_of
+from snapctl.deploy.rbac import Grants, Manifest, grants_of, rules_of
 
 FOLDER = Path(__file__).parent / "snapctl" / "generated"
 _HEADER = "# Written by `make generate`. Do not edit.\n"

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from snapctl.runtime.cache import Cache, CachedKind, Index
     from snapctl.runtime.context import Context, Runtime
     from snapctl.runtime.controller import Controller, Finalizer, Permission, Watch, generation_changed
-    from snapctl.runtime.election import LeaderElection
+    from snapctl.runtime.election.lease import LeaderElection
     from snapctl.runtime.logs import configure_logging
     from snapctl.runtime.manager import Manager
     from snapctl.runtime.plugins import Flag, Plugin, installed_plugins
@@ -99,7 +99,7 @@ _HOMES = (
     "snapctl.client.client",
     "snapctl.runtime.context",
     "snapctl.runtime.controller",
-    "snapctl.runtime.election",
+    "snapctl.runtime.election.lease",
     "snapctl.runtime.manager",
 )
 

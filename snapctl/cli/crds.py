@@ -16,7 +16,7 @@ def crds(**options: Any) -> None:
     ATTR may also be a resource class.
     """
     from snapctl import crd
-    from snapctl.runtime.manifests import crds_of
+    from snapctl.deploy.crds import crds_of
 
     selection = select(options, allow_resources=True)
     definitions = [*crds_of(selection.controllers), *map(crd, selection.resources)]

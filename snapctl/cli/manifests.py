@@ -21,7 +21,8 @@ _OWN = ("targets", "name", "namespace", "watch_namespace", "image")
 @click.pass_context
 def manifests(ctx: click.Context, /, **options: Any) -> None:
     """Print least-privilege RBAC and a Deployment."""
-    from snapctl.runtime.manifests import deployment, rbac
+    from snapctl.deploy.deployment import deployment
+    from snapctl.deploy.rbac import rbac
 
     selection = select(options)
     name = options["name"] or re.sub(r"[^a-z0-9]+", "-", selection.controllers[0].name.lower())

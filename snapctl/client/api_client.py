@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import aiohttp
 from multidict import CIMultiDict, CIMultiDictProxy
 
-from snapctl.client.config import Config
-from snapctl.client.credentials import Auth, Credentials
+from snapctl.client.auth.config import Config
+from snapctl.client.auth.credentials import Auth, Credentials
 
 if TYPE_CHECKING:
     from kubernetes_asyncio.client import ApiClient

@@ -15,12 +15,12 @@ from msgspec.structs import replace
 from informers import Key, Selector, Source, Stored, Unreadable
 from informers.selectors import Labels
 from snapctl.client.api_client import open_api_client
-from snapctl.client.credentials import Credentials
+from snapctl.client.auth.credentials import Credentials
+from snapctl.client.auth.kubeconfig import load_config
 from snapctl.client.discovery import Discovery
-from snapctl.client.kubeconfig import load_config
+from snapctl.client.http.transport import JSON, Request, Transport
 from snapctl.client.paths import collection_path, object_path
 from snapctl.client.source import ApiSource
-from snapctl.client.transport import JSON, Request, Transport
 from snapctl.client.writes import (
     APPLY_PATCH,
     JSON_PATCH,

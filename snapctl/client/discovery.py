@@ -5,8 +5,8 @@ from typing import Any
 import msgspec
 from cachetools import TTLCache
 
+from snapctl.client.http.transport import Request, Transport
 from snapctl.client.paths import version_path
-from snapctl.client.transport import Request, Transport
 from snapctl.errors import MissingKindError
 from snapctl.model.builtin_kinds import BUILT_IN
 from snapctl.model.kind import Kind, untyped

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from informers import Event, ExpiredError, Page, Stored, WatchInterruptedError
+from snapctl.client.http.decoding import TOO_DEEP, WatchDecoder, decode_page
+from snapctl.client.http.transport import JSON, Request, Transport
 from snapctl.client.paths import collection_path
-from snapctl.client.transport import JSON, Request, Transport
-from snapctl.client.wire import TOO_DEEP, WatchDecoder, decode_page
 from snapctl.errors import ApiError, ConfigError, UnreachableError
 from snapctl.model.kind import Kind, is_metadata_only, pack
 

@@ -14,16 +14,16 @@ from prometheus_client import CollectorRegistry
 
 from informers import InformerCollector, SharedInformerFactory, SyncError
 from snapctl.client.client import Client
-from snapctl.client.transport import Transport
+from snapctl.client.http.transport import Transport
 from snapctl.errors import ApiError, ConfigError, LeadershipLostError, SnapctlError
-from snapctl.runtime import probes
+from snapctl.runtime import server
 from snapctl.runtime.context import Services
 from snapctl.runtime.controller import Controller
-from snapctl.runtime.election import Elector, LeaderElection
+from snapctl.runtime.election.lease import Elector, LeaderElection
 from snapctl.runtime.events import Recorder
-from snapctl.runtime.intake import Intake
+from snapctl.runtime.loop.router import EventRouter
+from snapctl.runtime.loop.runner import Runner, Tuning
 from snapctl.runtime.metrics import Metrics
-from snapctl.runtime.runner import Runner, Tuning
 from workqueue import Clock
 
 _EVENT_FLUSH = 1.0
@@ -87,18 +87,18 @@ class Manager:
         tuning = Tuning(workers, resync, retry_start, retry_max)
         self._runners = []
         for controller in controllers:
-            intake = Intake(controller, self._factory, namespaces)
+            router = EventRouter(controller, self._factory, namespaces)
             services = Services(
                 name=controller.name,
                 event_source=controller._event_source,
                 client=self._client,
-                cache=intake.cache,
+                cache=router.cache,
                 recorder=self._recorder,
                 registry=self.registry,
                 clock=clock or Clock(),
-                by_owner=intake.by_owner,
+                by_owner=router.by_owner,
             )
-            self._runners.append(Runner(controller, intake, services, self._metrics, tuning, self._fence))
+            self._runners.append(Runner(controller, router, services, self._metrics, tuning, self._fence))
 
         self._url: str | None = None
         self._failure: BaseException | None = None
@@ -208,17 +208,17 @@ class Manager:
         if self._elector is not None:
             checks["/healthz/leader-election"] = self._lapsed
         host, port = await stack.enter_async_context(
-            probes.serve(endpoint, self._metrics_path, self._metrics.exposition, checks)
+            server.serve(endpoint, self._metrics_path, self._metrics.exposition, checks)
         )
         self._url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
         _log.info("serving metrics and probes", url=self._url)
 
     def _unhealthy(self) -> list[str]:
-        stale = probes.stale_watches(self._factory.informers, self._deadline * probes.DEAD_AFTER)
+        stale = server.stale_watches(self._factory.informers, self._deadline * server.DEAD_AFTER)
         return [*stale, *(problem for runner in self._runners for problem in runner.hung()), *self._lapsed()]
 
     def _unready(self) -> list[str]:
-        problems = probes.unready_watches(self._factory.informers, self._deadline)
+        problems = server.unready_watches(self._factory.informers, self._deadline)
         if self._elector is not None and self._elector.problem:
             problems.append(self._elector.problem)
         if self._stopping.is_set() or not self._started.is_set():

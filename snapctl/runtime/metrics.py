@@ -8,7 +8,7 @@ from typing import Any
 from prometheus_client import REGISTRY, CollectorRegistry, Counter, Gauge, Histogram, Metric, generate_latest
 from prometheus_client.registry import Collector
 
-from snapctl.client.metrics import RestMetrics
+from snapctl.client.http.metrics import RestMetrics
 from workqueue import QueueCollector, WorkQueue
 
 _RECONCILE_SECONDS = (

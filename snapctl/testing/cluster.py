@@ -13,13 +13,13 @@ import yaml
 
 from informers import Key, UnreadableError
 from snapctl.client.client import Client, connect
+from snapctl.deploy.crds import crds_of
 from snapctl.errors import AlreadyExistsError, ApiError, MissingKindError
 from snapctl.model.crd import crd
 from snapctl.model.kind import Kind, manifest_of, metadata_of, untyped
 from snapctl.model.resource import Resource
 from snapctl.runtime.controller import Controller
 from snapctl.runtime.manager import Manager
-from snapctl.runtime.manifests import crds_of
 from snapctl.testing.clock import AdvanceableClock
 from snapctl.testing.control_plane import ControlPlane
 from snapctl.testing.mutation import MutationDetector

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from informers import Informer
 from snapctl import LeadershipLostError, Manager
-from snapctl.runtime.election import Elector
+from snapctl.runtime.election.lease import Elector
 from snapctl_controllers.drivers.local.driver import LocalDriver
 from snapctl_controllers.schedule import reconciler as schedules
 from snapctl_controllers.snapshot import reconciler

@@ -4,7 +4,7 @@ import os
 import signal
 from collections import Counter
 
-from snapctl.client.transport import Transport
+from snapctl.client.http.transport import Transport
 from snapctl_controllers.drivers.local.driver import LocalDriver
 
 STORAGE_WRITES = ("create_volume", "create_snapshot", "delete_snapshot", "delete_volume")

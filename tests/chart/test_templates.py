@@ -5,7 +5,7 @@ import yaml
 
 from charts import generate
 from snapctl import installed_plugins
-from snapctl.runtime.manifests import grants_of, rules_of
+from snapctl.deploy.rbac import grants_of, rules_of
 from tests.chart.release import CHART, Helm, pod_of
 from tests.docs.markdown import ROOT, code_blocks
 from tests.support.storage import built_in

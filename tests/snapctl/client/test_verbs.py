@@ -15,7 +15,7 @@ from snapctl import (
     metadata_only,
     untyped,
 )
-from tests.snapctl.runtime.support import (
+from tests.snapctl.support import (
     FINALIZER,
     LOOSE,
     Note,

@@ -5,7 +5,7 @@ import pytest
 
 import informers
 from snapctl import Kind, ObjectMeta, Resource, SnapctlError, UnreadableError
-from snapctl.client.wire import WatchDecoder, decode_page
+from snapctl.client.http.decoding import WatchDecoder, decode_page
 from snapctl.model import sharing
 from snapctl.model.codec import from_json
 from snapctl_controllers.api.storage import Claim

@@ -7,7 +7,7 @@ from kubernetes.client import V1ConfigMap, V1ObjectMeta
 
 from snapctl import Controller, ObjectMeta, OwnershipError, Watch, metadata_only, owner_reference
 from snapctl.testing import Cluster
-from tests.snapctl.runtime.support import Depot, Note, Widget, note, results, watches, widget, written
+from tests.snapctl.support import Depot, Note, Widget, note, results, watches, widget, written
 
 
 @asynccontextmanager

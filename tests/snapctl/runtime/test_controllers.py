@@ -24,7 +24,7 @@ from snapctl import (
     untyped,
 )
 from snapctl.testing import Cluster
-from tests.snapctl.runtime.support import (
+from tests.snapctl.support import (
     FINALIZER,
     LOOSE,
     Note,

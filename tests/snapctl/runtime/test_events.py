@@ -2,7 +2,7 @@ import pytest
 
 from snapctl import Controller, ObjectMeta
 from snapctl.runtime.events import Correlator, Occurrence, Subject
-from tests.snapctl.runtime.support import Depot, Note, metric, note, results
+from tests.snapctl.support import Depot, Note, metric, note, results
 
 COMBINED = "(combined from similar events): "
 

@@ -7,7 +7,7 @@ import structlog
 from kubernetes.client import V1ObjectMeta, V1Secret
 
 from snapctl import Controller, Resource, configure_logging
-from tests.snapctl.runtime.support import Note, note, results
+from tests.snapctl.support import Note, note, results
 
 
 @pytest.fixture(autouse=True)

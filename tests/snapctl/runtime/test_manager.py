@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, suppress
 import pytest
 
 from snapctl import ConfigError, Controller, LeaderElection, Manager, UnreachableError, untyped
-from tests.snapctl.runtime.support import LOOPBACK, Note, Passes, fetch, in_background, note, probe_says, watches
+from tests.snapctl.support import LOOPBACK, Note, Passes, fetch, in_background, note, probe_says, watches
 
 
 async def test_it_stops_in_order_intake_passes_lifespan_events_lease_informers_probes(cluster):
@@ -84,7 +84,7 @@ async def test_no_task_outlives_the_manager(cluster, how, when):
 
 
 async def test_a_stale_watch_fails_the_probes_which_say_so_and_recover(cluster, monkeypatch):
-    monkeypatch.setattr("snapctl.runtime.probes.DEAD_AFTER", 1.5)  # deadlines; five would take ten seconds
+    monkeypatch.setattr("snapctl.runtime.server.DEAD_AFTER", 1.5)  # deadlines; five would take ten seconds
     relay = await cluster.relay()
     client = await cluster.connect(via=relay, deadline=2)
     async with cluster.running(Controller(Note, Passes()), client=client, http_endpoint=LOOPBACK) as manager:
@@ -98,7 +98,7 @@ async def test_a_stale_watch_fails_the_probes_which_say_so_and_recover(cluster, 
 
 
 async def test_a_hung_worker_fails_the_liveness_probe_and_keeps_the_lease_from_being_released(cluster, monkeypatch):
-    monkeypatch.setattr("snapctl.runtime.runner.HUNG_AFTER", 0.2)
+    monkeypatch.setattr("snapctl.runtime.loop.runner.HUNG_AFTER", 0.2)
     relent = asyncio.Event()
 
     async def reconcile(obj, ctx):

@@ -5,7 +5,7 @@ from collections import defaultdict
 from prometheus_client import REGISTRY, Counter
 
 from snapctl import Controller, LeaderElection
-from tests.snapctl.runtime.support import LOOPBACK, Note, Passes, note, results, scrape
+from tests.snapctl.support import LOOPBACK, Note, Passes, note, results, scrape
 
 QUEUE, CONTROLLER, VERB = "controller name", "controller", "host verb"
 INFORMER = "group name resource version"

@@ -15,7 +15,7 @@ from snapctl import (
     UnreadableError,
     metadata_only,
 )
-from tests.snapctl.runtime.support import (
+from tests.snapctl.support import (
     LOOPBACK,
     LOOSE,
     Note,

@@ -1,1 +1,1 @@
-from tests.snapctl.runtime.support import cluster  # noqa: F401
+from tests.snapctl.support import cluster  # noqa: F401

@@ -6,7 +6,7 @@ from kubernetes.client import V1ConfigMap, V1ObjectMeta, V1Secret
 
 from snapctl import Controller, Model, PermanentError, Resource
 from snapctl.testing import AdvanceableClock
-from tests.snapctl.runtime.support import FINALIZER, LOOSE, Note, Widget, loose, note, results, widget
+from tests.snapctl.support import FINALIZER, LOOSE, Note, Widget, loose, note, results, widget
 
 
 async def test_a_time_out_prints_the_object_its_events_and_the_last_error(cluster):

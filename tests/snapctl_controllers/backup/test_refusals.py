@@ -3,8 +3,8 @@
 import pytest
 
 from snapctl import owner_reference, untyped
+from snapctl.deploy.crds import crds_of
 from snapctl.model.codec import to_json
-from snapctl.runtime.manifests import crds_of
 from snapctl_controllers.api.backups import ApplicationBackup
 from snapctl_controllers.api.schedules import ApplicationBackupSchedule
 from tests.snapctl_controllers.backup.support import deployment, manifest

@@ -2,7 +2,7 @@
 
 import pytest
 
-from snapctl.runtime.manifests import crds_of
+from snapctl.deploy.crds import crds_of
 from tests.support.schedules import RAW_SCHEDULE, STORK, condition
 from tests.support.storage import built_in
 

@@ -10,10 +10,10 @@ from time import time
 
 import structlog
 
-from snapctl.client.config import Config, ExecPlugin, Issued, OidcProvider, read_text
-from snapctl.client.exec_plugin import run_plugin
-from snapctl.client.oidc import OidcSession
-from snapctl.client.tls import client_context, present_certificate, read_pem
+from snapctl.client.auth.config import Config, ExecPlugin, Issued, OidcProvider, read_text
+from snapctl.client.auth.exec_plugin import run_plugin
+from snapctl.client.auth.oidc import OidcSession
+from snapctl.client.auth.tls import client_context, present_certificate, read_pem
 from snapctl.errors import ConfigError
 
 FILE_INTERVAL = 60.0

@@ -5,8 +5,8 @@ import pytest
 from structlog.testing import capture_logs
 
 from snapctl.errors import ConfigError
-from tests.snapctl.credentials.files import SECRET, assert_discreet, b64, credentials_for, write
-from tests.snapctl.credentials.pki import issue
+from tests.snapctl.client.auth.files import SECRET, assert_discreet, b64, credentials_for, write
+from tests.snapctl.client.auth.pki import issue
 
 CA = issue("ca")
 ANN, BOB = issue("ann", CA), issue("bob", CA)

@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from snapctl.client import credentials, kubeconfig
+from snapctl.client.auth import credentials, kubeconfig
 
 
 @pytest.fixture(autouse=True)

@@ -17,7 +17,7 @@ from urllib.parse import quote
 import msgspec
 import yaml
 
-from snapctl.client.config import (
+from snapctl.client.auth.config import (
     Config,
     ExecPlugin,
     OidcProvider,

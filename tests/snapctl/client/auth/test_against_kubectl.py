@@ -15,12 +15,12 @@ from kubernetes_asyncio.client import AuthenticationV1Api, CoreV1Api
 
 import snapctl
 from snapctl.client.api_client import open_api_client
-from snapctl.client.credentials import Credentials
-from snapctl.client.kubeconfig import EXEC_V1, EXEC_V1BETA1, load_config
+from snapctl.client.auth.credentials import Credentials
+from snapctl.client.auth.kubeconfig import EXEC_V1, EXEC_V1BETA1, load_config
 from snapctl.errors import SnapctlError
-from tests.snapctl.credentials import pki
-from tests.snapctl.credentials.files import Plugin, b64, document, write
-from tests.snapctl.credentials.servers import Issuer, proxy, pump, server_context
+from tests.snapctl.client.auth import pki
+from tests.snapctl.client.auth.files import Plugin, b64, document, write
+from tests.snapctl.client.auth.servers import Issuer, proxy, pump, server_context
 
 REVIEWS = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
 REVIEW = {"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"}

@@ -1,34 +1,20 @@
-"""What a cluster needs to run some controllers: CRDs, RBAC and a Deployment."""
+"""The service account and the least RBAC that some controllers need."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from snapctl.model.builtin_kinds import BUILT_IN_GROUPS
-from snapctl.model.crd import crd
 from snapctl.model.kind import Kind, is_metadata_only, is_typed, untyped
 from snapctl.runtime.controller import Controller, Watch
-from snapctl.runtime.election import LEASE
-from snapctl.runtime.intake import namespaces_of
+from snapctl.runtime.election.lease import LEASE
+from snapctl.runtime.loop.router import namespaces_of
 
 Manifest = dict[str, Any]
 Grants = dict[tuple[str, str], set[str]]
 
 _EVENT = untyped("v1", "Event")
 _RBAC = "rbac.authorization.k8s.io"
-_PORT = 8080
-
-
-def crds_of(controllers: Sequence[Controller[Any]]) -> list[Manifest]:
-    """The CRDs of the kinds in the API groups that the controllers reconcile. Other groups are others'."""
-    groups = {controller._kind.group for controller in controllers} - BUILT_IN_GROUPS
-    kinds = {
-        kind.resource: kind
-        for controller in controllers
-        for kind in [*controller.kinds, *(Kind.of(each.kind) for each in controller._permissions)]
-        if kind.group in groups and is_typed(kind) and not kind.form.__declaration__.view
-    }
-    return [crd(kinds[resource].form) for resource in sorted(kinds)]
 
 
 def _needs(controller: Controller[Any]) -> Iterator[tuple[Watch[Any], str, Sequence[str]]]:
@@ -105,51 +91,3 @@ def rbac(
             }
         )
     return manifests
-
-
-def deployment(name: str, home: str, image: str, arguments: Sequence[str]) -> Manifest:
-    """Two replicas with an election and probes, fit for the restricted pod-security profile."""
-    container = {
-        "name": "controller",
-        "image": image,
-        "command": ["python", "-m", "snapctl"],
-        "args": [
-            "run",
-            *arguments,
-            "--leader-election",
-            f"--http-endpoint=:{_PORT}",
-            "--logging-format=json",
-        ],
-        "env": [{"name": "POD_NAMESPACE", "valueFrom": {"fieldRef": {"fieldPath": "metadata.namespace"}}}],
-        "ports": [{"name": "metrics", "containerPort": _PORT}],
-        "livenessProbe": {"httpGet": {"path": "/healthz", "port": "metrics"}, "timeoutSeconds": 5},
-        "readinessProbe": {"httpGet": {"path": "/readyz", "port": "metrics"}, "timeoutSeconds": 5},
-        "volumeMounts": [{"name": "tmp", "mountPath": "/tmp"}],
-        "resources": {"requests": {"cpu": "50m", "memory": "128Mi"}},
-        "securityContext": {
-            "allowPrivilegeEscalation": False,
-            "readOnlyRootFilesystem": True,
-            "capabilities": {"drop": ["ALL"]},
-        },
-    }
-    pod = {
-        "serviceAccountName": name,
-        "securityContext": {
-            "runAsNonRoot": True,
-            "runAsUser": 65532,
-            "seccompProfile": {"type": "RuntimeDefault"},
-        },
-        "containers": [container],
-        "volumes": [{"name": "tmp", "emptyDir": {}}],
-    }
-    label = "app.kubernetes.io/name"
-    return {
-        "apiVersion": "apps/v1",
-        "kind": "Deployment",
-        "metadata": {"name": name, "namespace": home},
-        "spec": {
-            "replicas": 2,
-            "selector": {"matchLabels": {label: name}},
-            "template": {"metadata": {"labels": {label: name}}, "spec": pod},
-        },
-    }

@@ -8,7 +8,7 @@ import pytest
 
 from snapctl import ConfigError, Controller, LeaderElection, LeadershipLostError, Manager, untyped
 from snapctl.testing import find_program
-from tests.snapctl.runtime.support import (
+from tests.snapctl.support import (
     LOOPBACK,
     Note,
     Passes,

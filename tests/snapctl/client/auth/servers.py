@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager, suppress
 
 from aiohttp import web
 
-from tests.snapctl.credentials.files import b64, write
+from tests.snapctl.client.auth.files import b64, write
 
 
 def server_context(folder, pair):

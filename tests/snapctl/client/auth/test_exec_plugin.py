@@ -6,9 +6,9 @@ import sys
 import pytest
 import uvloop
 
-from snapctl.client import exec_plugin
+from snapctl.client.auth import exec_plugin
 from snapctl.errors import ConfigError
-from tests.snapctl.credentials.files import SECRET, Plugin, assert_discreet, credentials_for, document, write
+from tests.snapctl.client.auth.files import SECRET, Plugin, assert_discreet, credentials_for, document, write
 
 GATED = 'while [ ! -e "$0.go" ]; do sleep 0.01; done; cat "$0.out"'
 
@@ -129,7 +129,7 @@ def test_on_a_terminal_a_plugin_may_prompt(tmp_path):
     path = write(tmp_path / "config", document(plugin.user(interactiveMode="Always")))
     script = """
 import asyncio, sys
-from snapctl.client import credentials, kubeconfig
+from snapctl.client.auth import credentials, kubeconfig
 print(asyncio.run(credentials.Credentials(kubeconfig.load_config(sys.argv[1])).current()).headers)
 """
     keyboard, terminal = os.openpty()

@@ -15,10 +15,10 @@ from snapctl.model.resource import ObjectMeta
 from snapctl.runtime.context import Context, Runtime, Services
 from snapctl.runtime.controller import Controller, Trigger
 from snapctl.runtime.events import Subject
-from snapctl.runtime.intake import Cause, Intake, require_key
 from snapctl.runtime.logs import traceback_of, without_inputs
+from snapctl.runtime.loop.own_writes import OwnWrites
+from snapctl.runtime.loop.router import Cause, EventRouter, require_key
 from snapctl.runtime.metrics import RESULTS, Metrics
-from snapctl.runtime.own_writes import OwnWrites
 from workqueue import LOW_PRIORITY, ExponentialRateLimiter, ShutDownError, WorkQueue
 
 # A conflict usually means that the cache is a moment behind. One that persists is an error like any other.
@@ -47,7 +47,7 @@ class Runner:
     def __init__(
         self,
         controller: Controller[Any],
-        intake: Intake,
+        router: EventRouter,
         services: Services,
         metrics: Metrics,
         tuning: Tuning,
@@ -55,7 +55,7 @@ class Runner:
     ) -> None:
         self.controller = controller
         self.last_errors = LRUCache[Key, str](maxsize=1024)
-        self._intake = intake
+        self._router = router
         self._services = services
         self._runtime = Runtime(services)
         self._fence = fence
@@ -64,7 +64,7 @@ class Runner:
         limiter = ExponentialRateLimiter(tuning.retry_start, tuning.retry_max)
         self._queue = WorkQueue[Key](controller.name, rate_limiter=limiter, clock=services.clock)
         self._conflicts = ExponentialRateLimiter(0.02, 1)
-        self._own_writes = OwnWrites(intake.scopes, services.client)
+        self._own_writes = OwnWrites(router.scopes, services.client)
         self._running: dict[Key, _Pass] = {}
         self._waiting_for_cache: set[Key] = set()
         self._failed_writes: dict[Key, set[Cause]] = {}
@@ -87,7 +87,7 @@ class Runner:
             self._lifespan = asyncio.create_task(self._live(self.controller._lifespan(self._runtime)))
             self._lifespan.add_done_callback(on_crash)
             await self._opened.wait()
-        self._intake.start(self._wake, self._forget, self._resync)
+        self._router.start(self._wake, self._forget, self._resync)
         for trigger in self.controller._triggers:
             self._spawn(self._follow(trigger))
         self._spawn(self._sweep())
@@ -97,7 +97,7 @@ class Runner:
 
     async def stop(self, grace: float) -> None:
         """Stop the intake, give running passes `grace` seconds, then cancel them."""
-        self._intake.stop()
+        self._router.stop()
         self._queue.shut_down()
         for task in self._helpers:
             task.cancel()
@@ -192,7 +192,7 @@ class Runner:
                 self._queue.done(key)
 
     async def _process(self, key: Key) -> None:
-        found = self._intake.primary._newest(key)
+        found = self._router.primary._newest(key)
         if found is None:
             self._forget(key)
             return
@@ -247,7 +247,7 @@ class Runner:
                 await finalizer.cleanup(obj, ctx)
                 if ctx._requeue_at is None:
                     await ctx.change_finalizers(remove=[finalizer.name])
-        elif self._intake.selects(metadata):
+        elif self._router.selects(metadata):
             if finalizer.name not in metadata.finalizers:
                 await ctx.change_finalizers(add=[finalizer.name])
             await self.controller._reconcile(ctx._latest, ctx)

@@ -9,11 +9,11 @@ import yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from snapctl.client.config import MAX_FILE_BYTES, proxy_from_environment
-from snapctl.client.credentials import Credentials
-from snapctl.client.kubeconfig import EXEC_V1, load_config
+from snapctl.client.auth.config import MAX_FILE_BYTES, proxy_from_environment
+from snapctl.client.auth.credentials import Credentials
+from snapctl.client.auth.kubeconfig import EXEC_V1, load_config
 from snapctl.errors import ConfigError
-from tests.snapctl.credentials.files import SECRET, SERVER, assert_discreet, b64, document, write
+from tests.snapctl.client.auth.files import SECRET, SERVER, assert_discreet, b64, document, write
 
 GOOD = document({"token": SECRET}, context={"namespace": "shop"})
 TEXT = "# café\n" + yaml.safe_dump(GOOD)
@@ -163,7 +163,8 @@ def test_each_source_is_used_only_without_the_one_before(tmp_path, monkeypatch):
 def test_loading_imports_no_heavy_package(tmp_path):
     script = """
 import asyncio, sys
-from snapctl.client import api_client, credentials, kubeconfig
+from snapctl.client import api_client
+from snapctl.client.auth import credentials, kubeconfig
 asyncio.run(credentials.Credentials(kubeconfig.load_config(sys.argv[1])).current())
 print([name for name in ("kubernetes", "kubernetes_asyncio", "cryptography") if name in sys.modules])
 """

@@ -18,9 +18,9 @@ import aiohttp
 import msgspec
 import structlog
 
-from snapctl.client.config import Issued, OidcProvider, read_text, split_url
-from snapctl.client.kubeconfig import stored_oidc_tokens
-from snapctl.client.tls import client_context, read_pem
+from snapctl.client.auth.config import Issued, OidcProvider, read_text, split_url
+from snapctl.client.auth.kubeconfig import stored_oidc_tokens
+from snapctl.client.auth.tls import client_context, read_pem
 from snapctl.errors import ConfigError
 
 DEADLINE = 30.0

@@ -18,11 +18,11 @@ from aiohttp.connector import Connection
 from cachetools import TTLCache
 from yarl import URL
 
-from snapctl.client.config import Config
-from snapctl.client.credentials import Auth, Credentials
-from snapctl.client.metrics import RestMetrics
-from snapctl.client.refusals import refusal
-from snapctl.client.streaming import BodyReader
+from snapctl.client.auth.config import Config
+from snapctl.client.auth.credentials import Auth, Credentials
+from snapctl.client.http.api_errors import api_error
+from snapctl.client.http.metrics import RestMetrics
+from snapctl.client.http.streaming import BodyReader
 from snapctl.errors import UnreachableError
 from snapctl.version import version
 from workqueue import RateLimiter
@@ -191,7 +191,7 @@ class Transport:
                     if renewed := await self.credentials.current() is not auth:
                         wait = 0.0
                 if attempt >= _MAX_ATTEMPTS or time.monotonic() + wait > give_up_at:
-                    raise refusal(request.action, response.status, body, secret=bool(_SECRETS.match(request.path)))
+                    raise api_error(request.action, response.status, body, secret=bool(_SECRETS.match(request.path)))
             self._metrics.retries.labels(code, request.method, self._host).inc()
             await asyncio.sleep(wait)
             auth = await self.credentials.current()

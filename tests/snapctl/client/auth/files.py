@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 
 import yaml
 
-from snapctl.client.credentials import Credentials
-from snapctl.client.kubeconfig import EXEC_V1, load_config
+from snapctl.client.auth.credentials import Credentials
+from snapctl.client.auth.kubeconfig import EXEC_V1, load_config
 
 SECRET = "s3cr3t-value"
 SERVER = "https://127.0.0.1:6443"  # for tests that never connect

@@ -6,7 +6,7 @@ import pytest
 from kubernetes.client import V1ConfigMap
 
 from snapctl import Controller, ObjectMeta, Watch, metadata_only, untyped
-from tests.snapctl.runtime.support import (
+from tests.snapctl.support import (
     FINALIZER,
     Note,
     Widget,

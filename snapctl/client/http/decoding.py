@@ -9,7 +9,7 @@ from typing import Any, Generic, Literal, TypeVar, cast
 import msgspec
 
 from informers import Event, Page, Stored, Unreadable
-from snapctl.client.refusals import refusal
+from snapctl.client.http.api_errors import api_error
 from snapctl.errors import SnapctlError
 from snapctl.model.codec import decode_official
 from snapctl.model.kind import Kind, decode, is_typed
@@ -136,7 +136,7 @@ def _read_page(kind: Kind[Any], body: _Bytes, decode_item: _Decode) -> Page:
 def _read_line(kind: Kind[Any], line: _Bytes, decode_item: _Decode) -> Event:
     event = _decode_line(line)
     if event.type == "ERROR":
-        raise refusal(f"watch {kind.plural}", msgspec.json.decode(event.object, type=_Code).code, bytes(event.object))
+        raise api_error(f"watch {kind.plural}", msgspec.json.decode(event.object, type=_Code).code, bytes(event.object))
     return Event(event.type, decode_item(kind, event.object))
 
 

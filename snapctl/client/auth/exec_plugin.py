@@ -12,7 +12,7 @@ from typing import Annotated
 
 import msgspec
 
-from snapctl.client.config import ExecPlugin, Issued
+from snapctl.client.auth.config import ExecPlugin, Issued
 from snapctl.errors import ConfigError
 
 DEADLINE = 60.0

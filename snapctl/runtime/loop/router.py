@@ -10,7 +10,7 @@ from snapctl.model.kind import Kind
 from snapctl.model.resource import ObjectMeta
 from snapctl.runtime.cache import Cache, Index
 from snapctl.runtime.controller import Controller, Watch
-from snapctl.runtime.own_writes import Scope
+from snapctl.runtime.loop.own_writes import Scope
 from snapctl.runtime.ownership import owner_uids, owners
 
 Cause = tuple[str, str] | None
@@ -21,7 +21,7 @@ Wake = Callable[[Key, Cause, bool], None]
 _BY_OWNER: dict[Kind[Any], Index[Any]] = {}
 
 
-class Intake:
+class EventRouter:
     """Asks the factory for a controller's informers, and later listens to them."""
 
     def __init__(self, controller: Controller[Any], factory: SharedInformerFactory, namespaces: Sequence[str]) -> None:

@@ -6,12 +6,12 @@ import pytest
 import yaml
 from structlog.testing import capture_logs
 
-from snapctl.client.credentials import Credentials
-from snapctl.client.kubeconfig import load_config
+from snapctl.client.auth.credentials import Credentials
+from snapctl.client.auth.kubeconfig import load_config
 from snapctl.errors import ConfigError
-from tests.snapctl.credentials.files import SECRET, assert_discreet, b64, credentials_for, document, write
-from tests.snapctl.credentials.pki import issue
-from tests.snapctl.credentials.servers import Issuer, server_context
+from tests.snapctl.client.auth.files import SECRET, assert_discreet, b64, credentials_for, document, write
+from tests.snapctl.client.auth.pki import issue
+from tests.snapctl.client.auth.servers import Issuer, server_context
 
 CA = issue("ca")
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from informers import Unreadable
 from snapctl import ApiError, Kind, Resource, SnapctlError, untyped
-from snapctl.client.refusals import refusal
-from snapctl.client.wire import MAX_LINE, WatchDecoder, decode_page
+from snapctl.client.http.api_errors import api_error
+from snapctl.client.http.decoding import MAX_LINE, WatchDecoder, decode_page
 
 seeded = settings(derandomize=True, max_examples=100, deadline=None, suppress_health_check=list(HealthCheck))
 
@@ -46,7 +46,7 @@ def with_one_part_replaced(value):
 
 def read_every_way(data):
     """Only the documented errors may come out, each as one short line."""
-    errors = [refusal("get a", code, data, secret=code > 403) for code in (400, 403, 404, 409, 422)]
+    errors = [api_error("get a", code, data, secret=code > 403) for code in (400, 403, 404, 409, 422)]
     for kind in KINDS:
         for read in (decode_page, lambda kind, data: list(WatchDecoder(kind).feed(data + b"\n"))):
             try:

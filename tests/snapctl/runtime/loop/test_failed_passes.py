@@ -7,7 +7,7 @@ import pytest
 from structlog.testing import capture_logs
 
 from snapctl import Controller, PermanentError, SnapctlError
-from tests.snapctl.runtime.support import Note, Widget, WidgetStatus, metric, note, results, watches, widget
+from tests.snapctl.support import Note, Widget, WidgetStatus, metric, note, results, watches, widget
 
 SLOW_RETRIES = {"retry_start": 1000, "retry_max": 10_000}
 

@@ -35,7 +35,7 @@ class _Status(msgspec.Struct):
     details: _Details | None = None
 
 
-def refusal(action: str, code: int, body: bytes, *, secret: bool = False) -> ApiError:
+def api_error(action: str, code: int, body: bytes, *, secret: bool = False) -> ApiError:
     """`action` reads like "list volumesnapshots". With `secret`, text that may quote the object is withheld."""
     status = _status(body)
     reason = status.reason

@@ -1,0 +1,1 @@
+"""Logging in to the API server: kubeconfigs, exec plugins, OIDC and TLS."""

@@ -1,0 +1,1 @@
+"""Leader election: deciding which replica does the work."""
