@@ -28,11 +28,13 @@ if TYPE_CHECKING:
     from snapctl.model.resource import Column, Condition, Model, ObjectMeta, OwnerReference, Resource, cel
     from snapctl.runtime.cache import Cache, CachedKind, Index
     from snapctl.runtime.context import Context, Runtime
-    from snapctl.runtime.controller import Controller, Finalizer, Permission, Watch, generation_changed
+    from snapctl.runtime.controller import Controller, Finalizer
     from snapctl.runtime.election.lease import LeaderElection
     from snapctl.runtime.logs import configure_logging
     from snapctl.runtime.manager import Manager
+    from snapctl.runtime.permissions import Permission
     from snapctl.runtime.plugins import Flag, Plugin, installed_plugins
+    from snapctl.runtime.watch import Watch, generation_changed
 
 __all__ = [
     "AlreadyExistsError",
@@ -96,6 +98,8 @@ _HOMES = (
     "snapctl.runtime.plugins",
     "snapctl.runtime.logs",
     "snapctl.runtime.cache",
+    "snapctl.runtime.permissions",
+    "snapctl.runtime.watch",
     "snapctl.client.client",
     "snapctl.runtime.context",
     "snapctl.runtime.controller",

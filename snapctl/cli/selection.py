@@ -30,7 +30,7 @@ class Selection:
     def lease(self) -> str:
         if self.wanted_lease:
             return self.wanted_lease
-        names = "-".join(sorted(each.name for each in self.controllers if each._leader_only))
+        names = "-".join(sorted(each.name for each in self.controllers if each.leader_only))
         plain = re.sub(r"[^a-z0-9]+", "-", names.lower())
         if plain != names or len(plain) > 48:
             plain = f"{plain[:39].rstrip('-')}-{hashlib.sha256(names.encode()).hexdigest()[:8]}"

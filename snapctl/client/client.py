@@ -18,7 +18,7 @@ from snapctl.client.api_client import open_api_client
 from snapctl.client.auth.credentials import Credentials
 from snapctl.client.auth.kubeconfig import load_config
 from snapctl.client.discovery import Discovery
-from snapctl.client.http.transport import JSON, Request, Transport
+from snapctl.client.http.transport import JSON, Fence, Request, Transport
 from snapctl.client.paths import collection_path, object_path
 from snapctl.client.source import ApiSource
 from snapctl.client.writes import (
@@ -83,6 +83,7 @@ class Client:
         self._field_manager = "snapctl"
         self._discovery = Discovery(transport)
         self._on_write: OnWrite | None = None
+        self._fence: Fence | None = None
         # Resources to which a write has to take a detour, so that the direct way is not tried each time.
         self._detours: TTLCache[tuple[str, str], bool] = TTLCache(maxsize=1024, ttl=300)
 
@@ -95,7 +96,7 @@ class Client:
         """Read one object. Raises `NotFoundError`."""
         of = Kind.of(kind)
         request = self._request("GET", "get", of, namespace or "", name)
-        return _unpack(of, decode(of, await self._transport.send(request)))
+        return _unpack(of, decode(of, await self._send(request)))
 
     async def find(self, kind: type[T] | Kind[T], name: str, namespace: str | None = None) -> T | None:
         """Read one object, or None if the server says that it does not exist."""
@@ -241,7 +242,7 @@ class Client:
             raise ValueError(f"the path {path!r} must begin with a slash")
         encoded = None if body is None else msgspec.json.encode(to_json(body))
         request = Request(method.upper(), path, f"{method} {path}", params, encoded, content_type)
-        answer = await self._transport.send(request)
+        answer = await self._send(request)
         return msgspec.json.decode(answer) if answer.startswith((b"{", b"[")) else answer.decode(errors="replace")
 
     def api_client(self, *, websocket: bool = False) -> AbstractAsyncContextManager["ApiClient"]:
@@ -262,6 +263,16 @@ class Client:
         scoped._on_write = on_write
         return scoped
 
+    def _fenced(self, fence: Fence | None) -> Self:
+        """A copy on the same connections, whose writes are sent only if `fence` does not raise."""
+        fenced = copy.copy(self)
+        fenced._fence = fence
+        return fenced
+
+    async def _send(self, request: Request) -> bytes:
+        request.fence = self._fence
+        return await self._transport.send(request)
+
     async def _kind_of(self, obj: Any) -> Kind[Any]:
         return await self._discovery.kind(*type_of(obj)) if isinstance(obj, Mapping) else Kind.of(type(obj))
 
@@ -279,7 +290,7 @@ class Client:
 
     async def _send_write(self, kind: Kind[Any], request: Request, metadata: ObjectMeta) -> bytes:
         try:
-            return await self._transport.send(request)
+            return await self._send(request)
         except (ApiError, UnreachableError, asyncio.CancelledError) as error:
             if not isinstance(error, ApiError) or error.code >= 500:
                 self._record(UnansweredWrite(kind, self._target(kind, metadata)))
@@ -317,7 +328,7 @@ class Client:
         read.accept = JSON  # all of it, even for a metadata-only view
         update = self._request("PUT", "update", kind, metadata.namespace, metadata.name)
         try:
-            update.body = msgspec.json.encode(merged(msgspec.json.decode(await self._transport.send(read)), patch))
+            update.body = msgspec.json.encode(merged(msgspec.json.decode(await self._send(read)), patch))
             patched = await self._write(kind, update, metadata, guarded=guarded)
         except ForbiddenError as error:
             self._detours.pop(detour, None)

@@ -6,9 +6,9 @@ from typing import Any
 
 from snapctl.model.builtin_kinds import BUILT_IN_GROUPS
 from snapctl.model.kind import Kind, is_metadata_only, is_typed, untyped
-from snapctl.runtime.controller import Controller, Watch
+from snapctl.runtime.controller import Controller, namespaces_of
 from snapctl.runtime.election.lease import LEASE
-from snapctl.runtime.loop.router import namespaces_of
+from snapctl.runtime.watch import Watch
 
 Manifest = dict[str, Any]
 Grants = dict[tuple[str, str], set[str]]
@@ -18,20 +18,20 @@ _RBAC = "rbac.authorization.k8s.io"
 
 
 def _needs(controller: Controller[Any]) -> Iterator[tuple[Watch[Any], str, Sequence[str]]]:
-    primary, kind = controller._primary, controller._kind
-    for watch in controller._followed:
+    primary, kind = controller.all_watches[0], controller.kind
+    for watch in controller.all_watches:
         yield watch, "", ("get", "list", "watch")
-    for watch in controller._owns:
+    for watch in controller.owns:
         yield watch, "", ("create", "patch", "delete")
-    if controller._finalizer is not None:
+    if controller.finalizer is not None:
         yield primary, "", ("patch",)
     # Writing the status of a built-in kind is rare, and has to be asked for.
     has_status = not is_typed(kind) or "status" in kind.form.__struct_fields__
     if kind.group not in BUILT_IN_GROUPS and has_status and not is_metadata_only(kind):
         yield primary, "status", ("patch",)
-    for permission in controller._permissions:
+    for permission in controller.permissions:
         yield Watch(permission.kind), permission.subresource, permission.verbs
-    for watch in (primary, *controller._owns, *controller._watches):
+    for watch in (primary, *controller.owns, *controller.watches):
         # Events about a cluster-scoped object go to the default namespace.
         scope = watch.namespaces if Kind.of(watch.kind).namespaced else ["default"]
         yield Watch(_EVENT, namespaces=scope), "", ("create", "patch")

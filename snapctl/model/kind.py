@@ -78,6 +78,9 @@ class Kind(Generic[T_co]):
         return self.name
 
 
+AnyKind = type[Any] | Kind[Any]
+
+
 def untyped(api_version: str, kind: str, *, plural: str | None = None, namespaced: bool = True) -> Kind[dict[str, Any]]:
     """A kind whose objects are plain dicts. A built-in kind needs no `plural` or `namespaced`."""
     return _from_declaration(declare(api_version, kind, plural, namespaced), dict)

@@ -1,38 +1,44 @@
 """Declaring a controller. A declaration holds no state, so any number of managers can run it."""
 
-import inspect
 import re
-from collections.abc import AsyncIterable, Awaitable, Callable, Iterable, Sequence
+from collections.abc import AsyncIterable, Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Generic, TypeVar
 
-from informers import Key, Selector
+from informers import Key
 from informers.selectors import Labels
-from snapctl.model.kind import Kind, metadata_of
-from snapctl.runtime.cache import Cache, Index
+from snapctl.model.kind import AnyKind, Kind
+from snapctl.runtime.cache import Index
 from snapctl.runtime.context import Context, Runtime, require_async
+from snapctl.runtime.permissions import Permission
+from snapctl.runtime.watch import Filter, Watch
 
 T = TypeVar("T")
 
-AnyKind = type[Any] | Kind[Any]
-Filter = Callable[[T | None, T | None], bool]
 Trigger = AsyncIterable[Key] | Callable[[], AsyncIterable[Key]]
 
+# Fields that cannot change once they are set, so an object that a selector has matched goes on matching.
+_FIXED_FIELDS = {"metadata.name", "metadata.namespace", "spec.nodeName"}
 _NAME = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
-_VERBS = ("get", "list", "watch", "create", "update", "patch", "delete", "deletecollection")
-
-
-def generation_changed(old: Any, new: Any) -> bool:
-    """A filter that passes adds, deletes, resyncs and changes of the spec, but not of status or metadata."""
-    if old is None or new is None or old is new:
-        return True
-    return metadata_of(old).generation != metadata_of(new).generation
 
 
 @dataclass(frozen=True)
 class Finalizer(Generic[T]):
-    """Keeps a deleted object until `cleanup` has returned without an error and without asking to requeue."""
+    """A finalizer that a controller manages for you, and the function that cleans up before it is removed.
+
+        async def cleanup(site: Site, ctx: Context) -> None:
+            await dns.delete_record(site.spec.host)
+
+        Controller(Site, reconcile, finalizer=Finalizer("example.com/dns", cleanup))
+
+    1. The finalizer is stored on the object before the reconciler first sees it.
+    2. Once the object is deleted, `cleanup` is called in place of the reconciler.
+    3. The finalizer is removed when `cleanup` returns without an error and without `ctx.requeue_after`.
+
+    `cleanup` may run more than once, and for an object that the reconciler never finished.
+    """
 
     name: str
     cleanup: Callable[[T, Context], Awaitable[None]]
@@ -43,61 +49,53 @@ class Finalizer(Generic[T]):
             raise ValueError(f"the finalizer {self.name!r} needs a domain, as in example.com/{self.name}")
 
 
-@dataclass(frozen=True)
-class Watch(Generic[T]):
-    """A kind to follow. `to(obj, cache)` names the keys to reconcile when one of its objects changes.
-
-    `labels` and `namespaces` limit what is cached; `when(old, new)` limits which changes count, with None
-    for the missing side of an add or a delete. In `owns=` and `reads=`, a Watch has no `to`.
-    """
-
-    kind: type[T] | Kind[T]
-    to: Callable[[T, Cache], Iterable[Key] | Key | None] | None = None
-    _: KW_ONLY
-    labels: Labels = None
-    namespaces: Sequence[str] | None = None
-    when: Filter[T] | None = None
-
-    def __post_init__(self) -> None:
-        Kind.of(self.kind)
-        Selector(self.labels)
-        if isinstance(self.namespaces, str):
-            raise TypeError(f"namespaces takes a list: write [{self.namespaces!r}]")
-        for function in (self.to, self.when):
-            if inspect.iscoroutinefunction(function):
-                raise TypeError(f"{function.__name__} must be a plain def: it can read the cache, but not wait")
-
-
-@dataclass(frozen=True)
-class Permission:
-    """Verbs that a controller needs beyond those that its declaration implies, for `snapctl manifests`."""
-
-    kind: AnyKind
-    verbs: Sequence[str]
-    _: KW_ONLY
-    subresource: str = ""
-
-    def __post_init__(self) -> None:
-        Kind.of(self.kind)
-        if isinstance(self.verbs, str) or not self.verbs:
-            raise TypeError(f'verbs takes a list, such as ["{_VERBS[0]}", "{_VERBS[-2]}"]')
-
-
+@dataclass(frozen=True, init=False, eq=False, repr=False)
 class Controller(Generic[T]):
-    """Calls `reconcile(obj, ctx)` for each object of `kind`, whenever it or what it depends on changes.
+    """A reconciler, and the kinds that wake it. It is a frozen declaration, which a `Manager` runs.
 
-    A pass that raises is retried with backoff. One object never has two passes at once.
+        async def reconcile(site: Site, ctx: Context) -> None:
+            await ctx.apply(deployment_for(site))
 
-    - `owns`: kinds whose changes wake their owner. `watches`: kinds whose changes are mapped to keys.
-      `reads`: kinds that are only cached. `indexes` also cache their kinds.
-    - `labels`, `namespaces`, `when`: as in `Watch`, for `kind` itself. `namespaces` is also the default
+        controller = Controller(Site, reconcile, owns=[V1Deployment])
+
+    `reconcile(obj, ctx)` is called for each object of `kind`, whenever it or what it depends on changes. One such
+    call is a pass. A pass that raises is retried with backoff, and one object never has two passes at once.
+
+    - `name` shows in logs, metrics, events and managedFields. By default it is the kind's, in lower case.
+    - `owns`: kinds whose changes wake their owner.
+    - `watches`: kinds whose changes are mapped to keys.
+    - `reads`: kinds that are only cached. The kinds of `indexes` are cached too.
+    - `labels`, `fields`, `namespaces`, `when`: as in `Watch`, for `kind` itself. `namespaces` is also the default
       for the other kinds.
     - `triggers`: async iterators of keys from outside Kubernetes, or functions that return one.
     - `finalizer` is stored before the first pass, and a deleted object goes to its cleanup alone.
     - `lifespan(runtime)`: an async context manager that is open while this replica runs the controller.
     - `timeout`: seconds after which a pass is cancelled. `workers`, `resync`: by default the manager's.
     - `leader_only=False` runs it on every replica.
+
+    Each argument can be read back as an attribute, and `dataclasses.replace` makes a changed copy.
     """
+
+    kind: Kind[T]
+    reconcile: Callable[[T, Context], Awaitable[None]]
+    name: str
+    owns: Sequence[Watch[Any]]
+    watches: Sequence[Watch[Any]]
+    reads: Sequence[Watch[Any]]
+    indexes: Sequence[Index[Any]]
+    labels: Labels
+    fields: str
+    namespaces: Sequence[str] | None
+    when: Filter[T] | None
+    triggers: Sequence[Trigger]
+    finalizer: Finalizer[T] | None
+    lifespan: Callable[[Runtime], AbstractAsyncContextManager[object]] | None
+    permissions: Sequence[Permission]
+    timeout: float
+    workers: int | None
+    resync: float | None
+    leader_only: bool
+    event_source: str | None
 
     def __init__(
         self,
@@ -110,6 +108,7 @@ class Controller(Generic[T]):
         reads: Sequence[AnyKind | Watch[Any]] = (),
         indexes: Sequence[Index[Any]] = (),
         labels: Labels = None,
+        fields: str = "",
         namespaces: Sequence[str] | None = None,
         when: Filter[T] | None = None,
         triggers: Sequence[Trigger] = (),
@@ -123,48 +122,83 @@ class Controller(Generic[T]):
         event_source: str | None = None,
     ) -> None:
         require_async(reconcile, "reconciler")
-        self._kind = Kind.of(kind)
-        self._name = name or self._kind.name.lower()
-        if not _NAME.fullmatch(self._name):
-            raise ValueError(f"a controller cannot be named {name!r}; use up to 63 letters, digits and dashes")
-        if not timeout > 0 or (workers is not None and workers < 1):
-            raise ValueError(f"controller {self._name} needs a timeout above 0 and at least one worker")
-        self._reconcile = reconcile
-        self._primary = Watch(self._kind, labels=labels, namespaces=namespaces, when=when)
-        self._owns = [each if isinstance(each, Watch) else Watch(each) for each in owns]
-        self._reads = [each if isinstance(each, Watch) else Watch(each) for each in reads]
-        self._watches = list(watches)
-        if any(not isinstance(watch, Watch) or watch.to is None for watch in self._watches):
-            raise TypeError(f"controller {self._name}: watches= takes Watch(kind, to); to only cache, use reads=")
-        if any(watch.to is not None for watch in self._owns + self._reads):
-            raise TypeError(f"controller {self._name}: a Watch that maps to keys belongs in watches=")
-        self._indexes = list(indexes)
-        for index in indexes:
-            if Kind.of(index.kind) not in self.kinds:
-                self._reads.append(Watch(index.kind))
-        self._triggers = list(triggers)
-        self._finalizer = finalizer
-        self._lifespan = lifespan
-        self._permissions = list(permissions)
-        self._timeout = timeout
-        self._workers = workers
-        self._resync = resync
-        self._leader_only = leader_only
-        self._event_source = event_source or self._name
+        vars(self).update(
+            kind=Kind.of(kind),
+            reconcile=reconcile,
+            name=name or Kind.of(kind).name.lower(),
+            owns=_as_watches(owns),
+            watches=tuple(watches),
+            reads=_as_watches(reads),
+            indexes=tuple(indexes),
+            labels=labels,
+            fields=fields,
+            namespaces=namespaces if isinstance(namespaces, str | None) else tuple(namespaces),
+            when=when,
+            triggers=tuple(triggers),
+            finalizer=finalizer,
+            lifespan=lifespan,
+            permissions=tuple(permissions),
+            timeout=timeout,
+            workers=workers,
+            resync=resync,
+            leader_only=leader_only,
+            event_source=event_source,
+        )
+        _validate(self)
 
-    @property
-    def name(self) -> str:
-        """Its name in logs, metrics, events and managedFields. By default the kind's, in lower case."""
-        return self._name
+    @cached_property
+    def all_watches(self) -> Sequence[Watch[Any]]:
+        """A `Watch` for everything that it caches. The first is for its own kind."""
+        own = Watch(self.kind, labels=self.labels, fields=self.fields, namespaces=self.namespaces, when=self.when)
+        declared = (own, *self.owns, *self.watches, *self.reads)
+        cached = {Kind.of(watch.kind) for watch in declared}
+        indexed = dict.fromkeys(Kind.of(index.kind) for index in self.indexes)
+        return (*declared, *(Watch(kind) for kind in indexed if kind not in cached))
 
     @property
     def kinds(self) -> list[Kind[Any]]:
         """Every kind that it caches, its own first."""
-        return list(dict.fromkeys(Kind.of(watch.kind) for watch in self._followed))
-
-    @property
-    def _followed(self) -> list[Watch[Any]]:
-        return [self._primary, *self._owns, *self._watches, *self._reads]
+        return list(dict.fromkeys(Kind.of(watch.kind) for watch in self.all_watches))
 
     def __repr__(self) -> str:
-        return f"Controller({self._kind}, name={self._name!r})"
+        return f"Controller({self.kind}, name={self.name!r})"
+
+
+def namespaces_of(watch: Watch[Any], controller: Controller[Any], default: Sequence[str]) -> Sequence[str | None]:
+    """The namespaces that a watch covers, or `[None]` for all.
+
+    The innermost choice wins: the watch's, then the controller's, then the manager's. An empty list means all.
+    """
+    if not Kind.of(watch.kind).namespaced:
+        return [None]
+    chosen = next(each for each in (watch.namespaces, controller.namespaces, default) if each is not None)
+    return list(dict.fromkeys(chosen)) or [None]
+
+
+def _as_watches(kinds: Sequence[AnyKind | Watch[Any]]) -> tuple[Watch[Any], ...]:
+    return tuple(each if isinstance(each, Watch) else Watch(each) for each in kinds)
+
+
+def _validate(controller: Controller[Any]) -> None:
+    name = controller.name
+    if not _NAME.fullmatch(name):
+        raise ValueError(f"a controller cannot be named {name!r}; use up to 63 letters, digits and dashes")
+    if not controller.timeout > 0 or (controller.workers is not None and controller.workers < 1):
+        raise ValueError(f"controller {name} needs a timeout above 0 and at least one worker")
+    if any(not isinstance(watch, Watch) or watch.to is None for watch in controller.watches):
+        raise TypeError(f"controller {name}: watches= takes Watch(kind, to); to only cache, use reads=")
+    if any(watch.to is not None for watch in (*controller.owns, *controller.reads)):
+        raise TypeError(f"controller {name}: a Watch that maps to keys belongs in watches=")
+    transforms: dict[Kind[Any], object] = {}
+    for watch in controller.all_watches:
+        if transforms.setdefault(Kind.of(watch.kind), watch.transform) != watch.transform:
+            raise ValueError(
+                f"controller {name} caches {Kind.of(watch.kind)} with two different transforms, but has one cache "
+                "of it; give each Watch the same transform, or declare a second view of the kind"
+            )
+    selected = {re.split("!?=", term)[0].strip() for term in controller.fields.split(",")} - {""}
+    if controller.finalizer is not None and (changing := selected - _FIXED_FIELDS):
+        raise ValueError(
+            f"controller {name} has a finalizer and selects by {min(changing)}: an object that stopped matching "
+            "could never be deleted; select with labels= or when="
+        )

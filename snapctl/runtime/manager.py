@@ -74,7 +74,7 @@ class Manager:
         self._metrics = Metrics()
         self._transports: list[Transport] = []
         self._deadline = client._transport.deadline
-        self._client = self._fork(client, self._deadline, limiter=client._transport.limiter, fence=self._fence)
+        self._client = self._fork(client, self._deadline, limiter=client._transport.limiter)._fenced(self._fence)
         self._elector = None
         if election is not None:
             # Short enough for a second try within the renew deadline.
@@ -90,7 +90,7 @@ class Manager:
             router = EventRouter(controller, self._factory, namespaces)
             services = Services(
                 name=controller.name,
-                event_source=controller._event_source,
+                event_source=controller.event_source or controller.name,
                 client=self._client,
                 cache=router.cache,
                 recorder=self._recorder,
@@ -171,11 +171,11 @@ class Manager:
         except SyncError as error:
             raise SnapctlError(str(error)) from error
         for runner in self._runners:
-            if self._elector is None or not runner.controller._leader_only:
+            if self._elector is None or not runner.controller.leader_only:
                 await runner.start(self._stop_if_failed)
         _log.info("started", controllers=",".join(runner.controller.name for runner in self._runners))
         self._started.set()
-        elected = [runner for runner in self._runners if runner.controller._leader_only]
+        elected = [runner for runner in self._runners if runner.controller.leader_only]
         if self._elector is not None and elected:
             leading.push_async_callback(self._release, self._elector)
             await self._elector.acquire()

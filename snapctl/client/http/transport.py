@@ -6,6 +6,7 @@ import socket
 import time
 from collections.abc import AsyncGenerator, Callable, Mapping
 from contextlib import aclosing
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlencode, urlsplit
@@ -35,6 +36,12 @@ _DEADLINES_PER_REQUEST = 10
 _NETWORK_ERRORS = (aiohttp.ClientError, OSError)
 _SECRETS = re.compile(r"/api/v1(/namespaces/[^/]+)?/secrets\b")
 
+Fence = Callable[[], None]
+"""Raises if a write must not be sent, because this replica may no longer be the leader."""
+
+# aiohttp hands the connector nothing of ours, so a request's fence reaches it through the task's context.
+_current_fence = ContextVar[Fence | None]("fence", default=None)
+
 _log = structlog.get_logger()
 
 
@@ -47,6 +54,7 @@ class Request:
     body: bytes | None = None
     content_type: str = JSON
     accept: str = JSON
+    fence: Fence | None = None
 
 
 @dataclass(slots=True, eq=False)
@@ -81,13 +89,11 @@ class _TimedResolver(aiohttp.ThreadedResolver):
 class _FencedConnector(aiohttp.TCPConnector):
     """Asks the fence at the last moment before a write leaves, after every wait."""
 
-    fence: Callable[[], None] | None = None
-
     async def connect(self, req: aiohttp.ClientRequest, *args: Any, **kwargs: Any) -> Connection:
         connection = await super().connect(req, *args, **kwargs)
-        if self.fence is not None and req.method != "GET":
+        if req.method != "GET" and (fence := _current_fence.get()) is not None:
             try:
-                self.fence()
+                fence()
             except BaseException:
                 connection.release()
                 raise
@@ -105,14 +111,12 @@ class Transport:
         deadline: float,
         limiter: RateLimiter | None = None,
         metrics: RestMetrics | None = None,
-        fence: Callable[[], None] | None = None,
     ) -> None:
         self.config = config
         self.credentials = credentials
         self.deadline = deadline
         self.limiter = limiter
         self._metrics = metrics or RestMetrics(None)
-        self._fence = fence
         self._host = urlsplit(config.server).netloc.rpartition("@")[2]
         self._socks = (config.proxy_url or "").startswith("socks5")
         self._pool: _Pool | None = None
@@ -220,6 +224,8 @@ class Transport:
         headers = [("Accept", request.accept), *auth.headers]
         if request.body is not None:
             headers.append(("Content-Type", request.content_type))
+        if request.method != "GET":
+            _current_fence.set(request.fence)
         return await session.request(
             request.method,
             URL(f"{self.config.server}{request.path}{query}", encoded=True),
@@ -285,7 +291,6 @@ class Transport:
             connector: _FencedConnector = proxied.from_url(self.config.proxy_url, rdns=True, limit=0)
         else:
             connector = _FencedConnector(limit=0, resolver=_TimedResolver(self._metrics))
-        connector.fence = self._fence
         return connector
 
     def _unreachable(self, error: Exception) -> UnreachableError:

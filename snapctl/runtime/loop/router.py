@@ -9,9 +9,10 @@ from informers import Key, Selector, SharedInformerFactory, Stored, Subscription
 from snapctl.model.kind import Kind
 from snapctl.model.resource import ObjectMeta
 from snapctl.runtime.cache import Cache, Index
-from snapctl.runtime.controller import Controller, Watch
+from snapctl.runtime.controller import Controller, namespaces_of
 from snapctl.runtime.loop.own_writes import Scope
 from snapctl.runtime.ownership import owner_uids, owners
+from snapctl.runtime.watch import Watch
 
 Cause = tuple[str, str] | None
 """The UID and version behind a wake-up, which tell a pass's own writes from others'."""
@@ -28,28 +29,28 @@ class EventRouter:
         self._controller = controller
         self._subscriptions: list[Subscription] = []
         # With a finalizer, an object that loses its label must stay in sight, or it could never be deleted.
-        self._selector = Selector(controller._primary.labels)
+        self._selector = Selector(controller.all_watches[0].labels)
         self._scopes: list[tuple[Watch[Any], Scope]] = []
         informers: dict[Kind[Any], list[Any]] = {}
-        for watch in controller._followed:
+        for watch in controller.all_watches:
             kind = Kind.of(watch.kind)
-            labels = Selector(None if watch is controller._primary and controller._finalizer else watch.labels)
+            labels = Selector(None if watch is controller.all_watches[0] and controller.finalizer else watch.labels)
             for namespace in namespaces_of(watch, controller, namespaces):
                 informer = factory.informer(kind, namespace=namespace, labels=labels)
                 self._scopes.append((watch, Scope(informer, kind.resource, namespace, labels)))
                 if informer not in informers.setdefault(kind, []):
                     informers[kind].append(informer)
 
-        owned = [Kind.of(watch.kind) for watch in controller._owns]
+        owned = [Kind.of(watch.kind) for watch in controller.owns]
         self.by_owner = {kind: _BY_OWNER.setdefault(kind, Index(kind, owner_uids)) for kind in owned}
-        indexes = [*controller._indexes, *self.by_owner.values()]
+        indexes = [*controller.indexes, *self.by_owner.values()]
         for index in indexes:
             for informer in informers[Kind.of(index.kind)]:
                 with suppress(ValueError):  # another controller shares it
                     informer.add_index(index, index.values)
         self.cache = Cache(controller.name, informers, indexes)
-        primary = [scope.informer for watch, scope in self._scopes if watch is controller._primary]
-        self.primary = Cache(controller.name, {controller._kind: primary}, ())[controller._kind]
+        primary = [scope.informer for watch, scope in self._scopes if watch is controller.all_watches[0]]
+        self.primary = Cache(controller.name, {controller.kind: primary}, ())[controller.kind]
 
     @property
     def scopes(self) -> set[Scope]:
@@ -60,10 +61,10 @@ class EventRouter:
 
     def start(self, wake: Wake, forget: Callable[[Key], None], resync: float) -> None:
         for watch, scope in self._scopes:
-            if watch is self._controller._primary:
+            if watch is self._controller.all_watches[0]:
                 listener = partial(self._on_primary, scope, wake, forget)
                 self._subscriptions.append(scope.informer.add_listener(listener, resync=resync))
-            elif watch.to is not None or any(watch is owned for owned in self._controller._owns):
+            elif watch.to is not None or any(watch is owned for owned in self._controller.owns):
                 listener = partial(self._on_secondary, watch, scope, wake)
                 self._subscriptions.append(scope.informer.add_listener(listener, resync=0))
 
@@ -84,11 +85,11 @@ class EventRouter:
             forget(Key.of(old))
             return
         metadata = cast(ObjectMeta, new.metadata)
-        finalizer = self._controller._finalizer
+        finalizer = self._controller.finalizer
         cleanup_due = finalizer and metadata.deletion_timestamp and finalizer.name in metadata.finalizers
         if old is not None and not self.selects(cast(ObjectMeta, old.metadata)):
             old = None  # to a filter, gaining the label is an add, as it is when the server selects
-        if cleanup_due or (self.selects(metadata) and _passes(self._controller._primary, scope, old, new)):
+        if cleanup_due or (self.selects(metadata) and _passes(self._controller.all_watches[0], scope, old, new)):
             cause = (metadata.uid, metadata.resource_version)
             wake(Key(metadata.namespace, metadata.name), cause, initial or old is new)
 
@@ -122,7 +123,7 @@ class EventRouter:
 
     def _owner_keys(self, child: ObjectMeta) -> Iterable[Key]:
         for uid, key in owners(child):
-            if not self._controller._kind.namespaced:
+            if not self._controller.kind.namespaced:
                 key = Key("", key.name)
             found = self.primary._newest(key)
             if found is not None and found[1].metadata.uid == uid:
@@ -133,14 +134,6 @@ def require_key(key: object) -> Key:
     if not isinstance(key, Key):
         raise TypeError(f"a {type(key).__name__} is no key; give Key(namespace, name) or Key.of(obj)")
     return key
-
-
-def namespaces_of(watch: Watch[Any], controller: Controller[Any], default: Sequence[str]) -> Sequence[str | None]:
-    """The innermost choice wins: the watch's, the controller's, the manager's. An empty one means all."""
-    if not Kind.of(watch.kind).namespaced:
-        return [None]
-    chosen = next(each for each in (watch.namespaces, controller._primary.namespaces, default) if each is not None)
-    return list(dict.fromkeys(chosen)) or [None]
 
 
 def _passes(watch: Watch[Any], scope: Scope, old: Stored | None, new: Stored | None) -> bool:

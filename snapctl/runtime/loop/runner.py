@@ -59,8 +59,8 @@ class Runner:
         self._services = services
         self._runtime = Runtime(services)
         self._fence = fence
-        self._workers = controller._workers or tuning.workers
-        self._resync = tuning.resync if controller._resync is None else controller._resync
+        self._workers = controller.workers or tuning.workers
+        self._resync = tuning.resync if controller.resync is None else controller.resync
         limiter = ExponentialRateLimiter(tuning.retry_start, tuning.retry_max)
         self._queue = WorkQueue[Key](controller.name, rate_limiter=limiter, clock=services.clock)
         self._conflicts = ExponentialRateLimiter(0.02, 1)
@@ -83,12 +83,12 @@ class Runner:
         self._seconds = metrics.seconds.labels(name)
 
     async def start(self, on_crash: Callable[[asyncio.Task[None]], None]) -> None:
-        if self.controller._lifespan is not None:
-            self._lifespan = asyncio.create_task(self._live(self.controller._lifespan(self._runtime)))
+        if self.controller.lifespan is not None:
+            self._lifespan = asyncio.create_task(self._live(self.controller.lifespan(self._runtime)))
             self._lifespan.add_done_callback(on_crash)
             await self._opened.wait()
         self._router.start(self._wake, self._forget, self._resync)
-        for trigger in self.controller._triggers:
+        for trigger in self.controller.triggers:
             self._spawn(self._follow(trigger))
         self._spawn(self._sweep())
         for _ in range(self._workers):
@@ -115,7 +115,7 @@ class Runner:
         return bool(self._running)
 
     def hung(self) -> list[str]:
-        limit = self.controller._timeout
+        limit = self.controller.timeout
         return [
             f"controller {self.controller.name}: the pass over {key} has run for {age:.0f} s and ignores its "
             f"cancellation after {limit:g} s; let CancelledError through"
@@ -197,7 +197,7 @@ class Runner:
             self._forget(key)
             return
         informer, stored = found
-        kind, metadata = self.controller._kind, cast(ObjectMeta, stored.metadata)
+        kind, metadata = self.controller.kind, cast(ObjectMeta, stored.metadata)
         try:
             obj = informer.lister.unpack(stored)
         except UnreadableError as error:
@@ -226,7 +226,7 @@ class Runner:
             self._wake(key, cause, priority == LOW_PRIORITY)
 
     async def _attempt(self, obj: Any, metadata: ObjectMeta, ctx: Context) -> BaseException | None:
-        deadline = asyncio.timeout(self.controller._timeout)
+        deadline = asyncio.timeout(self.controller.timeout)
         try:
             async with deadline:
                 self._fence()
@@ -235,13 +235,13 @@ class Runner:
             if not deadline.expired():
                 return _sole(error)
             self._timeouts.inc()
-            return SnapctlError(f"the pass took over {self.controller._timeout:g} s; raise timeout= if it must")
+            return SnapctlError(f"the pass took over {self.controller.timeout:g} s; raise timeout= if it must")
         return None
 
     async def _dispatch(self, obj: Any, metadata: ObjectMeta, ctx: Context) -> None:
-        finalizer = self.controller._finalizer
+        finalizer = self.controller.finalizer
         if finalizer is None:
-            await self.controller._reconcile(obj, ctx)
+            await self.controller.reconcile(obj, ctx)
         elif metadata.deletion_timestamp is not None:
             if finalizer.name in metadata.finalizers:
                 await finalizer.cleanup(obj, ctx)
@@ -250,7 +250,7 @@ class Runner:
         elif self._router.selects(metadata):
             if finalizer.name not in metadata.finalizers:
                 await ctx.change_finalizers(add=[finalizer.name])
-            await self.controller._reconcile(ctx._latest, ctx)
+            await self.controller.reconcile(ctx._latest, ctx)
 
     def _settle(self, key: Key, ctx: Context, error: BaseException | None) -> str:
         """Arrange the retry that a pass's outcome calls for, and name the outcome."""
