@@ -7,7 +7,7 @@ from informers.key import Key
 from informers.lister import Lister
 from informers.metrics import InformerCollector
 from informers.selectors import Labels, Selector
-from informers.source import Event, Metadata, Page, Source, SourceProvider, Stored, Unreadable
+from informers.source import Event, KindOf, Metadata, Page, Source, SourceProvider, Stored, Unreadable
 from informers.subscription import Subscription
 
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "Informer",
     "InformerCollector",
     "Key",
+    "KindOf",
     "Labels",
     "Lister",
     "Metadata",

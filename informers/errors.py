@@ -10,7 +10,7 @@ class WatchInterruptedError(Exception):
 
 
 class SyncError(Exception):
-    """An informer did not come into step with the server in time."""
+    """An informer could not list and watch its kind before the time-out."""
 
 
 class UnreadableError(Exception):

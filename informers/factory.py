@@ -15,7 +15,12 @@ T = TypeVar("T")
 
 
 class SharedInformerFactory:
-    """Hands out shared informers. `async with factory:` starts them, waits for them and stops them on exit.
+    """Makes one informer for each kind and selector, shared by all who ask, and starts and stops them together.
+
+        factory = SharedInformerFactory(client, namespace="default")
+        pods = factory.informer(V1Pod)
+        async with factory:  # starts the informers, waits for their caches, and stops them on exit
+            print(len(pods.lister))
 
     The wait raises `SyncError` once an informer has done nothing but fail for `sync_timeout` seconds.
     """

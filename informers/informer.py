@@ -1,4 +1,4 @@
-"""A store that a reflector keeps current, and that tells its handlers of each change."""
+"""The informer: a store that a reflector keeps current, and that tells its handlers of each change."""
 
 import asyncio
 import inspect
@@ -16,7 +16,7 @@ from informers.key import Key
 from informers.lister import Lister, warn_unreadable
 from informers.metrics import Latency
 from informers.reflector import Reflector
-from informers.source import Event, Page, Source, Stored, Unreadable
+from informers.source import Event, Page, Source, Stored, Unreadable, is_older
 from informers.store import IndexFunction, Store
 from informers.subscription import TIME_SLICE, Change, Listener, Subscription
 
@@ -27,7 +27,12 @@ _log = structlog.get_logger()
 
 
 class Informer(Generic[T]):
-    """One list and watch, shared by any number of handlers. Read it through `lister`.
+    """A local copy of the objects of one kind, kept current by a list and then a watch.
+
+        pods = factory.informer(V1Pod, labels="app=web")
+        pods.add_event_handler(on_add=lambda pod: queue.add(Key.of(pod)))
+
+    Read it through `lister`. Any number of handlers can share it.
 
     `transform` changes each object before it is stored, and must keep its name, UID and resourceVersion.
     `resync` is the handlers' default period for hearing of every object again; 0 is never.
@@ -70,7 +75,7 @@ class Informer(Generic[T]):
 
     @property
     def unreadable(self) -> list[Key]:
-        """The objects that are set aside."""
+        """The keys of the objects that do not fit their type. Reading one raises `UnreadableError`."""
         return sorted(self._store.unreadable.copy())
 
     def add_index(self, name: Hashable, function: Callable[[T], Iterable[Hashable] | Key | None]) -> None:
@@ -79,6 +84,11 @@ class Informer(Generic[T]):
             raise ValueError(f"{self.source} already has an index {name!r}; choose another name")
         self._index_functions[name] = function
         self._store.add_index(name, function)
+
+    def remove_index(self, name: Hashable) -> None:
+        """Drop an index, if there is one of that name."""
+        self._index_functions.pop(name, None)
+        self._store.indexes.pop(name, None)
 
     def add_event_handler(
         self,
@@ -171,6 +181,7 @@ class Informer(Generic[T]):
         return list(self._store.values())
 
     def _admit(self, stored: Stored) -> Stored:
+        """The form to store: transformed, and reported if it is unreadable."""
         if self._transform is not None and type(stored) is not Unreadable:
             stored = self._transformed(stored, self._transform)
         if type(stored) is Unreadable:
@@ -192,33 +203,38 @@ class Informer(Generic[T]):
         return result
 
     async def _replace(self, pages: AsyncIterator[Page]) -> str:
-        """Fill a second store beside the live one, then swap. Unchanged objects are shared by both."""
+        """Replace the store with the result of a list, and tell the handlers what differs.
+
+        A second store is filled beside the live one and then swapped in, so no reader sees half a list.
+        """
         current, fresh = self._store, Store(self.source.unpack, self._index_functions)
         deleted: list[Change] = []
         changed: list[Change] = []
-        pace = _Pace()
+        time_slice = _TimeSlice()
         async for page in pages:
+            # After etcd is restored from a backup, a version that we know may stand for other content.
+            versions_hold = not is_older(page.resource_version, self._version)
             for stored in page.items:
                 metadata = stored.metadata
                 old = current.get(metadata.namespace, metadata.name)
                 if old is not None and old.metadata.uid != metadata.uid:
                     deleted.append((old, None, False))
                     old = None
-                if old is not None and old.metadata.resource_version == metadata.resource_version:
+                version = metadata.resource_version
+                if old is not None and version and versions_hold and old.metadata.resource_version == version:
                     fresh.put(old)
                 else:
                     fresh.put(new := self._admit(stored))
-                    if self._synced:
+                    if self._synced and new != old:
                         changed.append((old, new, False))
-                if time.monotonic() > pace.deadline:
-                    await pace.pause()
+                if time.monotonic() > time_slice.deadline:
+                    await time_slice.pause()
         for old in current.values():
             if fresh.get(old.metadata.namespace, old.metadata.name) is None:
                 deleted.append((old, None, False))
-            if time.monotonic() > pace.deadline:
-                await pace.pause()
-        for name in self._index_functions.keys() - fresh.indexes.keys():
-            fresh.add_index(name, self._index_functions[name])
+            if time.monotonic() > time_slice.deadline:
+                await time_slice.pause()
+        fresh.set_indexes(self._index_functions)  # they may have changed during the list
 
         self._store, self._version = fresh, page.resource_version
         for subscription in self._subscriptions:
@@ -231,8 +247,9 @@ class Informer(Generic[T]):
         return self._version
 
     async def _apply(self, events: Sequence[Event]) -> None:
-        pace = _Pace()
-        self._heard_at = started = pace.deadline - TIME_SLICE
+        """Store a batch of watch events and tell the handlers. An empty batch means that a watch has connected."""
+        time_slice = _TimeSlice()
+        self._heard_at = started = time_slice.deadline - TIME_SLICE
         if self._error is not None:
             self._error = None
             _log.info(f"watching {self.source} again")
@@ -251,8 +268,8 @@ class Informer(Generic[T]):
                     self._send(old, None)
                     old = None
                 self._send(old, new)
-            if time.monotonic() > pace.deadline:
-                await pace.pause()
+            if time.monotonic() > time_slice.deadline:
+                await time_slice.pause()
         if events:
             self._latency.observe(time.monotonic() - started)
         if self._waiters:
@@ -277,7 +294,7 @@ class Informer(Generic[T]):
                 waiter.set_exception(error)
 
 
-class _Pace:
+class _TimeSlice:
     """Lets a long loop hand the event loop back every so often."""
 
     __slots__ = ("deadline",)

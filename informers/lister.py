@@ -1,4 +1,4 @@
-"""Reading the local copy."""
+"""Reading objects from an informer's store: by key, by label or by index."""
 
 import builtins
 from collections.abc import Callable, Hashable, Iterable
@@ -22,7 +22,10 @@ def warn_unreadable(source: Source[object], stored: Unreadable) -> None:
 
 
 class Lister(Generic[T]):
-    """Reads an informer's store, at once. The objects are shared: never change them.
+    """Read access to an informer's store. No read waits for the server. The objects are shared: never change them.
+
+        pod = informer.lister.get(Key("default", "web-0"))
+        web_pods = informer.lister.list("default", labels="app=web")
 
     An unreadable object never looks absent. A read whose answer it may belong to raises
     `UnreadableError`, unless `skip_unreadable` is set.
@@ -50,23 +53,32 @@ class Lister(Generic[T]):
         """The keys of what `list` selects, unreadable objects included."""
         return [Key(s.metadata.namespace, s.metadata.name) for s in self._select(namespace, labels)]
 
-    def by(self, index: Hashable, value: Hashable, *, skip_unreadable: bool = False) -> builtins.list[T]:
-        """The objects that an index files under `value`, in the order of their keys."""
+    def by(
+        self, index: Hashable, value: Hashable, *, namespace: str | None = None, skip_unreadable: bool = False
+    ) -> builtins.list[T]:
+        """The objects that an index files under `value`, in the order of their keys.
+
+        An object that could not be indexed might belong under any value, so it makes this raise. With
+        `namespace`, only the objects of that namespace count.
+        """
         if not skip_unreadable:
             for key, reason in self._index(index).unknown.items():
-                raise UnreadableError(f"{self._source}: {key} cannot be indexed: {reason}")
-        return self._unpack_all(filter(None, map(self.stored, self.keys_by(index, value))), skip_unreadable)
+                if namespace in (None, key.namespace):
+                    raise UnreadableError(f"{self._source}: {key} cannot be indexed: {reason}")
+        keys = self.keys_by(index, value, namespace=namespace)
+        return self._unpack_all(filter(None, map(self.stored, keys)), skip_unreadable)
 
-    def keys_by(self, index: Hashable, value: Hashable) -> builtins.list[Key]:
-        """The keys that an index is known to file under `value`, in order."""
-        return sorted(self._index(index).keys.get(value, ()))
+    def keys_by(self, index: Hashable, value: Hashable, *, namespace: str | None = None) -> builtins.list[Key]:
+        """The keys that an index is known to file under `value`, in order, in one namespace or in all."""
+        keys = self._index(index).keys.get(value, ())
+        return sorted(keys if namespace is None else (key for key in keys if key.namespace == namespace))
 
     def stored(self, key: Key) -> Stored | None:
         """The stored form of an object, whose metadata can be read without decoding the rest."""
         return self._store().get(key.namespace, key.name)
 
     def unpack(self, stored: Stored) -> T:
-        """The object for a stored form."""
+        """Decode a stored form into its object. Raises `UnreadableError`."""
         if type(stored) is Unreadable:
             reason = stored.reason
         else:

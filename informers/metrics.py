@@ -18,6 +18,8 @@ _LABELS = ["name", "group", "version", "resource"]
 
 
 class Latency:
+    """A histogram of the time that an informer takes to store a batch of events and to call its handlers."""
+
     def __init__(self) -> None:
         self.counts = [0] * len(_BOUNDS)
         self.total = 0.0

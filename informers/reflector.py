@@ -21,15 +21,20 @@ FIRST_BACKOFF = 0.4
 MAX_BACKOFF = 5.0
 CALM_PERIOD = 120.0
 SHORTEST_WATCH = 1.0
+POLL_PERIOD = 5.0
 
 
 class Sink(Protocol):
+    """Where a reflector puts what it reads: its informer."""
+
     async def _replace(self, pages: AsyncIterator[Page]) -> str: ...
     async def _apply(self, events: Sequence[Event]) -> None: ...
     def _report(self, error: Exception) -> None: ...
 
 
 class Backoff:
+    """The wait before the next attempt. It doubles with each failure, and starts over after a calm period."""
+
     def __init__(self) -> None:
         self._delay = FIRST_BACKOFF
         self._failed_at = 0.0
@@ -43,28 +48,30 @@ class Backoff:
 
 
 class Reflector:
+    """Lists a source, then watches it, and starts again after every failure."""
+
     def __init__(self, source: Source[Any], sink: Sink) -> None:
         self._source = source
         self._sink = sink
-        self._version: str | None = None
+        self._version = ""
 
     async def run(self) -> None:
         backoff = Backoff()
         while True:
-            listing = self._version is None
+            listing = not self._version  # some APIs give no versions, so a watch cannot go on where one ended
             try:
-                if self._version is None:
+                if listing:
                     self._version = await self._list()
                 await self._watch(self._version)
                 continue
             except WatchInterruptedError as error:
                 self._sink._report(error)
             except ExpiredError as error:
-                self._version = None
+                self._version = ""
                 if listing:  # routine for an old version, but a new one that expires may do so for ever
                     self._sink._report(error)
             except Exception as error:
-                self._version = None
+                self._version = ""
                 self._sink._report(error)
             await asyncio.sleep(backoff.next_delay(time.monotonic()))
 
@@ -93,6 +100,10 @@ class Reflector:
                     await self._sink._apply(events)
                     if events:
                         self._version = events[-1].object.metadata.resource_version
+        except NotImplementedError:
+            await self._sink._apply([])
+            await asyncio.sleep(POLL_PERIOD)
+            self._version = ""
         except WatchInterruptedError:
             # A watch that worked for a while is replaced at once.
             if not connected or time.monotonic() - started < SHORTEST_WATCH:

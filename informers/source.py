@@ -54,11 +54,11 @@ class Event(msgspec.Struct, frozen=True, gc=False):
 
 
 class Source(Protocol, Generic[T_co]):
-    """The objects of one kind within one scope. `str()` of a source names it in messages."""
+    """Where an informer lists and watches the objects of one kind. `str()` of a source names it in messages."""
 
     @property
     def group_version_resource(self) -> tuple[str, str, str]:
-        """The labels of its metrics."""
+        """The API group, version and plural of the kind, which label the informer's metrics."""
 
     async def list(self, *, limit: int | None, token: str) -> Page:
         """Read one page of the latest state. Raises `ExpiredError` if `token` is too old."""
@@ -66,24 +66,30 @@ class Source(Protocol, Generic[T_co]):
     def watch(self, resource_version: str) -> AsyncGenerator[Sequence[Event], None]:
         """Yield an empty batch once connected, then batches of changes, and end within a bounded time.
 
-        Any exception but `WatchInterruptedError` leads to a new list.
+        Any exception but `WatchInterruptedError` leads to a new list. `NotImplementedError` says that the kind
+        cannot be watched, and is no failure: the informer then lists it every few seconds.
         """
 
     def unpack(self, stored: Any) -> T_co:
-        """The object that `stored` stands for."""
+        """Decode a stored form into its object. Raises ValueError if it does not fit its type."""
 
     def pack(self, obj: Any) -> Stored:
-        """The reverse of `unpack`, for the result of a transform."""
+        """Turn an object, such as the result of a transform, into its stored form."""
 
 
 class KindOf(Protocol[T_co]):
-    """A value that names a kind whose objects have no class of their own."""
+    """A kind given as a value rather than as a class, such as the result of `snapctl.untyped`."""
 
     def unpack(self, stored: Any) -> T_co: ...
 
 
 class SourceProvider(Protocol):
-    """What a factory needs of a client."""
+    """What a `SharedInformerFactory` needs of a client: a `Source` for each kind. `snapctl.Client` is one."""
 
     def source(self, kind: Any, *, namespace: str | None, labels: str, fields: str) -> Source[Any]:
         """The source for a kind. Equal sources share one informer."""
+
+
+def is_older(version: str, other: str) -> bool:
+    """Whether one resourceVersion is known to come before another. Only numbers can be compared."""
+    return version.isdecimal() and other.isdecimal() and (len(version), version) < (len(other), other)

@@ -21,7 +21,7 @@ def _each(values: str | Key | tuple[Hashable, ...]) -> tuple[Hashable, ...]:
 
 
 class Index:
-    """The keys under each value of one index function."""
+    """A lookup table from each value that an index function returns to the keys of the objects that have it."""
 
     def __init__(self, function: IndexFunction) -> None:
         self.function = function
@@ -61,7 +61,7 @@ class Index:
 
 
 class Store:
-    """Objects by namespace and name, so that listing a namespace needs no index."""
+    """An informer's objects and their indexes. Objects are kept by namespace, so listing one needs no index."""
 
     def __init__(self, unpack: Callable[[Any], Any], functions: Mapping[Hashable, IndexFunction]) -> None:
         self._unpack = unpack
@@ -113,7 +113,10 @@ class Store:
         return old
 
     def set_aside(self, stored: Stored, unreadable: Unreadable) -> bool:
-        """A compact form shows that it is unreadable only when it is first unpacked. False if it is outdated."""
+        """Mark a stored object as unreadable. Returns False if the store has since replaced it.
+
+        An object that is kept as JSON turns out to be unreadable only when it is first decoded.
+        """
         metadata = stored.metadata
         if self.get(metadata.namespace, metadata.name) is not stored:
             return False
@@ -125,6 +128,12 @@ class Store:
         index = self.indexes[name] = Index(function)
         for stored in self.values():
             self._index(stored, [index])
+
+    def set_indexes(self, functions: Mapping[Hashable, IndexFunction]) -> None:
+        """Add and drop indexes until they are those of `functions`."""
+        self.indexes = {name: index for name, index in self.indexes.items() if functions.get(name) is index.function}
+        for name in functions.keys() - self.indexes.keys():
+            self.add_index(name, functions[name])
 
     def _index(self, stored: Stored, indexes: Iterable[Index]) -> None:
         key = Key(stored.metadata.namespace, stored.metadata.name)

@@ -21,7 +21,7 @@ _log = structlog.get_logger()
 
 
 class Subscription:
-    """One handler's place in an informer."""
+    """A handler that is registered with an informer. Call `remove` to unregister it."""
 
     def __init__(self, listener: Listener, resync: float, detach: Callable[["Subscription"], None]) -> None:
         self._listener = listener

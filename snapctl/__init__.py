@@ -29,7 +29,8 @@ if TYPE_CHECKING:
     from snapctl.runtime.cache import Cache, CachedKind, Index
     from snapctl.runtime.context import Context, Runtime
     from snapctl.runtime.controller import Controller, Finalizer
-    from snapctl.runtime.election.lease import LeaderElection
+    from snapctl.runtime.election.settings import LeaderElection
+    from snapctl.runtime.health import Health
     from snapctl.runtime.logs import configure_logging
     from snapctl.runtime.manager import Manager
     from snapctl.runtime.permissions import Permission
@@ -51,6 +52,7 @@ __all__ = [
     "Finalizer",
     "Flag",
     "ForbiddenError",
+    "Health",
     "Index",
     "Key",
     "Kind",
@@ -97,13 +99,14 @@ _HOMES = (
     "snapctl.model.crd",
     "snapctl.runtime.plugins",
     "snapctl.runtime.logs",
+    "snapctl.runtime.health",
     "snapctl.runtime.cache",
     "snapctl.runtime.permissions",
     "snapctl.runtime.watch",
     "snapctl.client.client",
     "snapctl.runtime.context",
     "snapctl.runtime.controller",
-    "snapctl.runtime.election.lease",
+    "snapctl.runtime.election.settings",
     "snapctl.runtime.manager",
 )
 

@@ -107,7 +107,7 @@ def test_controllers_use_only_public_names(folder, hidden):
         ("ctx._services", ["_services"]),
         ("getattr(ctx, '_services')", ["_services"]),
         ("Kind.__declaration__", ["__declaration__"]),
-        ("class Mine(Manager):\n def peek(self): return self._runners", ["_runners"]),
+        ("class Mine(Manager):\n def peek(self): return self._supervisor", ["_supervisor"]),
     ],
 )
 def test_a_private_use_is_noticed(source, expected, hidden):

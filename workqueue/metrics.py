@@ -5,10 +5,13 @@ import math
 import operator
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import TYPE_CHECKING, Any
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
+
+if TYPE_CHECKING:
+    from workqueue.queue import WorkQueue
 
 # Repeated multiplication, rounding errors included: dashboards match these bounds as text.
 BUCKETS = tuple(itertools.accumulate([1e-08, *[10] * 11], operator.mul))
@@ -18,12 +21,16 @@ _LABELS = ["name", "controller"]
 
 @dataclass(slots=True)
 class Durations:
+    """A histogram of seconds: a count for each of `BUCKETS`, and their sum."""
+
     counts: list[int] = field(default_factory=lambda: [0] * len(_BOUNDS))
     total: float = 0.0
 
 
 @dataclass(frozen=True)
 class Reading:
+    """One queue's metrics at the time of a scrape."""
+
     name: str
     adds: int
     retries: int
@@ -33,17 +40,13 @@ class Reading:
     worked: Durations
 
 
-class Measured(Protocol):
-    def _read_metrics(self) -> Reading: ...
-
-
 class QueueCollector(Collector):
     """Serves the `workqueue_*` metrics of some queues: `REGISTRY.register(QueueCollector([queue]))`.
 
     The collection is read at each scrape, so queues may be added to it later.
     """
 
-    def __init__(self, queues: Iterable[Measured]) -> None:
+    def __init__(self, queues: Iterable["WorkQueue[Any]"]) -> None:
         self._queues = queues
 
     def collect(self) -> Iterator[Metric]:

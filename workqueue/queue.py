@@ -1,4 +1,4 @@
-"""The queue.
+"""The work queue.
 
 A key is *dirty* from `add` until `get`, and *processing* from `get` until `done`. It stands in a line
 exactly when it is dirty and not processing, so it is never queued twice nor worked on twice at once.
@@ -39,6 +39,10 @@ class ShutDownError(Exception):
 
 class WorkQueue(Generic[K]):
     """A queue of keys with dedupe, delays, rate limits and priorities. Use it from one event loop.
+
+        queue = WorkQueue[str]("pods")
+        queue.add("default/web-0")
+        await queue.run(sync, workers=4)  # or call get, done, forget and add_rate_limited by hand
 
     The highest priority goes first, and the oldest key within it. So that nothing starves, every fourth
     turn goes to the oldest key of all, once that has waited `ageing` seconds.
@@ -300,7 +304,7 @@ class WorkQueue(Generic[K]):
 
 
 def _is_plain_def(function: Callable[..., object]) -> bool:
-    """A lambda or a callable object may still return something to await, which only calling it shows."""
+    """Whether a function is certainly not async. A lambda or a callable object may return something to await."""
     while isinstance(function, partial):
         function = function.func
     function = inspect.unwrap(function, stop=inspect.iscoroutinefunction)

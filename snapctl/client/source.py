@@ -1,30 +1,58 @@
 """List and watch over HTTP, for informers."""
 
 import random
+import time
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
+import structlog
+
 from informers import Event, ExpiredError, Page, Stored, WatchInterruptedError
+from informers.source import is_older
 from snapctl.client.http.decoding import TOO_DEEP, WatchDecoder, decode_page
 from snapctl.client.http.transport import JSON, Request, Transport
 from snapctl.client.paths import collection_path
 from snapctl.errors import ApiError, ConfigError, UnreachableError
-from snapctl.model.kind import Kind, is_metadata_only, pack
+from snapctl.model.kind import Kind, is_metadata_only, metadata_only, pack
 
 T = TypeVar("T")
 
 _METADATA = f"{JSON};as=PartialObjectMetadata{{}};g=meta.k8s.io;v=v1,{JSON}"
 
 
+# A watch that shows nothing for this many seconds may be waiting for a version that the server has yet to reach.
+SUSPECT_SILENCE = 120.0
+
+_log = structlog.get_logger()
+
+
+@dataclass(slots=True)
+class _WatchHistory:
+    """What earlier watches tell of whether the server could have been restored from a backup."""
+
+    server_was_down: bool = False
+    version_confirmed_at: float = field(default_factory=time.monotonic)
+
+    @property
+    def is_suspect(self) -> bool:
+        return self.server_was_down or time.monotonic() - self.version_confirmed_at > SUSPECT_SILENCE
+
+    def confirm(self) -> None:
+        self.server_was_down, self.version_confirmed_at = False, time.monotonic()
+
+
 @dataclass(frozen=True)
 class ApiSource(Generic[T]):
+    """The objects of one kind on the API server, within a namespace and selectors. Equal sources share an informer."""
+
     transport: Transport
     kind: Kind[T]
     namespace: str | None = None
     labels: str = ""
     fields: str = ""
+    _history: _WatchHistory = field(default_factory=_WatchHistory, init=False, compare=False)
 
     @property
     def group_version_resource(self) -> tuple[str, str, str]:
@@ -34,15 +62,19 @@ class ApiSource(Generic[T]):
         # With no resourceVersion the answer is never stale, and the limit is honoured.
         request = self._request("list", {"limit": str(limit or ""), "continue": token})
         try:
-            return decode_page(self.kind, await self.transport.send(request))
+            page = decode_page(self.kind, await self.transport.send(request))
         except ApiError as error:
             if error.code == 410:
                 raise ExpiredError(str(error)) from None
             raise
+        self._history.confirm()
+        return page
 
     async def watch(self, resource_version: str) -> AsyncGenerator[Sequence[Event], None]:
         # The server ends a watch well within the deadline, so silence for that long means a dead connection.
         seconds = max(1, int(self.transport.deadline * random.uniform(0.6, 0.8)))
+        if self._history.is_suspect:
+            seconds = 1  # if it shows nothing in that time, the server is asked for its version
         params = {"resourceVersion": resource_version, "timeoutSeconds": str(seconds)}
         request = self._request("watch", {"watch": "true", "allowWatchBookmarks": "true", **params})
         decoder = WatchDecoder(self.kind)
@@ -51,6 +83,8 @@ class ApiSource(Generic[T]):
             async with aclosing(self.transport.stream(request)) as chunks:
                 async for chunk in chunks:
                     connected = True
+                    if chunk:
+                        self._history.confirm()
                     events: list[Event] = []
                     try:
                         events.extend(decoder.feed(chunk))
@@ -59,11 +93,17 @@ class ApiSource(Generic[T]):
                             yield events
                         raise
                     yield events
+            if self._history.is_suspect:
+                await self._require_server_at(resource_version)
         except (UnreachableError, ConfigError) as error:
+            self._history.server_was_down |= not connected
             raise WatchInterruptedError(str(error)) from error
         except ApiError as error:
             if error.code == 410:
                 raise ExpiredError(str(error)) from None
+            if error.code == 405:
+                raise NotImplementedError(str(error)) from error
+            self._history.server_was_down |= not connected and error.code in (502, 503)
             if error.code == 429 or (not connected and error.code in (401, 403, 500, 502, 503)):
                 raise WatchInterruptedError(str(error)) from error
             raise
@@ -76,6 +116,20 @@ class ApiSource(Generic[T]):
 
     def pack(self, obj: Any) -> Stored:
         return pack(self.kind, obj)
+
+    async def _require_server_at(self, version: str) -> None:
+        """Raise `ExpiredError` if the server is behind `version`, as it is after etcd was restored from a backup.
+
+        The server accepts a watch from a version that it has not reached, and sends nothing until it gets there.
+        """
+        # Without labels the first object ends the list. The fields stay, since RBAC may allow only one name.
+        probe = ApiSource(self.transport, Kind.of(metadata_only(self.kind)), self.namespace, fields=self.fields)
+        latest = (await probe.list(limit=1, token="")).resource_version
+        if is_older(latest, version):
+            problem = f"the server is back at version {latest} of {self}, behind {version}; was etcd restored?"
+            _log.warning(f"{problem} Listing again")
+            raise ExpiredError(problem)
+        self._history.confirm()
 
     def _request(self, verb: str, params: dict[str, str]) -> Request:
         params = {**params, "labelSelector": self.labels, "fieldSelector": self.fields}

@@ -1,4 +1,4 @@
-"""A controller's window on the shared informers."""
+"""`ctx.cache`: reading the kinds that a controller declared from the informers, without a request."""
 
 import builtins
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 import informers
 from informers import Informer, Key, Stored
 from informers.selectors import Labels
+from informers.source import is_older
 from snapctl.errors import ConfigError
 from snapctl.model.kind import Kind, UnreadableError
 
@@ -16,9 +17,14 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Index(Generic[T]):
-    """Files each object of `kind` under the value, or values, that `values` returns for it.
+    """A way to look cached objects up by something other than their name.
 
-    List it in a controller's `indexes=`, and look objects up with `ctx.cache[kind].by(index, value)`.
+        BY_SECRET = Index(Site, lambda site: Key(site.metadata.namespace, site.spec.secret_name))
+
+        sites = ctx.cache[Site].by(BY_SECRET, Key.of(secret))
+
+    Each object of `kind` is filed under the value, or values, that `values` returns for it. List the index in the
+    controller's `indexes=`.
     """
 
     kind: type[T] | Kind[T]
@@ -28,20 +34,42 @@ class Index(Generic[T]):
         return f"Index({Kind.of(self.kind)}, {getattr(self.values, '__name__', self.values)})"
 
 
+@dataclass(slots=True)
+class KindInformers:
+    """The informers from which a controller reads one kind: one for each namespace and selector."""
+
+    all: Sequence[Informer[Any]]
+    readable: Sequence[Informer[Any]]
+    """Without those of an optional kind that is not served, whose stores are out of date."""
+    served: bool = True
+
+
 class CachedKind(Generic[T]):
-    """The cached objects of one kind, in all the scopes that a controller declared for it.
+    """The cached objects of one kind, in all the namespaces and selectors that a controller declared for it.
 
     They are shared: never change them. An unreadable object never looks absent: a read whose answer it
     may belong to raises `UnreadableError`, unless `skip_unreadable` is set.
     """
 
-    def __init__(self, kind: Kind[T], informers: Sequence[Informer[T]], cache: "Cache") -> None:
+    def __init__(self, kind: Kind[T], informers: KindInformers, cache: "Cache") -> None:
         self._kind = kind
         self._informers = informers
         self._cache = cache
 
-    def get(self, name: str, namespace: str | None = None) -> T | None:
-        """The object, or None if the cache has none. In a reconciler, the namespace defaults to its object's."""
+    @property
+    def served(self) -> bool:
+        """Whether the kind can be read. An optional kind whose CRD is missing, or that RBAC forbids, cannot."""
+        return self._informers.served
+
+    def get(self, name: str | Key, namespace: str | None = None) -> T | None:
+        """The object of that name or `Key`, or None if the cache has none.
+
+        In a reconciler, the namespace defaults to that of its object.
+        """
+        if isinstance(name, Key):
+            if namespace is not None:
+                raise TypeError(f"the key {name} has its own namespace: call get(key), or get(name, namespace)")
+            namespace, name = name.namespace, name.name
         namespace = (namespace or self._cache._namespace) if self._kind.namespaced else ""
         if self._kind.namespaced and not namespace:
             raise TypeError(f"{self._kind} {name} needs a namespace: call get(name, namespace)")
@@ -56,26 +84,40 @@ class CachedKind(Generic[T]):
 
     def keys(self, namespace: str | None = None, *, labels: Labels = None) -> builtins.list[Key]:
         """The keys of what `list` selects. It decodes nothing and never raises."""
-        return sorted({key for i in self._informers for key in i.lister.keys(namespace, labels=labels)})
+        return sorted({key for i in self._informers.readable for key in i.lister.keys(namespace, labels=labels)})
 
-    def by(self, index: Index[T], value: Hashable, *, skip_unreadable: bool = False) -> builtins.list[T]:
-        """The objects that `index` files under `value`."""
+    def by(
+        self, index: Index[T], value: Hashable, *, namespace: str | None = None, skip_unreadable: bool = False
+    ) -> builtins.list[T]:
+        """The objects that `index` files under `value`.
+
+        An object that could not be indexed might belong under any value, so it makes this raise. With `namespace`,
+        only the objects of that namespace count, and a broken object elsewhere does no harm.
+        """
         self._cache._require(index)
-        return self._union(lambda i: i.lister.by(index, value, skip_unreadable=skip_unreadable))
+        within = self._scope(namespace)
+        return self._union(lambda i: i.lister.by(index, value, namespace=within, skip_unreadable=skip_unreadable))
 
-    def keys_by(self, index: Index[T], value: Hashable) -> builtins.list[Key]:
+    def keys_by(self, index: Index[T], value: Hashable, *, namespace: str | None = None) -> builtins.list[Key]:
         """The keys that `index` files under `value`: what a `Watch` usually returns."""
         self._cache._require(index)
-        return sorted({key for i in self._informers for key in i.lister.keys_by(index, value)})
+        within = self._scope(namespace)
+        return sorted(
+            {key for i in self._informers.readable for key in i.lister.keys_by(index, value, namespace=within)}
+        )
 
     @property
     def informers(self) -> Sequence[Informer[T]]:
-        """The informers behind it, one for each scope, to add handlers to."""
-        return self._informers
+        """The informers behind it, one for each namespace and selector, to add handlers to."""
+        return self._informers.all
+
+    def _scope(self, namespace: str | None) -> str | None:
+        return (namespace or None) if self._kind.namespaced else None
 
     def _newest(self, key: Key) -> tuple[Informer[T], Stored] | None:
+        """The latest stored form of an object, which several informers may hold, and the informer that has it."""
         newest = None
-        for informer in self._informers:
+        for informer in self._informers.readable:
             stored = informer.lister.stored(key)
             if stored is not None and (
                 newest is None or reached(stored.metadata.resource_version, newest[1].metadata.resource_version)
@@ -84,10 +126,10 @@ class CachedKind(Generic[T]):
         return newest
 
     def _union(self, read: Callable[[Informer[T]], builtins.list[T]]) -> builtins.list[T]:
-        if len(self._informers) == 1:
-            return _read(read, self._informers[0])
+        if len(self._informers.readable) == 1:
+            return _read(read, self._informers.readable[0])
         found = {}
-        for informer in self._informers:
+        for informer in self._informers.readable:
             for obj in _read(read, informer):
                 newest = self._newest(key := Key.of(obj))
                 if key not in found or (newest is not None and newest[0] is informer):
@@ -96,12 +138,16 @@ class CachedKind(Generic[T]):
 
 
 class Cache:
-    """`cache[Kind]` reads a kind that the controller declared, locally and at once."""
+    """A controller's local copies of the kinds that it declared. Reading them sends no request.
+
+    secret = ctx.cache[V1Secret].get("db-password")
+    pods = ctx.cache[V1Pod].list(ctx.namespace, labels="app=web")
+    """
 
     def __init__(
         self,
         controller: str,
-        informers: Mapping[Kind[Any], Sequence[Informer[Any]]],
+        informers: Mapping[Kind[Any], KindInformers],
         indexes: Sequence[Index[Any]],
         namespace: str = "",
     ) -> None:
@@ -137,6 +183,4 @@ def _read(read: Callable[[Any], T], source: object) -> T:
 
 def reached(version: str, wanted: str) -> bool:
     """Whether a resourceVersion is `wanted` or later. Those that are not numbers can only be equal."""
-    if version.isdecimal() and wanted.isdecimal():
-        return (len(version), version) >= (len(wanted), wanted)
-    return version == wanted
+    return version == wanted or is_older(wanted, version)

@@ -1,6 +1,7 @@
 """Server-side apply of an object's children."""
 
 import hashlib
+from collections.abc import Container
 from contextlib import suppress
 from typing import Any, cast
 
@@ -21,12 +22,18 @@ _NO_SUCH_VERSION = "1"
 
 
 class Children:
-    def __init__(self) -> None:
+    """Does `ctx.apply` for one controller: checks who owns a child, and skips an apply that would change nothing.
+
+    `transformed` are the kinds whose cached objects are not whole.
+    """
+
+    def __init__(self, transformed: Container[Kind[Any]]) -> None:
+        self._transformed = transformed
         # By UID: what was last applied, and the version that came of it.
         self._applied = LRUCache[str, tuple[bytes, str]](maxsize=65536)
 
     def forget(self, uid: str) -> None:
-        """The object was written, which the cache may not show yet: the next apply must be sent."""
+        """Make the next apply of an object go to the server, since it was written and the cache may not show it."""
         self._applied.pop(uid, None)
 
     async def apply(self, child: Any, owner: Any, client: Client, cache: Cache) -> Any:
@@ -51,9 +58,13 @@ class Children:
             if known is None:
                 return await apply(resourceVersion=_NO_SUCH_VERSION)
             if any(uid == metadata_of(owner).uid for uid, _ in owners(known)):
-                if view == kind and self._applied.get(known.uid) == (digest, known.resource_version):
+                # Some applies, such as one with an empty list, get a new version each time, and would loop for ever.
+                if self._applied.get(known.uid) == (digest, known.resource_version):
                     with suppress(UnreadableError):
-                        return cache[kind].get(key.name, key.namespace)
+                        whole = view == kind and kind not in self._transformed
+                        current = cache[kind].get(key) if whole else await client.find(kind, key.name, key.namespace)
+                        if whole or (current and metadata_of(current).resource_version == known.resource_version):
+                            return current
                 # By version too: it may have changed hands since the cache saw it.
                 return await apply(uid=known.uid, resourceVersion=known.resource_version)
         live = await client.find(metadata_only(kind), key.name, key.namespace)
@@ -68,7 +79,7 @@ class Children:
 
 
 def _cached(kind: Kind[Any], key: Key, cache: Cache) -> tuple[Kind[Any], ObjectMeta | None]:
-    """Any view of the kind shows who owns an object."""
+    """An object's cached metadata, from any view of its kind, and the view that has it."""
     for view in sorted(cache._informers, key=lambda view: view != kind):
         if view.resource == kind.resource and (found := cache[view]._newest(key)):
             return view, cast(ObjectMeta, found[1].metadata)

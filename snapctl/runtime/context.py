@@ -1,8 +1,9 @@
-"""What a reconciler is handed."""
+"""The `ctx` that a reconciler gets, and the `runtime` that a lifespan gets."""
 
 import inspect
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+import math
+from collections.abc import Container, Iterable, Sequence
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property, partial
 from typing import Any, TypeVar, cast
@@ -13,7 +14,7 @@ from structlog.typing import FilteringBoundLogger
 
 from informers import Key, Unreadable
 from snapctl.client.client import Client
-from snapctl.client.writes import UnansweredWrite, Write
+from snapctl.client.writes import LastKnown, UnansweredWrite, Write
 from snapctl.errors import ConfigError
 from snapctl.model.codec import from_json, to_json
 from snapctl.model.kind import Kind, field_of, metadata_of, shows_conditions, type_of
@@ -22,9 +23,12 @@ from snapctl.model.resource import Condition, ObjectMeta
 from snapctl.runtime.cache import Cache, Index
 from snapctl.runtime.children import Children
 from snapctl.runtime.events import Occurrence, Recorder, Subject
+from snapctl.runtime.lasting_warnings import LastingWarnings
 from workqueue import Clock
 
 T = TypeVar("T")
+
+_VERSIONS_KEPT = 3
 
 
 @dataclass(frozen=True)
@@ -39,21 +43,20 @@ class Services:
     registry: CollectorRegistry
     clock: Clock
     by_owner: dict[Kind[Any], Index[Any]]
-    children: Children = field(default_factory=Children)
-
-    def record(self, subject: Subject, type: str, reason: str, message: str) -> None:
-        self.recorder.record(Occurrence(self.event_source, subject, type, reason, message))
+    cached_resources: Container[str]
+    children: Children
+    warnings: LastingWarnings
 
 
 class Runtime:
-    """The running controller, as its `lifespan` sees it."""
+    """What a controller's `lifespan` gets: its client, cache, logger, metrics registry and clock."""
 
     def __init__(self, services: Services) -> None:
         self._services = services
 
     @cached_property
     def client(self) -> Client:
-        """Live reads, and writes."""
+        """The client, for reads from the API server and for writes."""
         return self._services.client._scoped("", self._services.name, None)
 
     @cached_property
@@ -77,21 +80,35 @@ class Runtime:
 
 
 class Context(Runtime):
-    """One pass over one object. The next pass over it sees, in its cache, all that this one wrote."""
+    """A reconciler's second argument: the client, the cache, and helpers for the object being reconciled.
+
+        async def reconcile(site: Site, ctx: Context) -> None:
+            deployment = await ctx.apply(deployment_for(site))
+            await ctx.set_conditions(ctx.condition("Ready", is_available(deployment), "Deployed"))
+            ctx.requeue_after(300)
+
+    It lasts for one pass. The next pass over the same object sees, in its cache, all that this one wrote.
+    """
 
     def __init__(self, services: Services, kind: Kind[Any], obj: Any, metadata: ObjectMeta) -> None:
         super().__init__(services)
         self._kind = kind
-        self._latest = obj
         self._metadata = metadata
+        self._versions = [obj]  # the object as the pass got it, and after each write to it
         self._writes: list[Write] = []
         self._unanswered: list[UnansweredWrite] = []
+        self._lasting: set[Occurrence] = set()
         self._requeue_at: float | None = None
+
+    @property
+    def namespace(self) -> str:
+        """The namespace of the object, or `""` if its kind is cluster-scoped."""
+        return self._metadata.namespace
 
     @cached_property
     def client(self) -> Client:
-        """Live reads, and writes. Its default namespace is the object's."""
-        return self._services.client._scoped(self._metadata.namespace, self._services.name, self._note)
+        """The client, for reads from the API server and for writes. Its default namespace is the object's."""
+        return self._services.client._scoped(self._metadata.namespace, self._services.name, self._on_write)
 
     @cached_property
     def cache(self) -> Cache:
@@ -127,7 +144,10 @@ class Context(Runtime):
         await self.client.set_status(self._latest, status)
 
     def condition(self, type: str, status: bool | None, reason: str, message: str = "") -> Condition:
-        """A condition about this generation, for a status. Its transition time moves only with `status`."""
+        """Build a condition for the object's status. None means Unknown.
+
+        It has the object's generation, and keeps its lastTransitionTime until `status` changes.
+        """
         text: Any = "Unknown" if status is None else str(bool(status))
         previous = next((c for c in self._conditions() if (c.get("type"), c.get("status")) == (type, text)), {})
         since = from_json(Condition, previous).last_transition_time if previous else None
@@ -156,40 +176,60 @@ class Context(Runtime):
         await self.client.change_finalizers(self._latest, add=add, remove=remove)
 
     def requeue_after(self, delay: float | timedelta) -> None:
-        """Ask for another pass in `delay` seconds. The earliest time counts, a retry's included."""
+        """Ask for another pass in `delay` seconds. If an earlier request or a retry is due sooner, that one counts."""
         seconds = delay.total_seconds() if isinstance(delay, timedelta) else delay
+        if math.isnan(seconds):
+            raise ValueError("requeue_after got nan; give it a number of seconds, or a timedelta")
         due = self._services.clock.monotonic() + seconds
         self._requeue_at = due if self._requeue_at is None else min(self._requeue_at, due)
 
     def event(self, reason: str, message: str, *, on: Any = None) -> None:
         """Record a Normal event on the object, or `on` another. Repeats are counted, not piled up."""
-        self._record("Normal", reason, message, on)
+        self._services.recorder.record(self._occurrence("Normal", reason, message, on))
 
-    def warn(self, reason: str, message: str, *, on: Any = None) -> None:
-        """Record a Warning event on the object, or `on` another."""
-        self._record("Warning", reason, message, on)
+    def warn(self, reason: str, message: str, *, on: Any = None, lasting: bool = False) -> None:
+        """Record a Warning event on the object, or `on` another.
 
-    def _record(self, type: str, reason: str, message: str, on: Any) -> None:
+        Use `lasting` for a state rather than an incident, and call it in every pass that finds that state. The event
+        is then sent once, and renewed before the server expires it, until a pass no longer gives it.
+        """
+        warning = self._occurrence("Warning", reason, message, on)
+        if lasting:
+            self._lasting.add(warning)
+            self._services.warnings.warn(Key(self._metadata.namespace, self._metadata.name), warning)
+        else:
+            self._services.recorder.record(warning)
+
+    @property
+    def _latest(self) -> Any:
+        return self._versions[-1]
+
+    def _occurrence(self, type: str, reason: str, message: str, on: Any) -> Occurrence:
         subject = self._latest if on is None else on
         metadata = metadata_of(subject)
         reference = Subject(*type_of(subject), metadata.namespace, metadata.name, metadata.uid)
-        self._services.record(reference, type, reason, message)
+        return Occurrence(self._services.event_source, reference, type, reason, message)
 
     def _conditions(self) -> Sequence[dict[str, Any]]:
         return (field_of(self._latest, "status") or {}).get("conditions") or ()
 
-    def _note(self, write: Write | UnansweredWrite) -> None:
+    def _on_write(self, write: Write | UnansweredWrite) -> None:
+        """Remember a write, so that the next pass can wait until the cache shows it."""
+        if write.kind.resource not in self._services.cached_resources:
+            return
         if isinstance(write, UnansweredWrite):
             self._unanswered.append(write)
             return
-        self._writes.append(write)
-        self._services.children.forget(write.stored.metadata.uid)
-        mine = write.kind == self._kind and write.stored.metadata.uid == self._metadata.uid
-        if mine and not write.gone and not isinstance(write.stored, Unreadable):
-            self._latest = self._kind.unpack(write.stored)
+        metadata = cast(ObjectMeta, write.stored.metadata)
+        self._writes.append(Write(write.kind, LastKnown(metadata), write.gone, write.guarded))
+        self._services.children.forget(metadata.uid)
+        mine = write.kind == self._kind and metadata.uid == self._metadata.uid
+        if mine and not write.gone and not isinstance(write.stored, Unreadable | LastKnown):
+            self._versions[1:] = [*self._versions[1:][-_VERSIONS_KEPT:], self._kind.unpack(write.stored)]
 
 
 def require_async(function: object, role: str) -> None:
+    """Raise TypeError unless `function` is an async def. `role` names it in the message."""
     if not (inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)):
         raise TypeError(
             f"the {role} {getattr(function, '__name__', function)!r} must be an async def; "

@@ -30,6 +30,8 @@ _log = structlog.get_logger()
 
 
 class Subject(NamedTuple):
+    """The object that an event is about."""
+
     api_version: str
     kind: str
     namespace: str
@@ -38,6 +40,8 @@ class Subject(NamedTuple):
 
 
 class Occurrence(NamedTuple):
+    """One call of `ctx.event` or `ctx.warn`. Equal ones are counted in one Event object."""
+
     source: str
     subject: Subject
     type: str
@@ -57,6 +61,8 @@ class Series:
 
 @dataclass
 class _Similar:
+    """The recent messages of events that differ in nothing else. Too many are combined into one Event."""
+
     last_at: float
     messages: set[str] = field(default_factory=set)
 
@@ -69,7 +75,11 @@ class Correlator:
         self._series = LRUCache[object, Series](MEMORY)
         self._allowance = LRUCache[object, tuple[float, float]](MEMORY)
 
-    def correlate(self, occurrence: Occurrence, now: float) -> tuple[Series, str] | None:
+    def correlate(self, occurrence: Occurrence, now: float, *, renewal: bool = False) -> tuple[Series, str] | None:
+        """The Event and the message for an occurrence, or None if its object has had too many events.
+
+        The `renewal` of a lasting warning is not limited: it comes rarely, and the warning would expire without it.
+        """
         topic, message = occurrence[:4], occurrence.message
         similar = self._similar.get(topic)
         if similar is None or now - similar.last_at > SIMILAR_PERIOD:
@@ -85,6 +95,8 @@ class Correlator:
         if series is None:
             series = self._series[identity] = Series(_event_name(occurrence.subject.name))
         series.count += 1
+        if renewal:
+            return series, message
 
         tokens, filled_at = self._allowance.get(occurrence[:3], (BURST, now))
         tokens = min(BURST, tokens + (now - filled_at) / REFILL_PERIOD)
@@ -99,26 +111,30 @@ def _event_name(subject: str) -> str:
 
 
 class Recorder:
+    """Queues events, and sends them in the background so that no pass waits for one."""
+
     def __init__(self, client: Client, dropped: Counter) -> None:
         self._client = client
         self._dropped = dropped
-        self._queue = asyncio.Queue[tuple[Occurrence, datetime]](QUEUE_SIZE)
+        self._queue = asyncio.Queue[tuple[Occurrence, datetime, bool]](QUEUE_SIZE)
         self._correlator = Correlator()
         self._last_problem = ""
 
-    def record(self, occurrence: Occurrence) -> None:
-        """Never blocks: when the queue is full, the event is dropped."""
+    def record(self, occurrence: Occurrence, *, renewal: bool = False) -> bool:
+        """Queue an event. It never blocks: if the queue is full, the event is dropped and the result is False."""
         occurrence = occurrence._replace(message=without_inputs(occurrence.message)[:MAX_MESSAGE])
         try:
-            self._queue.put_nowait((occurrence, datetime.now(UTC).replace(microsecond=0)))
+            self._queue.put_nowait((occurrence, datetime.now(UTC).replace(microsecond=0), renewal))
         except asyncio.QueueFull:
             self._dropped.inc()
+            return False
+        return True
 
     async def run(self) -> None:
         while True:
-            occurrence, at = await self._queue.get()
+            occurrence, at, renewal = await self._queue.get()
             try:
-                if correlated := self._correlator.correlate(occurrence, time.monotonic()):
+                if correlated := self._correlator.correlate(occurrence, time.monotonic(), renewal=renewal):
                     await self._deliver(occurrence, *correlated, to_json(at))
             except (SnapctlError, ValueError) as error:
                 self._dropped.inc()

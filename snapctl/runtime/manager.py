@@ -1,29 +1,34 @@
-"""The process: one shared cache, the controllers on it, the Lease and the probes.
+"""The manager: one shared cache, the controllers on it, the Lease and the probes.
 
-It stops in this order: intake, running passes, events, Lease, informers, probes.
+It stops in this order: new work, running passes, lifespans, events, Lease, informers, probes.
 """
 
 import asyncio
-from collections import Counter
-from collections.abc import Callable, Coroutine, Iterable, Sequence
+import inspect
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AsyncExitStack, suppress
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import structlog
 from prometheus_client import CollectorRegistry
 
-from informers import InformerCollector, SharedInformerFactory, SyncError
+from informers import InformerCollector, SharedInformerFactory
 from snapctl.client.client import Client
 from snapctl.client.http.transport import Transport
 from snapctl.errors import ApiError, ConfigError, LeadershipLostError, SnapctlError
-from snapctl.runtime import server
-from snapctl.runtime.context import Services
 from snapctl.runtime.controller import Controller
-from snapctl.runtime.election.lease import Elector, LeaderElection
+from snapctl.runtime.election.leadership import Leadership
+from snapctl.runtime.election.settings import LeaderElection
 from snapctl.runtime.events import Recorder
-from snapctl.runtime.loop.router import EventRouter
-from snapctl.runtime.loop.runner import Runner, Tuning
+from snapctl.runtime.health import Check, Health, Problem
+from snapctl.runtime.informer_pool import InformerPool
+from snapctl.runtime.logs import traceback_of
+from snapctl.runtime.loop.runner import Tuning
+from snapctl.runtime.managed import SharedParts
 from snapctl.runtime.metrics import Metrics
+from snapctl.runtime.server import ProbeServer
+from snapctl.runtime.supervisor import Supervisor, require_distinct_names
+from snapctl.runtime.tasks import Tasks
 from workqueue import Clock
 
 _EVENT_FLUSH = 1.0
@@ -32,14 +37,25 @@ _log = structlog.get_logger()
 
 
 class Manager:
-    """Runs controllers: `await manager.run()`, or in the background with `async with manager:`.
+    """Runs controllers on shared informers, with leader election, metrics and probes.
+
+        await Manager(client, [controller]).run()
+
+    Or in the background, as inside a web server:
+
+        async with Manager(client, [controller]) as manager:
+            await manager.add(another)
+            print(manager.health())
+            await manager.wait()
 
     - `namespaces`: where to look, for controllers that do not say; by default everywhere.
     - `http_endpoint`: `host:port` for the metrics, `/healthz` and `/readyz`; by default none.
-    - `workers`, `resync`: the controllers' defaults. A failed pass is retried after `retry_start`
-      seconds, doubling up to `retry_max`.
-    - `sync_timeout`: how long a missing CRD or permission is waited for at the start.
+    - `workers`, `resync`: the controllers' defaults.
+    - `retry_start`, `retry_max`: a failed pass is retried after the first, doubling up to the second.
+    - `sync_timeout`: how long a missing CRD or permission is waited for when a controller starts.
     - `stop_timeout`: how long running passes may take to finish.
+
+    Times are seconds.
     """
 
     def __init__(
@@ -60,50 +76,43 @@ class Manager:
         clock: Clock | None = None,
     ) -> None:
         controllers = list(controllers)
-        for name, count in Counter(controller.name for controller in controllers).items():
-            if count > 1:
-                raise ConfigError(f"{count} controllers are named {name}; give each a name= of its own")
+        require_distinct_names(controllers)
         if isinstance(namespaces, str):
             raise TypeError(f"namespaces takes a list: write [{namespaces!r}]")
         if workers < 1 or not 0 < retry_start <= retry_max:
             raise ConfigError("a manager needs a worker, and a first retry above 0 and within the longest")
         if not metrics_path.startswith("/"):
             raise ConfigError(f"the metrics path must begin with a slash: write /{metrics_path}")
-        self._endpoint, self._metrics_path = http_endpoint, metrics_path
-        self._stop_timeout = stop_timeout
         self._metrics = Metrics()
         self._transports: list[Transport] = []
-        self._deadline = client._transport.deadline
-        self._client = self._fork(client, self._deadline, limiter=client._transport.limiter)._fenced(self._fence)
-        self._elector = None
+        self._client = self._fork(client, client._transport.deadline, limiter=client._transport.limiter)
+        probes = {"/healthz": self._liveness_problems, "/readyz": lambda: self.health().problems}
+        self._leadership = None
         if election is not None:
             # Short enough for a second try within the renew deadline.
             own = self._fork(client, max(1, election.renew_deadline / 2))
-            self._elector = Elector(election, own, self._client, self._metrics)
-        self._factory = SharedInformerFactory(self._client, sync_timeout=sync_timeout)
-        self._metrics.registry.register(InformerCollector(self._factory))
-        self._recorder = Recorder(self._client, self._metrics.dropped_events)
+            leadership = self._leadership = Leadership(election, own, self._client, self._metrics)
+            probes["/healthz/leader-election"] = lambda: [p.text for p in leadership.problems() if p.needs_restart]
+        self._server = None
+        if http_endpoint:
+            self._server = ProbeServer(http_endpoint, metrics_path, self._metrics.exposition, probes)
 
+        self._pool = InformerPool(self._fail)
+        self._metrics.registry.register(InformerCollector(cast(SharedInformerFactory, self._pool)))
+        self._recorder = Recorder(self._client._fenced(self._fence), self._metrics.dropped_events)
         tuning = Tuning(workers, resync, retry_start, retry_max)
-        self._runners = []
+        shared = SharedParts(
+            self._client, self._pool, self._recorder, self._metrics, clock or Clock(), tuning, namespaces, self._fail
+        )
+        self._supervisor = Supervisor(shared, self._leadership, self._fence, sync_timeout, stop_timeout)
         for controller in controllers:
-            router = EventRouter(controller, self._factory, namespaces)
-            services = Services(
-                name=controller.name,
-                event_source=controller.event_source or controller.name,
-                client=self._client,
-                cache=router.cache,
-                recorder=self._recorder,
-                registry=self.registry,
-                clock=clock or Clock(),
-                by_owner=router.by_owner,
-            )
-            self._runners.append(Runner(controller, router, services, self._metrics, tuning, self._fence))
+            self._supervisor.register(controller)
 
-        self._url: str | None = None
+        self._checks: dict[str, Check] = {}
         self._failure: BaseException | None = None
+        self._failure_was_raised = False
         self._used = False
-        self._started, self._stopping = asyncio.Event(), asyncio.Event()
+        self._started, self._stopping, self._stopped = asyncio.Event(), asyncio.Event(), asyncio.Event()
         self._background: asyncio.Task[None] | None = None
 
     @property
@@ -113,36 +122,77 @@ class Manager:
 
     @property
     def url(self) -> str | None:
-        """Where the metrics and probes are served, once they are."""
-        return self._url
+        """The address of the metrics and probes, or None until they are served."""
+        return None if self._server is None else self._server.url
 
     @property
     def is_leader(self) -> bool:
         """Whether this replica holds the Lease. Without an election it always does."""
-        return self._elector is None or self._elector.is_leader
+        return self._leadership is None or self._leadership.term.is_leader
+
+    async def add(self, controller: Controller[Any]) -> None:
+        """Add a controller. In a running manager, this returns once it runs, or stands by for the Lease.
+
+        If its caches cannot sync or its lifespan cannot open, this raises, and the other controllers go on.
+        """
+        await self._supervisor.add(controller)
+
+    async def remove(self, controller: Controller[Any] | str) -> None:
+        """Stop a controller, given as itself or by name, and stop the informers that only it used.
+
+        Its running passes get `stop_timeout` to finish. Its finalizer stays on the objects that have it.
+        """
+        await self._supervisor.remove(controller if isinstance(controller, str) else controller.name)
+
+    def add_check(self, name: str, check: Callable[[], bool | None], *, liveness: bool = False) -> None:
+        """Add a check of your own to `health()` and `/readyz`, and with `liveness` to `/healthz` too.
+
+        It fails if `check()` returns False or raises. It runs at every probe, so it must not block.
+        """
+        if inspect.iscoroutinefunction(check):
+            raise TypeError(f"the check {name} must be a plain def; let a task of yours keep a flag for it to read")
+        if name in self._checks:
+            raise ConfigError(f"there is already a check named {name}; choose another name")
+        self._checks[name] = Check(name, check, liveness)
+
+    def health(self) -> Health:
+        """What the probes would say now, for a web server that has probes of its own."""
+        problems = self._problems(self._checks.values())
+        states = self._supervisor.states()
+        return Health(
+            live=not any(problem.needs_restart for problem in problems),
+            ready=not problems,
+            problems=list(dict.fromkeys(problem.text for problem in problems)),
+            controllers=dict.fromkeys(states, "stopped") if self._stopped.is_set() else states,
+        )
 
     def stop(self) -> None:
-        """Ask `run` to finish cleanly."""
+        """Ask the manager to stop cleanly. `run` and `wait` return when it has."""
         self._stopping.set()
+
+    async def wait(self) -> None:
+        """Wait until the manager has stopped. If it failed, as by losing the Lease, this raises the reason."""
+        await self._stopped.wait()
+        if self._failure is not None:
+            self._failure_was_raised = True
+            raise self._failure
 
     async def run(self) -> None:
         """Work until stopped or cancelled. Raises if the caches cannot start, or the Lease is lost."""
         if self._used:
             raise RuntimeError("a manager runs only once; make a new one")
         self._used = True
-        async with AsyncExitStack() as stack:
-            for transport in self._transports:
-                stack.push_async_callback(transport.close)
-            if self._endpoint:
-                await self._serve(self._endpoint, stack)
-            self._own(self._metrics.measure_loop_lag(), stack)
-            stack.push_async_callback(self._factory.shut_down)
-            leading = await stack.enter_async_context(AsyncExitStack())
-            self._own(self._recorder.run(), stack)
-            stack.push_async_callback(self._stop_work)
-            self._own(self._start(leading), stack)
-            await self._stopping.wait()
+        try:
+            await self._run_parts()
+        except Exception as error:
+            self._failure = self._failure or error
+        finally:
+            self._stopping.set()
+            self._stopped.set()
         if self._failure is not None:
+            if self._background is not None and self._started.is_set():  # nobody may be waiting to hear of it
+                details = {} if isinstance(self._failure, SnapctlError) else {"exception": traceback_of(self._failure)}
+                _log.error(f"the manager has stopped: {self._failure}", **details)
             raise self._failure
 
     async def __aenter__(self) -> Self:
@@ -160,98 +210,73 @@ class Manager:
     async def __aexit__(self, *exception: object) -> None:
         self.stop()
         if self._background is not None:
-            await self._background
+            try:
+                await self._background
+            except Exception:
+                if not self._failure_was_raised:
+                    raise
 
-    async def _start(self, leading: AsyncExitStack) -> None:
+    async def _run_parts(self) -> None:
+        """Start each part, wait for `stop`, and stop them in the reverse order."""
+        async with AsyncExitStack() as stack:
+            for transport in self._transports:
+                stack.push_async_callback(transport.close)
+            if self._server is not None:
+                stack.push_async_callback(self._server.stop)
+                await self._server.start()
+                _log.info("serving metrics and probes", url=self.url)
+            background, starting = Tasks(self._fail), Tasks(self._fail)
+            stack.push_async_callback(self._pool.stop)
+            stack.push_async_callback(self._supervisor.step_down)
+            stack.push_async_callback(background.stop)
+            background.spawn(self._metrics.measure_loop_lag(), "event loop lag")
+            background.spawn(self._recorder.run(), "events")
+            stack.push_async_callback(self._recorder.flush, _EVENT_FLUSH)
+            stack.push_async_callback(self._supervisor.stop)
+            stack.push_async_callback(starting.stop)
+            stack.callback(self._stopping.set)
+            starting.spawn(self._start(), "start")
+            await self._stopping.wait()
+
+    async def _start(self) -> None:
         with suppress(ApiError):  # any answer shows that the server is there
             await self._client.request("GET", "/version")
-        self._factory.start()
-        try:
-            await self._factory.wait_for_cache_sync()
-        except SyncError as error:
-            raise SnapctlError(str(error)) from error
-        for runner in self._runners:
-            if self._elector is None or not runner.controller.leader_only:
-                await runner.start(self._stop_if_failed)
-        _log.info("started", controllers=",".join(runner.controller.name for runner in self._runners))
+        await self._supervisor.start()
+        _log.info("started", controllers=",".join(self._supervisor.states()))
         self._started.set()
-        elected = [runner for runner in self._runners if runner.controller.leader_only]
-        if self._elector is not None and elected:
-            leading.push_async_callback(self._release, self._elector)
-            await self._elector.acquire()
-            self._own(self._hold(self._elector), leading)
-            for runner in elected:
-                await runner.start(self._stop_if_failed)
 
-    async def _hold(self, elector: Elector) -> None:
-        try:
-            await elector.hold()
-        except LeadershipLostError:
-            for runner in self._runners:  # at once, even if a clean stop is giving them time
-                runner.cancel_passes()
-            raise
-
-    async def _release(self, elector: Elector) -> None:
-        if any(runner.is_working for runner in self._runners):
-            _log.warning(f"Lease {elector.key} is left to expire, because a pass ignores its cancellation")
-        else:
-            await elector.release()
-
-    async def _stop_work(self) -> None:
-        self._stopping.set()
-        lost = self._elector is not None and self._elector.has_lapsed
-        await asyncio.gather(*(runner.stop(0 if lost else self._stop_timeout) for runner in self._runners))
-        await self._recorder.flush(_EVENT_FLUSH)
-
-    async def _serve(self, endpoint: str, stack: AsyncExitStack) -> None:
-        checks: dict[str, Callable[[], list[str]]] = {"/healthz": self._unhealthy, "/readyz": self._unready}
-        if self._elector is not None:
-            checks["/healthz/leader-election"] = self._lapsed
-        host, port = await stack.enter_async_context(
-            server.serve(endpoint, self._metrics_path, self._metrics.exposition, checks)
-        )
-        self._url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-        _log.info("serving metrics and probes", url=self._url)
-
-    def _unhealthy(self) -> list[str]:
-        stale = server.stale_watches(self._factory.informers, self._deadline * server.DEAD_AFTER)
-        return [*stale, *(problem for runner in self._runners for problem in runner.hung()), *self._lapsed()]
-
-    def _unready(self) -> list[str]:
-        problems = server.unready_watches(self._factory.informers, self._deadline)
-        if self._elector is not None and self._elector.problem:
-            problems.append(self._elector.problem)
+    def _problems(self, checks: Iterable[Check]) -> list[Problem]:
+        if self._stopped.is_set():
+            reason = "" if self._failure is None else f": {str(self._failure) or type(self._failure).__name__}"
+            return [Problem(f"the manager has stopped{reason}", needs_restart=True)]
+        problems = self._supervisor.problems()
+        if self._leadership is not None:
+            problems += self._leadership.problems()
         if self._stopping.is_set() or not self._started.is_set():
-            problems.append("stopping" if self._stopping.is_set() else "starting")
-        return list(dict.fromkeys(problems + self._unhealthy()))
+            problems.append(Problem("stopping" if self._stopping.is_set() else "starting"))
+        return problems + [problem for check in checks for problem in check.problems()]
 
-    def _lapsed(self) -> list[str]:
-        lapsed = self._elector is not None and self._elector.has_lapsed
-        return [str(self._elector.problem)] if self._elector is not None and lapsed else []
+    def _liveness_problems(self) -> Sequence[str]:
+        problems = self._problems(check for check in self._checks.values() if check.liveness)
+        return list(dict.fromkeys(problem.text for problem in problems if problem.needs_restart))
 
     def _fence(self) -> None:
-        if self._elector is not None:
-            self._elector.fence()
+        """Refuse every write once the Lease is lost, if that ends this manager."""
+        if self._leadership is not None and not self._leadership.election.rejoin:
+            self._leadership.term.fence()
 
     def _fork(self, client: Client, deadline: float, **options: Any) -> Client:
+        """A client with the same credentials, on connections of its own that count in this manager's metrics."""
         config, credentials = client._transport.config, client._transport.credentials
         self._transports.append(
             Transport(config, credentials, deadline=deadline, metrics=self._metrics.rest, **options)
         )
         return Client(self._transports[-1])
 
-    def _own(self, work: Coroutine[Any, Any, None], stack: AsyncExitStack) -> None:
-        """Run a task until `stack` unwinds. If it fails, the manager stops."""
-
-        async def end() -> None:
-            task.cancel()
-            await asyncio.wait([task])
-
-        task = asyncio.create_task(work)
-        task.add_done_callback(self._stop_if_failed)
-        stack.push_async_callback(end)
-
-    def _stop_if_failed(self, task: asyncio.Task[None]) -> None:
-        if not task.cancelled() and task.exception() is not None:
-            self._failure = self._failure or task.exception()
-            self.stop()
+    def _fail(self, error: BaseException) -> None:
+        """Stop because a background task failed. `run` raises the first such error, and later ones are logged."""
+        if self._failure is None:
+            self._failure = error
+        elif not isinstance(error, LeadershipLostError):
+            _log.error("another task failed", exception=traceback_of(error))
+        self.stop()

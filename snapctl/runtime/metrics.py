@@ -3,6 +3,8 @@
 import asyncio
 import time
 from collections.abc import Iterator
+from contextlib import suppress
+from contextvars import ContextVar
 from typing import Any
 
 from prometheus_client import REGISTRY, CollectorRegistry, Counter, Gauge, Histogram, Metric, generate_latest
@@ -23,10 +25,24 @@ _LAG_SECONDS = (0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
 _LAG_PERIOD = 0.5
 RESULTS = ("success", "error", "requeue", "requeue_after")
 
+registered_by_lifespan = ContextVar[list[Collector] | None]("registered_by_lifespan", default=None)
+"""Where the registry notes the collectors that the current task registers, if that task is a lifespan."""
+
+
+class _Registry(CollectorRegistry):
+    """Notes what a lifespan registers, so that it can be unregistered before the lifespan runs again."""
+
+    def register(self, collector: Collector) -> None:
+        super().register(collector)
+        if (registered := registered_by_lifespan.get()) is not None:
+            registered.append(collector)
+
 
 class Metrics:
+    """One manager's registry, and the metrics in it."""
+
     def __init__(self) -> None:
-        registry = self.registry = CollectorRegistry(auto_describe=True)
+        registry = self.registry = _Registry(auto_describe=True)
         self.rest = RestMetrics(registry)
         self.queues: list[WorkQueue[Any]] = []
         registry.register(QueueCollector(self.queues))
@@ -69,6 +85,18 @@ class Metrics:
             registry=registry,
         )
 
+    def remove_controller(self, name: str) -> None:
+        """Stop serving the series of a controller."""
+        for result in RESULTS:
+            self.passes.remove(name, result)
+        for metric in (self.errors, self.terminal, self.panics, self.timeouts, self.workers, self.active, self.seconds):
+            metric.remove(name)
+
+    def unregister(self, collectors: list[Collector]) -> None:
+        while collectors:
+            with suppress(KeyError):  # its lifespan has done so already
+                self.registry.unregister(collectors.pop())
+
     async def measure_loop_lag(self) -> None:
         while True:
             due = time.monotonic() + _LAG_PERIOD
@@ -80,7 +108,10 @@ class Metrics:
 
 
 class _AsGoWritesThem(Collector):
-    """Queries match `le="1"` as text, which prometheus-client writes as `le="1.0"`."""
+    """A registry's metrics as Go's client would write them: with `le="1"`, not `le="1.0"`, and no `_created`.
+
+    Dashboards made for controller-runtime match bucket bounds as text.
+    """
 
     def __init__(self, registry: CollectorRegistry) -> None:
         self._registry = registry

@@ -1,36 +1,14 @@
 """The HTTP endpoint: metrics, and probes that say why they fail."""
 
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 
-from informers import Informer
 from snapctl.errors import ConfigError
 
-# In connection deadlines. One silent connection is replaced within the first, and fails no probe.
-UNREADY_AFTER = 1.2
-DEAD_AFTER = 5.0
-
-
-def unready_watches(informers: Sequence[Informer[Any]], deadline: float) -> list[str]:
-    problems = []
-    for informer in informers:
-        if informer.error is not None:
-            problems.append(str(informer.error))
-        elif informer.watch_age is None:
-            problems.append(f"{informer.source} are not cached yet")
-    return [*dict.fromkeys(problems), *stale_watches(informers, deadline * UNREADY_AFTER)]
-
-
-def stale_watches(informers: Sequence[Informer[Any]], limit: float) -> list[str]:
-    return [
-        f"the watch of {informer.source} is stale: nothing for {age:.0f} s"
-        + (f" ({informer.error})" if informer.error else "")
-        for informer in informers
-        if (age := informer.watch_age or 0) > limit
-    ]
+if TYPE_CHECKING:
+    from aiohttp import web  # imported only when there is an endpoint, to start faster
 
 
 def parse_endpoint(endpoint: str) -> tuple[str | None, int]:
@@ -40,31 +18,51 @@ def parse_endpoint(endpoint: str) -> tuple[str | None, int]:
     return host.strip("[]") or None, int(port)
 
 
-@asynccontextmanager
-async def serve(
-    endpoint: str,
-    metrics_path: str,
-    metrics: Callable[[], bytes],
-    probes: Mapping[str, Callable[[], list[str]]],
-) -> AsyncIterator[tuple[str, int]]:
-    """Serve on the controllers' own event loop, so that a blocked loop fails the probes too."""
-    from aiohttp import web
+class ProbeServer:
+    """Serves the metrics and the probes. It can be started again after a stop.
 
-    async def answer(request: web.BaseRequest) -> web.StreamResponse:
-        if request.path == metrics_path:
-            return web.Response(body=metrics(), headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
-        if request.path not in probes:
-            return web.Response(status=404, text=f"try {', '.join([metrics_path, *probes])}\n")
-        problems = probes[request.path]()
-        return web.Response(status=500 if problems else 200, text="\n".join(problems) or "ok")
+    It runs on the controllers' own event loop, so that a blocked loop fails the probes too.
+    `probes` maps each path to a function that returns what is wrong.
+    """
 
-    runner = web.ServerRunner(web.Server(answer, access_log=None), shutdown_timeout=1)
-    await runner.setup()
-    try:
+    def __init__(
+        self,
+        endpoint: str,
+        metrics_path: str,
+        metrics: Callable[[], bytes],
+        probes: Mapping[str, Callable[[], Sequence[str]]],
+    ) -> None:
+        self.url: str | None = None
+        self._endpoint = endpoint
+        self._metrics_path = metrics_path
+        self._metrics = metrics
+        self._probes = probes
+        self._runner: web.ServerRunner | None = None
+
+    async def start(self) -> None:
+        from aiohttp import web
+
+        address = parse_endpoint(self._endpoint)
+        self._runner = web.ServerRunner(web.Server(self._answer, access_log=None), shutdown_timeout=1)
+        await self._runner.setup()
         try:
-            await web.TCPSite(runner, *parse_endpoint(endpoint)).start()
+            await web.TCPSite(self._runner, *address).start()
         except OSError as error:
-            raise ConfigError(f"cannot listen on {endpoint}: {error.strerror}; choose another address") from None
-        yield runner.addresses[0][:2]
-    finally:
-        await runner.cleanup()
+            raise ConfigError(f"cannot listen on {self._endpoint}: {error.strerror}; choose another address") from None
+        host, port = self._runner.addresses[0][:2]
+        self.url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+    async def stop(self) -> None:
+        runner, self._runner = self._runner, None
+        if runner is not None:
+            await runner.cleanup()
+
+    async def _answer(self, request: "web.BaseRequest") -> "web.StreamResponse":
+        from aiohttp import web
+
+        if request.path == self._metrics_path:
+            return web.Response(body=self._metrics(), headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
+        if request.path not in self._probes:
+            return web.Response(status=404, text=f"try {', '.join([self._metrics_path, *self._probes])}\n")
+        problems = self._probes[request.path]()
+        return web.Response(status=500 if problems else 200, text="\n".join(problems) or "ok")

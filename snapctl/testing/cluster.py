@@ -1,4 +1,4 @@
-"""What one test sees of the control plane."""
+"""The `cluster` fixture: one test's namespace on the control plane, and helpers to run controllers in it."""
 
 import asyncio
 import inspect
@@ -33,7 +33,14 @@ _FIRST_POLL, _LAST_POLL = 0.02, 0.25
 
 
 class Cluster:
-    """A fresh namespace on a control plane, and a client whose default it is. The `cluster` fixture is one."""
+    """A fresh namespace on a control plane, and a client that uses it by default. The `cluster` fixture is one.
+
+    async def test_a_greeting_gets_its_config_map(cluster):
+        await cluster.install(controller)
+        async with cluster.running(controller):
+            await cluster.client.create(greeting)
+            await cluster.wait_for(V1ConfigMap, greeting.metadata.name)
+    """
 
     client: Client
     """An administrator's client."""
@@ -100,7 +107,8 @@ class Cluster:
             "stop_timeout": 5,
         }
         manager = Manager(client or self.client, controllers, **{**defaults, **options})
-        detector = MutationDetector(manager._factory.informers)
+        detector = MutationDetector(manager._pool.informers)
+        manager._pool.on_new = detector.attach
         self._managers.append(manager)
         async with manager:
             yield manager
@@ -133,7 +141,10 @@ class Cluster:
         namespace: str | None = None,
         timeout: float = _TIMEOUT,
     ) -> T:
-        """The object, once it exists and `condition` holds. A field that is not there yet counts as false."""
+        """Wait until an object exists and `condition` holds, and return it.
+
+        A condition that reads a field which is not there yet counts as false.
+        """
         __tracebackhide__ = True
         raised = ""
         async for _ in _polls(timeout):
@@ -167,7 +178,7 @@ class Cluster:
     @overload
     async def eventually(self, check: Callable[[], T], *, timeout: float = ...) -> T: ...
     async def eventually(self, check: Callable[[], Any], *, timeout: float = _TIMEOUT) -> Any:
-        """The result of `check`, plain or async, once it is true."""
+        """Call `check`, plain or async, until its result is true, and return that result."""
         __tracebackhide__ = True
         async for _ in _polls(timeout):
             if result := await outcome if inspect.isawaitable(outcome := check()) else outcome:
@@ -219,9 +230,10 @@ class Cluster:
         return "\n".join([*lines, *self._errors()])
 
     def _errors(self) -> Iterable[str]:
-        for runner in (runner for manager in self._managers for runner in manager._runners):
-            for key, error in list(runner.last_errors.items())[-5:]:
-                yield f"Last error of controller {runner.controller.name} on {key}: {error}"
+        for manager in self._managers:
+            for name, managed in manager._supervisor.controllers.items():
+                for key, error in list(managed.runner.retries.last_errors.items())[-5:]:
+                    yield f"Last error of controller {name} on {key}: {error}"
 
 
 def _as_dicts(kind: Kind[Any]) -> Kind[dict[str, Any]]:

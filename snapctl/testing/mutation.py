@@ -18,14 +18,18 @@ _fingerprint = msgspec.json.Encoder(enc_hook=repr).encode
 
 
 class MutationDetector:
-    """Attach it before any other listener, so that it sees each object untouched."""
+    """Remembers each cached object as it arrived, so that `check` can tell if one was changed in place."""
 
     def __init__(self, informers: Iterable[Informer[Any]]) -> None:
-        self._originals: dict[tuple[int, Key], tuple[Resource, bytes]] = {}
+        self._originals: dict[tuple[Informer[Any], Key], tuple[Resource, bytes]] = {}
         self._replaced = deque[tuple[Resource, bytes]]()
         self._changed: set[str] = set()
-        for number, informer in enumerate(informers):
-            informer.add_listener(partial(self._on_change, number), resync=0)
+        for informer in informers:
+            self.attach(informer)
+
+    def attach(self, informer: Informer[Any]) -> None:
+        """Watch an informer. Do so before any other listener does, so that each object is seen untouched."""
+        informer.add_listener(partial(self._on_change, informer), resync=0)
 
     def check(self) -> None:
         for obj, original in chain(self._originals.values(), self._replaced):
@@ -36,8 +40,8 @@ class MutationDetector:
                 "they are shared, so copy a list or dict before changing it"
             )
 
-    def _on_change(self, number: int, old: Stored | None, new: Stored | None, initial: bool) -> None:
-        slot = number, Key.of(new or old)
+    def _on_change(self, informer: Informer[Any], old: Stored | None, new: Stored | None, initial: bool) -> None:
+        slot = informer, Key.of(new or old)
         if slot in self._originals:
             self._replaced.append(self._originals.pop(slot))
         if len(self._replaced) > _REPLACED_KEPT:

@@ -6,7 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from informers import Informer
-from snapctl import LeadershipLostError, Manager
+from snapctl import LeadershipLostError
+from snapctl.runtime.election.leadership import Term
 from snapctl.runtime.election.lease import Elector
 from snapctl_controllers.drivers.local.driver import LocalDriver
 from snapctl_controllers.schedule import reconciler as schedules
@@ -82,4 +83,4 @@ def no_lease_fence():
             await hold(elector)
 
     Elector.hold = carry_on
-    Manager._fence = lambda _: None
+    Term.fence = lambda _: None

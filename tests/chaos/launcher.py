@@ -28,12 +28,12 @@ def describe(manager):
     pools = [transport._pool for transport in manager._transports if transport._pool]
     idle = sum(len(each) for pool in pools for each in pool.session.connector._conns.values())
     return {
-        "leader": manager._elector is not None and manager.is_leader,
+        "leader": manager._leadership is not None and manager.is_leader,
         "started": manager._started.is_set(),
         "tasks": len(asyncio.all_tasks()),
         "descriptors": len(os.listdir("/proc/self/fd")) - idle,
         "memory": int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20,
-        "caches": [describe_cache(informer) for informer in manager._factory.informers],
+        "caches": [describe_cache(informer) for informer in manager._pool.informers],
     }
 
 

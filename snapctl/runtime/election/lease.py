@@ -1,18 +1,13 @@
-"""Leader election on a Lease, which can be shared with Go processes.
+"""Taking, renewing and releasing one Lease, in a way that Go processes can share.
 
 Times in the Lease are never compared with ours: it expires its own duration after we last saw it change.
 """
 
 import asyncio
 import math
-import os
-import socket
 import time
-import uuid
 from contextlib import suppress
-from dataclasses import KW_ONLY, dataclass, field
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 
 import structlog
@@ -20,58 +15,35 @@ import structlog
 from informers import Informer, Key
 from snapctl.client.client import Client
 from snapctl.client.paths import collection_path, object_path
-from snapctl.errors import ConfigError, ConflictError, LeadershipLostError, NotFoundError, SnapctlError
+from snapctl.errors import ConflictError, LeadershipLostError, NotFoundError, SnapctlError
 from snapctl.model.kind import untyped
+from snapctl.runtime.election.settings import LeaderElection
 from snapctl.runtime.metrics import Metrics
 
 LEASE = untyped("coordination.k8s.io/v1", "Lease")
-_ACCOUNT_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 
 _log = structlog.get_logger()
 
 
-def _own_namespace() -> str:
-    with suppress(OSError):
-        return os.environ.get("POD_NAMESPACE") or _ACCOUNT_NAMESPACE.read_text().strip() or "default"
-    return "default"
-
-
 def _elapsed() -> float:
-    """Unlike the monotonic clock, Linux's boot time also runs while the machine sleeps."""
+    """Seconds since boot. Unlike the monotonic clock, this also runs while the machine sleeps."""
     return time.clock_gettime(time.CLOCK_BOOTTIME) if hasattr(time, "CLOCK_BOOTTIME") else time.monotonic()
 
 
-@dataclass(frozen=True)
-class LeaderElection:
-    """Only the replica that holds the Lease `name` runs its controllers. Times are seconds.
+class Elector:
+    """Competes for one Lease, and holds it for one term.
 
-    The namespace is by default $POD_NAMESPACE, else the service account's, else `default`.
+    `client` must be used for Leases alone, so that no other work can delay a renewal.
     """
 
-    name: str
-    _: KW_ONLY
-    namespace: str = field(default_factory=_own_namespace)
-    lease_duration: float = 15
-    renew_deadline: float = 10
-    retry_period: float = 2
-
-    def __post_init__(self) -> None:
-        if not self.lease_duration > self.renew_deadline > 1.2 * self.retry_period > 0:
-            raise ConfigError(
-                f"Lease {self.name}: the lease duration ({self.lease_duration:g} s) must exceed the renew deadline "
-                f"({self.renew_deadline:g} s), and that 1.2 retry periods ({self.retry_period:g} s each)"
-            )
-
-
-class Elector:
-    """`client` must be the elector's alone, so that no other work can delay a renewal."""
-
-    def __init__(self, election: LeaderElection, client: Client, watching: Client, metrics: Metrics) -> None:
-        self.identity = f"{socket.gethostname()}_{uuid.uuid4()}"
-        self.key = Key(election.namespace, election.name)
+    def __init__(
+        self, name: str, identity: str, election: LeaderElection, client: Client, watching: Client, metrics: Metrics
+    ) -> None:
+        self.identity = identity
+        self.key = Key(election.namespace, name)
         self._election = election
         self._client = client
-        self._source = watching.source(LEASE, namespace=election.namespace, fields=f"metadata.name={election.name}")
+        self._source = watching.source(LEASE, namespace=election.namespace, fields=f"metadata.name={name}")
         self._informer: Informer[dict[str, Any]] | None = None
         self._lease: dict[str, Any] | None = None
         self._seen: dict[str, Any] | None = None
@@ -80,8 +52,6 @@ class Elector:
         self._error: Exception | None = None
         self._valid_until: float | None = None
         self._slow_path = metrics.slow_path.labels(election.name)
-        metrics.leading.labels(election.name).set_function(lambda: self.is_leader)
-        metrics.electable.labels(election.name).set_function(lambda: self.problem is None)
 
     @property
     def is_leader(self) -> bool:
@@ -89,6 +59,7 @@ class Elector:
 
     @property
     def has_lapsed(self) -> bool:
+        """Whether we held the Lease, and can no longer be sure that we do."""
         return self._valid_until is not None and not self.is_leader
 
     @property
@@ -128,7 +99,6 @@ class Elector:
             self._informer = None
             watch.cancel()
             await asyncio.wait([watch])
-        _log.info("became the leader", lease=str(self.key), identity=self.identity)
 
     async def hold(self) -> None:
         """Renew until cancelled. Raises `LeadershipLostError`."""
@@ -191,6 +161,7 @@ class Elector:
             self._error = None
 
     def _observe(self, lease: dict[str, Any] | None) -> float:
+        """Note the state of the Lease. Returns the seconds until it is free, which is 0 if it is."""
         spec = None if lease is None else lease.get("spec", {})
         if spec != self._seen:
             self._seen, self._seen_at = spec, _elapsed()

@@ -1,35 +1,45 @@
-"""One controller at work: its queue, its workers, and what follows from each pass."""
+"""One run of a controller: its lifespan, its queue, and the workers that run its passes."""
 
 import asyncio
 import time
 from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager
+from contextlib import nullcontext
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, cast
 
-from cachetools import LRUCache
+from prometheus_client.registry import Collector
 
 from informers import Key, UnreadableError
-from snapctl.errors import ConflictError, LeadershipLostError, NotFoundError, PermanentError, SnapctlError
+from snapctl.errors import SnapctlError
 from snapctl.model.resource import ObjectMeta
 from snapctl.runtime.context import Context, Runtime, Services
 from snapctl.runtime.controller import Controller, Trigger
-from snapctl.runtime.events import Subject
-from snapctl.runtime.logs import traceback_of, without_inputs
+from snapctl.runtime.events import Occurrence, Subject
+from snapctl.runtime.health import Problem
+from snapctl.runtime.logs import traceback_of
+from snapctl.runtime.loop.caches import ControllerCaches
+from snapctl.runtime.loop.hot_loops import HotLoops
 from snapctl.runtime.loop.own_writes import OwnWrites
+from snapctl.runtime.loop.retries import PassTimeoutError, Retries
 from snapctl.runtime.loop.router import Cause, EventRouter, require_key
-from snapctl.runtime.metrics import RESULTS, Metrics
+from snapctl.runtime.metrics import RESULTS, Metrics, registered_by_lifespan
+from snapctl.runtime.tasks import OnFailure, Tasks, is_being_cancelled
 from workqueue import LOW_PRIORITY, ExponentialRateLimiter, ShutDownError, WorkQueue
 
-# A conflict usually means that the cache is a moment behind. One that persists is an error like any other.
-QUIET_CONFLICTS = 8
 HUNG_AFTER = 2.0
 _SWEEP_PERIOD = 30.0
 _TRIGGER_RETRY = 1.0, 60.0
+_LOOK_UP_RETRY = 1.0
+
+current_runner = ContextVar["Runner | None"]("current_runner", default=None)
+"""The runner whose pass, trigger or lifespan the current task belongs to."""
 
 
 @dataclass(frozen=True)
 class Tuning:
+    """The manager's defaults for its controllers. Times are seconds."""
+
     workers: int
     resync: float
     retry_start: float
@@ -37,117 +47,145 @@ class Tuning:
 
 
 @dataclass(slots=True)
-class _Pass:
+class _RunningPass:
     started: float
     # Wake-ups are held back until the pass ends, when it is known which of them it caused itself.
-    wakes: list[tuple[Cause, int]] = field(default_factory=list)
+    wakes: list[tuple[Cause, bool]] = field(default_factory=list)
 
 
 class Runner:
+    """Runs a controller's passes from `start` to `stop`. To start the controller again, make a new one."""
+
     def __init__(
         self,
         controller: Controller[Any],
-        router: EventRouter,
+        caches: ControllerCaches,
         services: Services,
         metrics: Metrics,
         tuning: Tuning,
         fence: Callable[[], None],
+        on_failure: OnFailure,
     ) -> None:
-        self.controller = controller
-        self.last_errors = LRUCache[Key, str](maxsize=1024)
-        self._router = router
+        name = controller.name
+        limiter = ExponentialRateLimiter(tuning.retry_start, tuning.retry_max)
+        self.queue = WorkQueue[Key](name, rate_limiter=limiter, clock=services.clock)
+        self.retries = Retries(self.queue, metrics)
+        self.lifespan_collectors: list[Collector] = []
+        self.has_started = False
+        self._controller = controller
+        self._caches = caches
         self._services = services
         self._runtime = Runtime(services)
         self._fence = fence
-        self._workers = controller.workers or tuning.workers
+        self._worker_count = controller.workers or tuning.workers
         self._resync = tuning.resync if controller.resync is None else controller.resync
-        limiter = ExponentialRateLimiter(tuning.retry_start, tuning.retry_max)
-        self._queue = WorkQueue[Key](controller.name, rate_limiter=limiter, clock=services.clock)
-        self._conflicts = ExponentialRateLimiter(0.02, 1)
-        self._own_writes = OwnWrites(router.scopes, services.client)
-        self._running: dict[Key, _Pass] = {}
+        self._router = EventRouter(controller, caches, self._wake, self._forget)
+        self._own_writes = OwnWrites(caches.scopes, services.client)
+        self._hot_loops = HotLoops(tuning.retry_start, tuning.retry_max)
+        self._running: dict[Key, _RunningPass] = {}
         self._waiting_for_cache: set[Key] = set()
-        self._failed_writes: dict[Key, set[Cause]] = {}
-        self._helpers: set[asyncio.Task[None]] = set()
-        self._worker_tasks: list[asyncio.Task[None]] = []
-        self._lifespan: asyncio.Task[None] | None = None
-        self._opened, self._closing = asyncio.Event(), asyncio.Event()
+        self._paused: set[Key] = set()  # keys that came up while a required kind was unavailable
+        self._workers, self._helpers, self._lifespan = Tasks(on_failure), Tasks(on_failure), Tasks(on_failure)
+        self._is_open = False
+        self._closing = asyncio.Event()
 
-        name = controller.name
-        metrics.queues.append(self._queue)
-        metrics.workers.labels(name).set(self._workers)
+        metrics.workers.labels(name).set(self._worker_count)
         metrics.active.labels(name).set_function(lambda: len(self._running))
         self._results = {result: metrics.passes.labels(name, result) for result in RESULTS}
-        self._errors, self._terminal = metrics.errors.labels(name), metrics.terminal.labels(name)
-        self._panics, self._timeouts = metrics.panics.labels(name), metrics.timeouts.labels(name)
         self._seconds = metrics.seconds.labels(name)
-
-    async def start(self, on_crash: Callable[[asyncio.Task[None]], None]) -> None:
-        if self.controller.lifespan is not None:
-            self._lifespan = asyncio.create_task(self._live(self.controller.lifespan(self._runtime)))
-            self._lifespan.add_done_callback(on_crash)
-            await self._opened.wait()
-        self._router.start(self._wake, self._forget, self._resync)
-        for trigger in self.controller.triggers:
-            self._spawn(self._follow(trigger))
-        self._spawn(self._sweep())
-        for _ in range(self._workers):
-            self._worker_tasks.append(worker := asyncio.create_task(self._work(), name=self.controller.name))
-            worker.add_done_callback(on_crash)
-
-    async def stop(self, grace: float) -> None:
-        """Stop the intake, give running passes `grace` seconds, then cancel them."""
-        self._router.stop()
-        self._queue.shut_down()
-        for task in self._helpers:
-            task.cancel()
-        await _finish({*self._helpers, *self._worker_tasks}, grace)
-        if self._lifespan is not None:
-            self._closing.set()
-            await _finish({self._lifespan}, max(grace, HUNG_AFTER) if self._opened.is_set() else 0)
-
-    def cancel_passes(self) -> None:
-        for worker in self._worker_tasks:
-            _cancel_once(worker)
 
     @property
     def is_working(self) -> bool:
+        """Whether a pass is under way. After `stop`, that is one which ignores its cancellation."""
         return bool(self._running)
 
-    def hung(self) -> list[str]:
-        limit = self.controller.timeout
+    async def start(self) -> None:
+        """Open the lifespan, then start the workers. Raises what opening the lifespan raises."""
+        opened = asyncio.get_running_loop().create_future()
+        self._lifespan.spawn(self._live(opened), f"lifespan of {self._controller.name}")
+        await opened
+        if self.queue.shutting_down:
+            return
+        self.has_started = True
+        self._router.start(self._resync)
+        for trigger in self._controller.triggers:
+            self._helpers.spawn(self._follow(trigger), f"trigger of {self._controller.name}")
+        self._helpers.spawn(self._sweep(), f"sweep of {self._controller.name}")
+        for _ in range(self._worker_count):
+            self._workers.spawn(self._work(), self._controller.name)
+
+    async def stop(self, grace: float) -> None:
+        """Take no new work, give running passes `grace` seconds, cancel them, and close the lifespan."""
+        self._router.stop()
+        self.queue.shut_down()
+        self._helpers.cancel()
+        await _finish(self._workers, grace)
+        await self._helpers.wait(HUNG_AFTER)
+        self._closing.set()
+        await _finish(self._lifespan, max(grace, HUNG_AFTER) if self._is_open else 0)
+
+    def cancel_passes(self) -> None:
+        self._workers.cancel()
+
+    def resume(self) -> None:
+        """Queue the keys that were put off while the controller was paused, and give every object a pass."""
+        if self.has_started and not self.queue.shutting_down:
+            while self._paused:
+                self.queue.add(self._paused.pop())
+            self._router.wake_all()
+
+    def problems(self) -> list[Problem]:
+        """The passes that hang."""
+        limit = self._controller.timeout
         return [
-            f"controller {self.controller.name}: the pass over {key} has run for {age:.0f} s and ignores its "
-            f"cancellation after {limit:g} s; let CancelledError through"
-            for key, running in self._running.items()
+            Problem(
+                f"controller {self._controller.name}: the pass over {key} has run for {age:.0f} s and ignores its "
+                f"cancellation after {limit:g} s; let CancelledError through",
+                needs_restart=True,
+            )
+            for key, running in list(self._running.items())
             if (age := time.monotonic() - running.started) > limit + HUNG_AFTER
         ]
 
-    async def _live(self, lifespan: AbstractAsyncContextManager[object]) -> None:
-        # One task enters and leaves it, as task groups, time-outs and context variables require.
-        async with lifespan:
-            self._opened.set()
-            await self._closing.wait()
-
-    def _spawn(self, work: Any) -> None:
-        self._helpers.add(task := asyncio.create_task(work))
-        task.add_done_callback(self._helpers.discard)
+    async def _live(self, opened: asyncio.Future[None]) -> None:
+        """Keep the lifespan open. One task enters and leaves it, as task groups and context variables require."""
+        current_runner.set(self)
+        registered_by_lifespan.set(self.lifespan_collectors)
+        try:
+            lifespan = self._controller.lifespan
+            async with nullcontext() if lifespan is None else lifespan(self._runtime):
+                self._is_open = True
+                if not opened.done():
+                    opened.set_result(None)
+                await self._closing.wait()
+        except Exception as error:
+            if opened.done():
+                raise
+            opened.set_exception(error)
+        finally:
+            if not opened.done():
+                opened.set_result(None)
 
     def _wake(self, key: Key, cause: Cause, unchanged: bool) -> None:
-        priority = LOW_PRIORITY if unchanged else 0
-        if unchanged:
-            cause = None
         if key in self._running:
-            self._running[key].wakes.append((cause, priority))
-        elif not (self._failed_writes and cause in self._failed_writes.get(key, ())):
-            self._queue.add(key, priority=priority)
+            self._running[key].wakes.append((cause, unchanged))
+        elif unchanged:
+            self.queue.add(key, priority=LOW_PRIORITY)
+        elif not self.retries.is_own_write(key, cause):
+            if delay := self._hot_loops.delay_of_wake(key, cause):
+                self.queue.add_after(key, delay, priority=0)
+            else:
+                self.queue.add(key)
 
     def _forget(self, key: Key) -> None:
-        self._queue.forget(key)
-        self._conflicts.forget(key)
-        self._failed_writes.pop(key, None)
+        """Drop all that is remembered of an object that is gone."""
+        self.retries.forget(key)
+        self._hot_loops.forget(key)
+        self._services.warnings.forget(key)
 
     async def _follow(self, trigger: Trigger) -> None:
+        """Wake each key that a trigger yields. One that fails is called again, if it is a function."""
+        current_runner.set(self)
         retries = ExponentialRateLimiter(*_TRIGGER_RETRY)
         while True:
             try:
@@ -157,7 +195,7 @@ class Runner:
                     await asyncio.sleep(0)
                 return
             except (Exception, asyncio.CancelledError) as error:
-                if _is_being_cancelled():
+                if is_being_cancelled():
                     raise
                 self._runtime.log.error("a trigger failed", exception=traceback_of(error))
                 if not callable(trigger):
@@ -168,80 +206,95 @@ class Runner:
         while True:
             await asyncio.sleep(_SWEEP_PERIOD)
             self._own_writes.sweep()
+            self._hot_loops.sweep()
 
     async def _add_when_cached(self, key: Key) -> None:
-        await self._own_writes.wait(key)
+        """Queue a key again once the cache shows what its last pass wrote."""
+        reported = False
+        while True:
+            try:
+                await self._own_writes.wait(key)
+                break
+            except Exception as error:
+                if not reported:
+                    details = {} if isinstance(error, SnapctlError) else {"exception": traceback_of(error)}
+                    self._runtime.log.warning(f"cannot look up a write: {error}; retrying", key=str(key), **details)
+                reported = True
+            await asyncio.sleep(_LOOK_UP_RETRY)
         self._waiting_for_cache.remove(key)
-        self._queue.add(key)
+        self.queue.add(key)
 
     async def _work(self) -> None:
-        while not self._queue.shutting_down:
+        current_runner.set(self)
+        while not self.queue.shutting_down:
             try:
-                key = await self._queue.get()
+                key = await self.queue.get()
             except ShutDownError:
                 return
             try:
-                if self._queue.shutting_down or key in self._waiting_for_cache:
+                if self.queue.shutting_down or key in self._waiting_for_cache:
                     continue
-                if self._own_writes.caught_up(key):
+                if not self._caches.is_complete:
+                    self._paused.add(key)
+                elif self._own_writes.caught_up(key):
                     await self._process(key)
                 else:
                     self._waiting_for_cache.add(key)
-                    self._spawn(self._add_when_cached(key))
+                    self._helpers.spawn(self._add_when_cached(key), f"own writes of {key}")
             finally:
-                self._queue.done(key)
+                self.queue.done(key)
 
     async def _process(self, key: Key) -> None:
-        found = self._router.primary._newest(key)
+        """Run one pass, and arrange the next."""
+        found = self._caches.primary._newest(key)
         if found is None:
             self._forget(key)
             return
         informer, stored = found
-        kind, metadata = self.controller.kind, cast(ObjectMeta, stored.metadata)
+        metadata = cast(ObjectMeta, stored.metadata)
         try:
             obj = informer.lister.unpack(stored)
         except UnreadableError as error:
-            self.last_errors[key] = str(error)
-            subject = Subject(kind.api_version, kind.name, key.namespace, key.name, metadata.uid)
-            self._services.record(subject, "Warning", "Unreadable", str(error))
+            self._report_unreadable(key, metadata, error)
             return
 
-        ctx = Context(self._services, kind, obj, metadata)
-        running = self._running[key] = _Pass(time.monotonic())
+        ctx = Context(self._services, self._controller.kind, obj, metadata)
+        running = self._running[key] = _RunningPass(time.monotonic())
         try:
             # In a task of its own, a stray cancellation fails the pass and spares the worker.
-            error_of_pass = await asyncio.create_task(self._attempt(obj, metadata, ctx))
+            failure = await asyncio.create_task(self._attempt(obj, metadata, ctx))
         except asyncio.CancelledError as cancelled:
-            error_of_pass = cancelled
+            failure = cancelled
         finally:
             del self._running[key]
-        if _is_being_cancelled():
+        if is_being_cancelled():
             raise asyncio.CancelledError
         self._seconds.observe(time.monotonic() - running.started)
         self._own_writes.expect(key, ctx._writes, ctx._unanswered)
-        self._results[self._settle(key, ctx, error_of_pass)].inc()
-        if ctx._requeue_at is not None:
-            self._queue.add_after(key, ctx._requeue_at - self._services.clock.monotonic(), priority=0)
-        for cause, priority in running.wakes:
-            self._wake(key, cause, priority == LOW_PRIORITY)
+        self._results[self._schedule_next(key, ctx, failure)].inc()
+        for cause, unchanged in running.wakes:
+            self._wake(key, cause, unchanged)
 
     async def _attempt(self, obj: Any, metadata: ObjectMeta, ctx: Context) -> BaseException | None:
-        deadline = asyncio.timeout(self.controller.timeout)
+        """Run a pass within the controller's timeout. Returns its error, if it has one."""
+        deadline = asyncio.timeout(self._controller.timeout)
         try:
             async with deadline:
                 self._fence()
                 await self._dispatch(obj, metadata, ctx)
         except Exception as error:
             if not deadline.expired():
-                return _sole(error)
-            self._timeouts.inc()
-            return SnapctlError(f"the pass took over {self.controller.timeout:g} s; raise timeout= if it must")
+                return _unwrapped(error)
+            late = PassTimeoutError(f"the pass took over {self._controller.timeout:g} s; raise timeout= if it must")
+            late.__cause__ = error
+            return late
         return None
 
     async def _dispatch(self, obj: Any, metadata: ObjectMeta, ctx: Context) -> None:
-        finalizer = self.controller.finalizer
+        """Call the reconciler or, for a deleted object, the finalizer's cleanup."""
+        finalizer = self._controller.finalizer
         if finalizer is None:
-            await self.controller.reconcile(obj, ctx)
+            await self._controller.reconcile(obj, ctx)
         elif metadata.deletion_timestamp is not None:
             if finalizer.name in metadata.finalizers:
                 await finalizer.cleanup(obj, ctx)
@@ -250,64 +303,50 @@ class Runner:
         elif self._router.selects(metadata):
             if finalizer.name not in metadata.finalizers:
                 await ctx.change_finalizers(add=[finalizer.name])
-            await self.controller.reconcile(ctx._latest, ctx)
+            await self._controller.reconcile(ctx._latest, ctx)
 
-    def _settle(self, key: Key, ctx: Context, error: BaseException | None) -> str:
-        """Arrange the retry that a pass's outcome calls for, and name the outcome."""
-        if error is None:
-            self._forget(key)
-            self.last_errors.pop(key, None)
-            return "success" if ctx._requeue_at is None else "requeue_after"
-        self.last_errors[key] = str(error) if isinstance(error, SnapctlError) else without_inputs(repr(error))
-        if isinstance(error, LeadershipLostError):
-            return "requeue"
-        if isinstance(error, ConflictError | NotFoundError) and self._conflicts.num_requeues(key) < QUIET_CONFLICTS:
-            ctx.log.debug("the cache was behind; retrying", error=str(error))
-            self._queue.add_after(key, self._conflicts.when(key))
-            return "requeue"
-
-        self._errors.inc()
-        self._failed_writes[key] = {
-            (write.stored.metadata.uid, "" if write.gone else write.stored.metadata.resource_version)
-            for write in ctx._writes
-            # With no retry to come, a change that may be someone else's must not be ignored.
-            if write.guarded or write.gone or not isinstance(error, PermanentError)
-        }
-        if isinstance(error, PermanentError):
-            self._terminal.inc()
-            self._queue.forget(key)
-            ctx.log.error(f"{error}; waiting for a change")
-            return "error"
-        self._queue.add_rate_limited(key)
-        failures = self._queue.num_requeues(key)
-        if isinstance(error, SnapctlError | UnreadableError):
-            ctx.log.error(str(error), failures=failures)
+    def _schedule_next(self, key: Key, ctx: Context, failure: BaseException | None) -> str:
+        """Queue the retry, requeue or renewal of warnings that a pass calls for. Returns the pass's `result` label."""
+        if failure is None:
+            self.retries.forget(key)
+            self._hot_loops.after_pass(key, ctx)
+            result = "success" if ctx._requeue_at is None else "requeue_after"
         else:
-            self._panics.inc()
-            ctx.log.error("the pass raised", failures=failures, exception=traceback_of(error))
-        return "error"
+            result = self.retries.after_failure(key, ctx, failure)
+        asked = None if ctx._requeue_at is None else ctx._requeue_at - self._services.clock.monotonic()
+        if (delay := self._hot_loops.delay_of_requeue(key, ctx, asked)) is not None:
+            self.queue.add_after(key, delay, priority=0)
+        if failure is None or ctx._lasting:  # a pass that failed early has not shown that a state is over
+            self._renew_warnings_later(key, ctx._lasting)
+        return result
+
+    def _renew_warnings_later(self, key: Key, given: set[Occurrence]) -> None:
+        if (delay := self._services.warnings.end_pass(key, given)) is not None:
+            self.queue.add_after(key, delay, priority=LOW_PRIORITY)
+
+    def _report_unreadable(self, key: Key, metadata: ObjectMeta, error: UnreadableError) -> None:
+        kind, finalizer, message = self._controller.kind, self._controller.finalizer, str(error)
+        holding = [name for name in metadata.finalizers if finalizer is None or name == finalizer.name]
+        if metadata.deletion_timestamp is not None and holding:
+            message = (
+                f"its deletion waits for the finalizer {', '.join(holding)}, and no cleanup can run while it cannot be "
+                f"read; correct the object, or clean up by hand and remove the finalizer with kubectl edit. {error}"
+            )
+        self.retries.last_errors[key] = message
+        subject = Subject(kind.api_version, kind.name, key.namespace, key.name, metadata.uid)
+        warning = Occurrence(self._services.event_source, subject, "Warning", "Unreadable", message)
+        self._services.warnings.warn(key, warning)
+        self._renew_warnings_later(key, {warning})
 
 
-def _sole(error: Exception) -> Exception:
-    """A task group wraps even one error, which would hide a conflict or a `PermanentError`."""
+def _unwrapped(error: Exception) -> Exception:
+    """The only error of an exception group. A task group wraps even one, which would hide its type."""
     while isinstance(error, ExceptionGroup) and len(error.exceptions) == 1:
         error = error.exceptions[0]
     return error
 
 
-def _is_being_cancelled() -> bool:
-    return bool(cast(asyncio.Task[None], asyncio.current_task()).cancelling())
-
-
-def _cancel_once(task: asyncio.Task[None]) -> None:
-    if not task.cancelling():  # a second cancellation would interrupt its clean-up
-        task.cancel()
-
-
-async def _finish(tasks: set[asyncio.Task[None]], grace: float) -> None:
-    if tasks:
-        _, unfinished = await asyncio.wait(tasks, timeout=grace)
-        for task in unfinished:
-            _cancel_once(task)
-        if unfinished:
-            await asyncio.wait(unfinished, timeout=HUNG_AFTER)
+async def _finish(tasks: Tasks, grace: float) -> None:
+    await tasks.wait(grace)
+    tasks.cancel()
+    await tasks.wait(HUNG_AFTER)

@@ -10,7 +10,7 @@ from snapctl import ConfigError, Controller, LeaderElection, Manager, Unreachabl
 from tests.snapctl.support import LOOPBACK, Note, Passes, fetch, in_background, note, probe_says, watches
 
 
-async def test_it_stops_in_order_intake_passes_lifespan_events_lease_informers_probes(cluster):
+async def test_it_stops_in_order_new_work_passes_lifespan_events_lease_informers_probes(cluster):
     relay, contexts, finish = await cluster.relay(), [], asyncio.Event()
 
     async def reconcile(obj, ctx):
@@ -84,7 +84,7 @@ async def test_no_task_outlives_the_manager(cluster, how, when):
 
 
 async def test_a_stale_watch_fails_the_probes_which_say_so_and_recover(cluster, monkeypatch):
-    monkeypatch.setattr("snapctl.runtime.server.DEAD_AFTER", 1.5)  # deadlines; five would take ten seconds
+    monkeypatch.setattr("snapctl.runtime.loop.caches.DEAD_AFTER", 1.5)  # deadlines; five would take ten seconds
     relay = await cluster.relay()
     client = await cluster.connect(via=relay, deadline=2)
     async with cluster.running(Controller(Note, Passes()), client=client, http_endpoint=LOOPBACK) as manager:

@@ -243,3 +243,32 @@ async def test_a_lease_is_shared_both_ways_with_kube_controller_manager(cluster,
 def test_times_that_leave_no_margin_are_refused(times):
     with pytest.raises(ConfigError, match="must exceed"):
         LeaderElection("lock", **times)
+
+
+async def test_replicas_that_share_one_of_their_leases_never_lead_at_once(cluster):
+    """As in rolling updates: from an old name to both names, and on to the new name with a third."""
+
+    def generation(name, *also):
+        election = LeaderElection(name, also=also, namespace=cluster.namespace, **LONG)
+        return Manager(cluster.client, [Controller(Note, Passes())], namespaces=[cluster.namespace], election=election)
+
+    async with AsyncExitStack() as stack:
+        leader = await stack.enter_async_context(generation("lock"))
+        await cluster.eventually(lambda: leader.is_leader)
+        for names in (("a-stable", "lock"), ("a-stable", "other"), ("other",)):
+            standby = await stack.enter_async_context(generation(*names))
+            await asyncio.sleep(0.5)
+            assert (leader.is_leader, standby.is_leader, standby.health().ready) == (True, False, True)
+            leader.stop()
+            await cluster.eventually(lambda standby=standby: standby.is_leader)
+            leader = standby
+    assert {each["spec"]["holderIdentity"] for each in await cluster.client.list(LEASE, cluster.namespace)} == {""}
+
+
+async def test_losing_any_one_of_its_leases_ends_the_term(cluster):
+    election = LeaderElection("a-stable", also=["lock"], namespace=cluster.namespace, **LONG)
+    async with cluster.running(Controller(Note, Passes()), election=election) as manager:
+        await cluster.eventually(lambda: manager.is_leader)
+        await cluster.client.patch(await cluster.client.get(LEASE, "lock"), {"spec": {"holderIdentity": "other"}})
+        with pytest.raises(LeadershipLostError, match="other has taken it"):
+            await manager.wait()

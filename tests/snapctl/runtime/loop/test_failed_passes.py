@@ -152,3 +152,26 @@ async def test_requeue_after_keeps_the_earliest_time(cluster):
         assert await settle(cluster, passes) == 1
         cluster.clock.advance(200)
         await cluster.eventually(lambda: passes.count("a") == 2)
+
+
+async def test_the_log_shows_where_a_pass_timed_out_and_what_caused_a_permanent_error(cluster):
+    passes = []
+
+    async def wait_for_the_database():
+        await asyncio.Event().wait()
+
+    async def fail(obj, ctx):
+        if len(passes) == 1:
+            await wait_for_the_database()
+        try:
+            int("seven")
+        except ValueError as error:
+            raise PermanentError("the size is no number") from error
+
+    await cluster.client.create(widget("a"))
+    with capture_logs() as logs:
+        async with cluster.running(failing(passes, fail, timeout=0.2)) as manager:
+            await cluster.eventually(lambda: results(manager, "error") == 2)
+    late, permanent = (entry["exception"] for entry in logs if entry["log_level"] == "error")
+    assert "in wait_for_the_database" in late
+    assert "ValueError: invalid literal" in permanent

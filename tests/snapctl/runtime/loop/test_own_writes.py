@@ -196,3 +196,15 @@ async def test_a_key_that_waits_for_the_cache_holds_no_worker(cluster):
         await cluster.client.create(widget("other"))
         await cluster.eventually(lambda: "other" in passes)
     assert passes == ["waits", "other"]
+
+
+@pytest.mark.parametrize("code", [410, 500])
+async def test_a_failed_look_up_after_a_lost_answer_is_retried(cluster, code):
+    def arrange(relay):
+        relay.drop_reply(when=writes, times=1)
+        relay.fail(code, when=lambda request: request.verb == "list", times=2)
+
+    seen = await second_pass_sees(
+        cluster, lambda ctx: ctx.client.create(note(generate_name="child-")), lambda c: len(texts(c)), [Note], arrange
+    )
+    assert seen == [0, 1]

@@ -1,0 +1,49 @@
+"""The settings of a leader election."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import KW_ONLY, dataclass, field
+from pathlib import Path
+
+from snapctl.errors import ConfigError
+
+_ACCOUNT_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
+
+
+def _own_namespace() -> str:
+    with suppress(OSError):
+        return os.environ.get("POD_NAMESPACE") or _ACCOUNT_NAMESPACE.read_text().strip() or "default"
+    return "default"
+
+
+@dataclass(frozen=True)
+class LeaderElection:
+    """Makes a manager run its controllers only while it holds the Lease `name`. Times are seconds.
+
+        Manager(client, [controller], election=LeaderElection("greeter-leader"))
+
+    - `namespace` is by default $POD_NAMESPACE, else the service account's, else `default`.
+    - A manager that loses the Lease stops with `LeadershipLostError`. With `rejoin` it only stops its controllers,
+      and stands for election again.
+    - `also` names further Leases that the leader must hold. To rename a Lease, put the old name here for one
+      release, so that old and new pods never lead at once.
+    """
+
+    name: str
+    _: KW_ONLY
+    namespace: str = field(default_factory=_own_namespace)
+    lease_duration: float = 15
+    renew_deadline: float = 10
+    retry_period: float = 2
+    rejoin: bool = False
+    also: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        if isinstance(self.also, str):
+            raise TypeError(f"also takes a list: write [{self.also!r}]")
+        if not self.lease_duration > self.renew_deadline > 1.2 * self.retry_period > 0:
+            raise ConfigError(
+                f"Lease {self.name}: the lease duration ({self.lease_duration:g} s) must exceed the renew deadline "
+                f"({self.renew_deadline:g} s), and that 1.2 retry periods ({self.retry_period:g} s each)"
+            )
