@@ -1,6 +1,7 @@
 import ast
 import inspect
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -112,3 +113,18 @@ def test_controllers_use_only_public_names(folder, hidden):
 )
 def test_a_private_use_is_noticed(source, expected, hidden):
     assert private_uses(source, hidden) == expected
+
+
+def unexported_types(modules):
+    """Our classes that a public signature or field names, and that none of `modules` exports."""
+    exported = {name for module in modules for name in exports(module)}
+    trees = [ast.parse(path.read_text()) for path in sources(*LIBRARY, "controllers")]
+    ours = {node.name for tree in trees for node in tree.body if isinstance(node, ast.ClassDef)}
+    lines = (line.partition("#")[0] for line in listing().splitlines() if not line.lstrip().startswith("kind: "))
+    named = {word for line in lines for word in re.findall(r"\w+", re.sub(r"'[^']*'", "", line))}
+    return sorted((named & ours) - exported)
+
+
+def test_every_type_that_a_public_signature_names_can_be_imported():
+    assert unexported_types(MODULES) == []
+    assert "Key" in unexported_types(["workqueue"])
