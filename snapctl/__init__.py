@@ -22,10 +22,12 @@ if TYPE_CHECKING:
         SnapctlError,
         UnreachableError,
     )
+    from snapctl.model.codec import from_json, to_json
     from snapctl.model.crd import crd
     from snapctl.model.durations import parse_duration
     from snapctl.model.kind import Kind, UnreadableError, metadata_only, owner_reference, untyped
     from snapctl.model.resource import Column, Condition, Model, ObjectMeta, OwnerReference, Resource, cel
+    from snapctl.model.text import printable
     from snapctl.runtime.cache import Cache, CachedKind, Index
     from snapctl.runtime.context import Context, Runtime
     from snapctl.runtime.controller import Controller, Finalizer
@@ -80,11 +82,14 @@ __all__ = [
     "connect",
     "crd",
     "field",
+    "from_json",
     "generation_changed",
     "installed_plugins",
     "metadata_only",
     "owner_reference",
     "parse_duration",
+    "printable",
+    "to_json",
     "untyped",
 ]
 
@@ -92,8 +97,10 @@ __all__ = [
 _HOMES = (
     "snapctl.errors",
     "snapctl.model.durations",
+    "snapctl.model.text",
     "msgspec",
     "snapctl.model.resource",
+    "snapctl.model.codec",
     "snapctl.model.kind",
     "informers",
     "snapctl.model.crd",

@@ -30,6 +30,10 @@ class UnreachableError(SnapctlError):
 class ApiError(SnapctlError):
     """The API server refused a request. `code`, `reason` and `causes` are those of its Status."""
 
+    # What `api_error` read from the server's message, so that no other code has to read text.
+    _denied_verb = ""  # the verb that RBAC does not grant; empty if something else refused
+    _replaced = False  # whether the request named a UID, and the object of that name has another
+
     def __init__(self, message: str, code: int, reason: str = "", causes: Sequence[str] = ()) -> None:
         super().__init__(message)
         self.code = code

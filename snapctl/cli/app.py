@@ -8,6 +8,7 @@ from typing import NoReturn
 import click
 
 from snapctl.errors import SnapctlError
+from snapctl.model.text import one_line
 from snapctl.version import version
 
 _OWN = ("crds", "dev", "manifests", "new", "run")
@@ -63,7 +64,5 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
 
 
 def _fail(message: str, code: int) -> int:
-    from snapctl.runtime.logs import printable
-
-    click.echo(f"snapctl: {printable(' '.join(message.split()))}", err=True)
+    click.echo(f"snapctl: {one_line(message)}", err=True)
     return code

@@ -5,7 +5,7 @@ import builtins
 import copy
 import os
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, cast
 
 import msgspec
@@ -18,7 +18,9 @@ from snapctl.client.api_client import open_api_client
 from snapctl.client.auth.credentials import Credentials
 from snapctl.client.auth.kubeconfig import load_config
 from snapctl.client.discovery import Discovery
+from snapctl.client.http.decoding import decode_object
 from snapctl.client.http.transport import JSON, Fence, Request, Transport
+from snapctl.client.listing import ListExpiredError, pages
 from snapctl.client.paths import collection_path, object_path
 from snapctl.client.source import ApiSource
 from snapctl.client.writes import (
@@ -29,10 +31,12 @@ from snapctl.client.writes import (
     UnansweredWrite,
     Write,
     applicable,
+    encode_for_apply,
     needs_guard,
-    observing_next,
+    patch_to_json,
     preconditions,
     removed_last_finalizer,
+    with_next_generation,
     with_preconditions,
 )
 from snapctl.errors import (
@@ -45,10 +49,10 @@ from snapctl.errors import (
     UnreachableError,
 )
 from snapctl.model.codec import to_json
+from snapctl.model.defaults import default_copier
 from snapctl.model.kind import (
     Kind,
     UnreadableError,
-    decode,
     field_of,
     is_metadata_only,
     manifest_of,
@@ -66,6 +70,7 @@ T = TypeVar("T")
 
 DEFAULT_DEADLINE = 25.0
 _PAGE_SIZE = 500
+_PAGED_ATTEMPTS = 2
 _METADATA_ONLY = f"{JSON};as=PartialObjectMetadata;g=meta.k8s.io;v=v1,{JSON}"
 
 OnWrite = Callable[[Write | UnansweredWrite], None]
@@ -84,22 +89,28 @@ class Client:
         self._discovery = Discovery(transport)
         self._on_write: OnWrite | None = None
         self._fence: Fence | None = None
-        # Resources to which a write has to take a detour, so that the direct way is not tried each time.
-        self._detours: TTLCache[tuple[str, str], bool] = TTLCache(maxsize=1024, ttl=300)
+        self._dry_run = False
+        # Where a fallback was needed lately, so that the request that fails is not sent before each write.
+        self._patch_forbidden: TTLCache[str, bool] = TTLCache(maxsize=1024, ttl=300)  # by collection path
+        self._no_status_subresource: TTLCache[str, bool] = TTLCache(maxsize=1024, ttl=300)  # by resource
 
     @property
     def namespace(self) -> str:
         """The kubeconfig's namespace; in a reconciler, that of its object."""
         return self._namespace
 
-    async def get(self, kind: type[T] | Kind[T], name: str, namespace: str | None = None) -> T:
-        """Read one object. Raises `NotFoundError`."""
+    async def get(self, kind: type[T] | Kind[T], name: str | Key, namespace: str | None = None) -> T:
+        """Read one object, by its name or its `Key`. Raises `NotFoundError`."""
+        if isinstance(name, Key):
+            if namespace and name.namespace not in ("", namespace):
+                raise ValueError(f"the key {name} is not in the namespace {namespace}; pass the key alone")
+            namespace, name = name.namespace or namespace, name.name
         of = Kind.of(kind)
         request = self._request("GET", "get", of, namespace or "", name)
-        return _unpack(of, decode(of, await self._send(request)))
+        return _unpack(of, decode_object(of, await self._send(request)))
 
-    async def find(self, kind: type[T] | Kind[T], name: str, namespace: str | None = None) -> T | None:
-        """Read one object, or None if the server says that it does not exist."""
+    async def find(self, kind: type[T] | Kind[T], name: str | Key, namespace: str | None = None) -> T | None:
+        """Read one object as `get` does, but return None if the server says that it does not exist."""
         try:
             return await self.get(kind, name, namespace)
         except NotFoundError:
@@ -113,8 +124,13 @@ class Client:
         labels: Labels = None,
         fields: str = "",
     ) -> builtins.list[T]:
-        """Read the objects of one namespace, or of all."""
-        return [obj async for obj in self.iterate(kind, namespace, labels=labels, fields=fields)]
+        """Read the objects of one namespace, or of all. If the list expires between two pages, it starts again."""
+        of = Kind.of(kind)
+        for _ in range(_PAGED_ATTEMPTS):
+            with suppress(ListExpiredError):
+                return [obj async for obj in self._iterate(of, namespace, labels, fields, _PAGE_SIZE)]
+        # One page with everything in it cannot expire.
+        return [obj async for obj in self._iterate(of, namespace, labels, fields, None)]
 
     async def iterate(
         self,
@@ -124,19 +140,33 @@ class Client:
         labels: Labels = None,
         fields: str = "",
     ) -> AsyncIterator[T]:
-        """Like `list`, holding only a page in memory."""
-        of = Kind.of(kind)
-        source = self.source(of, namespace=namespace, labels=str(Selector(labels)), fields=fields)
-        token = ""
-        while True:
-            page = await source.list(limit=_PAGE_SIZE, token=token)
-            for stored in page.items:
-                yield _unpack(of, stored)
-            if not (token := page.token):
-                return
+        """Yield the objects that `list` would return, holding only one page in memory.
 
-    async def create(self, obj: T) -> T:
-        """Create an object. Raises `AlreadyExistsError`."""
+        A list expires after a few minutes. Starting again would repeat objects, so it then raises an `ApiError`
+        with the code 410, which is also an `informers.ExpiredError`.
+        """
+        async for obj in self._iterate(Kind.of(kind), namespace, labels, fields, _PAGE_SIZE):
+            yield obj
+
+    async def discover(
+        self, group: str | None = None, *, verbs: Sequence[str] = ()
+    ) -> builtins.list[Kind[dict[str, Any]]]:
+        """Ask the server which kinds it serves now: in one API group (`""` is the core group), or in all.
+
+        There is a `Kind` for each served version, a group's preferred version first, and its objects are dicts.
+        `verbs` keeps only the kinds that support all of those. A group that is not served has no kinds. One
+        whose discovery fails raises an error that names it, so ask by group to be independent of the others.
+        """
+        if isinstance(verbs, str):
+            raise TypeError(f"verbs takes a list: write [{verbs!r}]")
+        if group and "/" in group:
+            raise ValueError(f"{group!r} is no API group; leave out the version")
+        return await self._discovery.kinds(group, tuple(verbs))
+
+    async def create(self, obj: T, *, dry_run: bool = False) -> T:
+        """Create an object, and return it as stored. Raises `AlreadyExistsError`."""
+        if dry_run:
+            return await self._dry_running().create(obj)
         kind, body = await self._kind_of(obj), manifest_of(obj)
         target = self._target(kind, metadata_of(body))
         request = Request(
@@ -148,8 +178,13 @@ class Client:
         )
         return cast(T, await self._write(kind, request, target, guarded=True))
 
-    async def apply(self, obj: T, *, field_manager: str | None = None, force: bool = False) -> T:
-        """Server-side apply an object that was built for it. `force` takes fields from other managers."""
+    async def apply(self, obj: T, *, field_manager: str | None = None, force: bool = False, dry_run: bool = False) -> T:
+        """Server-side apply an object that has only the fields that you want to own, and return it as stored.
+
+        A field that another manager owns raises `ConflictError`, unless `force` takes it over.
+        """
+        if dry_run:
+            return await self._dry_running().apply(obj, field_manager=field_manager, force=force)
         return cast(T, await self._apply(await self._kind_of(obj), applicable(obj), field_manager, force))
 
     async def patch(
@@ -159,31 +194,36 @@ class Client:
         *,
         subresource: str = "",
         guard: bool = False,
+        dry_run: bool = False,
     ) -> T:
         """Send a merge patch (a mapping, with JSON names) or a JSON patch (a list) to this very object.
 
         With `guard` it raises `ConflictError` if the object changed since it was read. Patches of the
         status or of finalizers are always guarded.
         """
-        kind, metadata, body = await self._kind_of(obj), metadata_of(obj), to_json(patch)
+        if dry_run:
+            return await self._dry_running().patch(obj, patch, subresource=subresource, guard=guard)
+        kind, metadata, body = await self._kind_of(obj), metadata_of(obj), patch_to_json(patch)
         guard = guard or subresource == "status" or needs_guard(body)
         body = with_preconditions(body, preconditions(kind, metadata, guard))
         request = self._request("PATCH", "patch", kind, metadata.namespace, metadata.name, subresource)
         request.body = msgspec.json.encode(body)
         request.content_type = JSON_PATCH if isinstance(body, list) else MERGE_PATCH
         if subresource == "scale":  # it answers with a Scale, not with the object
-            scale = decode(kind, await self._send_write(kind, request, metadata))
+            scale = decode_object(kind, await self._send_write(kind, request, metadata))
             self._record(Write(kind, LastKnown(replace(metadata, resource_version=scale.metadata.resource_version))))
             return cast(T, await self.get(kind, metadata.name, metadata.namespace))
         if subresource or isinstance(body, list):
             return cast(T, await self._write(kind, request, metadata, guarded=guard))
         return cast(T, await self._patch_or_update(kind, request, metadata, body, guard))
 
-    async def set_status(self, obj: T, status: Any) -> T:
+    async def set_status(self, obj: T, status: Any, *, dry_run: bool = False) -> T:
         """Make the status equal `status`, leaving alone the fields that the object's type does not know.
 
         It is guarded, and skipped if it would change nothing.
         """
+        if dry_run:
+            return await self._dry_running().set_status(obj, status)
 
         def patch_to(wanted: Any) -> dict[str, Any]:
             changes = difference(field_of(obj, "status") or {}, wanted)
@@ -191,7 +231,9 @@ class Client:
 
         return await self._patch_status(obj, to_json(status) or {}, patch_to)
 
-    async def change_finalizers(self, obj: T, *, add: Iterable[str] = (), remove: Iterable[str] = ()) -> T:
+    async def change_finalizers(
+        self, obj: T, *, add: Iterable[str] = (), remove: Iterable[str] = (), dry_run: bool = False
+    ) -> T:
         """Add and remove finalizers in one guarded write, skipped if it would change nothing."""
         if isinstance(add, str) or isinstance(remove, str):
             raise TypeError("add and remove take lists of finalizers, not one string")
@@ -199,7 +241,7 @@ class Client:
         after = [name for name in dict.fromkeys([*before, *add]) if name not in unwanted]
         if set(after) == set(before):
             return obj
-        return await self.patch(obj, {"metadata": {"finalizers": after}})
+        return await self.patch(obj, {"metadata": {"finalizers": after}}, dry_run=dry_run)
 
     async def delete(
         self,
@@ -207,21 +249,29 @@ class Client:
         *,
         guard: bool = False,
         propagation: Literal["Background", "Foreground", "Orphan"] = "Background",
+        dry_run: bool = False,
     ) -> None:
         """Delete this very object, never a later one of its name. That it is already gone is no error.
 
         With `guard` it raises `ConflictError` if the object changed since it was read.
         """
+        if dry_run:
+            return await self._dry_running().delete(obj, guard=guard, propagation=propagation)
         kind, metadata = await self._kind_of(obj), metadata_of(obj)
         if not metadata.uid:
             raise ValueError(f"{kind} {metadata.name} has no UID; get it first, and delete what you got")
-        conditions = preconditions(kind, metadata, guard)
+        options: dict[str, Any] = {
+            "preconditions": preconditions(kind, metadata, guard),
+            "propagationPolicy": propagation,
+        }
+        if self._dry_run:  # the server ignores the query of a DELETE that has a body
+            options["dryRun"] = ["All"]
         request = self._request("DELETE", "delete", kind, metadata.namespace, metadata.name)
-        request.body = msgspec.json.encode({"preconditions": conditions, "propagationPolicy": propagation})
+        request.body = msgspec.json.encode(options)
         try:
-            answer = decode(kind, await self._send_write(kind, request, metadata))
+            answer = decode_object(kind, await self._send_write(kind, request, metadata))
         except (NotFoundError, ConflictError) as error:
-            if isinstance(error, ConflictError) and (guard or "UID in" not in str(error)):
+            if isinstance(error, ConflictError) and (guard or not error._replaced):
                 raise
         else:
             if metadata_of(answer).deletion_timestamp is not None:
@@ -269,8 +319,23 @@ class Client:
         fenced._fence = fence
         return fenced
 
+    def _dry_running(self) -> Self:
+        """A copy on the same connections, whose writes are all dry runs and are reported to no one."""
+        dry = copy.copy(self)
+        dry._dry_run, dry._on_write = True, None
+        return dry
+
+    async def _iterate(
+        self, kind: Kind[T], namespace: str | None, labels: Labels, fields: str, limit: int | None
+    ) -> AsyncIterator[T]:
+        async for page in pages(self._transport, kind, namespace, str(Selector(labels)), fields, limit):
+            for stored in page.items:
+                yield _unpack(kind, stored)
+
     async def _send(self, request: Request) -> bytes:
         request.fence = self._fence
+        if self._dry_run and request.method != "GET":
+            request.params = {**(request.params or {}), "dryRun": "All"}
         return await self._transport.send(request)
 
     async def _kind_of(self, obj: Any) -> Kind[Any]:
@@ -297,7 +362,7 @@ class Client:
             raise
 
     async def _write(self, kind: Kind[Any], request: Request, before: ObjectMeta, *, guarded: bool) -> Any:
-        stored = decode(kind, await self._send_write(kind, request, before))
+        stored = decode_object(kind, await self._send_write(kind, request, before))
         self._record(Write(kind, stored, removed_last_finalizer(before, metadata_of(stored)), guarded))
         return _unpack(kind, stored)
 
@@ -309,19 +374,19 @@ class Client:
         metadata = metadata_of(body)
         request = self._request("PATCH", "apply", kind, metadata.namespace, metadata.name)
         request.params = {"fieldManager": field_manager or self._field_manager, "force": str(force).lower()}
-        request.body, request.content_type = msgspec.json.encode(body), APPLY_PATCH
+        request.body, request.content_type = encode_for_apply(body), APPLY_PATCH
         return await self._write(kind, request, metadata, guarded=bool(metadata.resource_version))
 
     async def _patch_or_update(
         self, kind: Kind[Any], request: Request, metadata: ObjectMeta, patch: dict[str, Any], guarded: bool
     ) -> Any:
         """Under a role that may update but not patch, the live JSON is changed, so no field is lost."""
-        detour, forbidden = (request.path.rpartition("/")[0], "update"), None
-        if detour not in self._detours:
+        collection, forbidden = request.path.rpartition("/")[0], None
+        if collection not in self._patch_forbidden:
             try:
                 return await self._write(kind, request, metadata, guarded=guarded)
             except ForbiddenError as error:
-                if "; grant patch" not in str(error):
+                if error._denied_verb != "patch":
                     raise
                 forbidden = error
         read = self._request("GET", "get", kind, metadata.namespace, metadata.name)
@@ -331,10 +396,10 @@ class Client:
             update.body = msgspec.json.encode(merged(msgspec.json.decode(await self._send(read)), patch))
             patched = await self._write(kind, update, metadata, guarded=guarded)
         except ForbiddenError as error:
-            self._detours.pop(detour, None)
+            self._patch_forbidden.pop(collection, None)
             raise forbidden or error from None
         if forbidden is not None:  # not renewed by use, so that a later grant of patch is noticed
-            self._detours[detour] = True
+            self._patch_forbidden[collection] = True
         return patched
 
     async def _patch_status(self, obj: T, wanted: Any, patch_to: Callable[[Any], Any]) -> T:
@@ -344,25 +409,28 @@ class Client:
         kind, metadata = await self._kind_of(obj), metadata_of(obj)
 
         async def through_the_object() -> T:
-            return await self.patch(obj, patch_to(observing_next(wanted, metadata.generation)), guard=True)
+            return await self.patch(obj, patch_to(with_next_generation(wanted, metadata.generation)), guard=True)
 
-        if (kind.resource, "status") in self._detours:
+        # A dry run keeps the resourceVersion, so it could not tell whether the shortcut had worked.
+        if kind.resource in self._no_status_subresource and not self._dry_run:
             patched = await through_the_object()
             if metadata_of(patched).resource_version != metadata.resource_version:
                 return patched
-            self._detours.pop((kind.resource, "status"), None)  # it was ignored: the CRD may have changed
+            self._no_status_subresource.pop(kind.resource, None)  # it was ignored: the CRD may have changed
         try:
             return await self.patch(obj, patch, subresource="status")
         except (NotFoundError, MissingKindError):
             if await self._discovery.has_status(kind):
                 raise
-        self._detours[kind.resource, "status"] = True
+        self._no_status_subresource[kind.resource] = True
         return await through_the_object()
 
 
 def _unpack(kind: Kind[T], stored: Stored) -> T:
     try:
         if not isinstance(stored, Unreadable):
+            if copy_defaults := default_copier(cast(Any, kind.form)):
+                copy_defaults(stored)
             return kind.unpack(stored)
         reason = stored.reason
     except ValueError as error:

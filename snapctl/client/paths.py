@@ -7,9 +7,13 @@ from snapctl.errors import NotFoundError
 from snapctl.model.kind import Kind
 
 
+def group_path(group: str) -> str:
+    return f"/apis/{_segment(group)}"
+
+
 def version_path(api_version: str) -> str:
     group, _, version = api_version.rpartition("/")
-    return f"/apis/{_segment(group)}/{_segment(version)}" if group else f"/api/{_segment(version)}"
+    return f"{group_path(group)}/{_segment(version)}" if group else f"/api/{_segment(version)}"
 
 
 def collection_path(kind: Kind[Any], namespace: str | None) -> str:

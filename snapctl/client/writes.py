@@ -1,16 +1,28 @@
 """What makes a write safe, and what is remembered of it."""
 
-from collections.abc import Mapping
+import base64
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
+import msgspec
+
 from informers import Stored
+from snapctl.model.codec import field_to_json
 from snapctl.model.kind import Kind, manifest_of
 from snapctl.model.resource import ObjectMeta
 
 MERGE_PATCH = "application/merge-patch+json"
 JSON_PATCH = "application/json-patch+json"
 APPLY_PATCH = "application/apply-patch+yaml"
+
+# The characters that JSON allows unescaped, and that YAML refuses or takes for a line break.
+_NOT_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+_JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+":?')
+# YAML takes a key of over 1024 characters only after a question mark.
+_LONGEST_PLAIN_KEY = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +62,46 @@ def applicable(obj: Any) -> dict[str, Any]:
         raise ValueError(f"{what}: it was read from the server; build a new object with only your fields")
     if metadata.get("finalizers"):
         raise ValueError(f"{what}: a later apply would drop its finalizers; use change_finalizers")
+    if (body["apiVersion"], body["kind"]) == ("v1", "Secret"):
+        _move_string_data(body)
+    return body
+
+
+def _move_string_data(secret: dict[str, Any]) -> None:
+    """Move a Secret's `stringData` into its `data`, as the server would.
+
+    The server does so only after it has noted who owns which field, so a later apply could never remove a key.
+    """
+    texts, data = secret.get("stringData"), secret.get("data") or {}
+    if isinstance(texts, dict) and isinstance(data, dict):  # the server refuses anything else, and says why
+        for key in [key for key, text in texts.items() if isinstance(text, str)]:
+            secret["data"] = data
+            data[key] = base64.b64encode(texts.pop(key).encode()).decode()
+        if not texts:
+            del secret["stringData"]
+
+
+def encode_for_apply(body: dict[str, Any]) -> bytes:
+    """Encode a manifest so that it means the same in YAML, which is how the server reads an apply."""
+    encoded = msgspec.json.encode(body)
+    if not encoded.isascii() or b"\x7f" in encoded:
+        encoded = _NOT_YAML.sub(lambda found: f"\\u{ord(found[0]):04x}", encoded.decode()).encode()
+    if len(encoded) > _LONGEST_PLAIN_KEY and any(map(_is_long_key, _JSON_STRING.findall(encoded))):
+        encoded = _JSON_STRING.sub(lambda found: b"? " + found[0] if _is_long_key(found[0]) else found[0], encoded)
+    return encoded
+
+
+def _is_long_key(string: bytes) -> bool:
+    return len(string) > _LONGEST_PLAIN_KEY and string.endswith(b":")
+
+
+def patch_to_json(patch: Mapping[str, Any] | Sequence[Mapping[str, Any]]) -> Any:
+    """A merge patch or a JSON patch as plain data. A step's value is converted as the field at its path would be."""
+    body = field_to_json(patch)
+    if isinstance(body, list):
+        for step, given in zip(body, patch, strict=True):
+            if isinstance(given, Mapping) and isinstance(given.get("value"), datetime):
+                step["value"] = field_to_json(given["value"], str(step.get("path")).rpartition("/")[2])
     return body
 
 
@@ -83,13 +135,15 @@ def removed_last_finalizer(before: ObjectMeta, after: ObjectMeta) -> bool:
     )
 
 
-def observing_next(status: Any, generation: int) -> Any:
+def with_next_generation(status: Any, generation: int) -> Any:
     """Without a status subresource a status write raises the generation, and would never catch up with it."""
     if isinstance(status, list):
-        return [observing_next(item, generation) for item in status]
+        return [with_next_generation(item, generation) for item in status]
     if not isinstance(status, dict):
         return status
     return {
-        key: generation + 1 if (key, value) == ("observedGeneration", generation) else observing_next(value, generation)
+        key: generation + 1
+        if (key, value) == ("observedGeneration", generation)
+        else with_next_generation(value, generation)
         for key, value in status.items()
     }

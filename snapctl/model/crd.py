@@ -11,8 +11,9 @@ import msgspec
 from msgspec import inspect as types
 
 from snapctl.errors import ConfigError
-from snapctl.model.codec import default_of, is_empty, is_official, to_json
+from snapctl.model.codec import default_of, field_to_json, is_empty
 from snapctl.model.kind import Kind
+from snapctl.model.official import is_official
 from snapctl.model.resource import Column, Condition, Resource
 
 Schema = dict[str, Any]
@@ -92,8 +93,12 @@ def _column(column: Column) -> Schema:
 
 
 def _extended(schema: Schema, extra: Schema | None) -> Schema:
-    rules = [*schema.get(_RULES, ()), *(extra or {}).get(_RULES, ())]
-    return _present({**schema, **(extra or {}), _RULES: rules or None})
+    """A schema with the keywords of a `Meta` added. Validation rules accumulate."""
+    extra = dict(extra or {})
+    if examples := extra.pop("examples", None):  # a CRD has room for only one
+        extra.setdefault("example", field_to_json(examples[0]))
+    rules = [*schema.get(_RULES, ()), *extra.get(_RULES, ())]
+    return _present({**schema, **extra, _RULES: rules or None})
 
 
 def _schema(of: types.Type, parents: tuple[type, ...], where: str) -> Schema:
@@ -138,7 +143,9 @@ def _schema(of: types.Type, parents: tuple[type, ...], where: str) -> Schema:
 
 
 def _choice(values: list[Any]) -> Schema:
-    return {"type": "string" if isinstance(values[0], str) else "integer", "enum": values}
+    """The schema of a field that takes one of `values`."""
+    names = {"string" if isinstance(each, str) else "boolean" if type(each) is bool else "integer" for each in values}
+    return {**({"type": names.pop()} if len(names) == 1 else {"x-kubernetes-int-or-string": True}), "enum": values}
 
 
 def _number(of: types.IntType | types.FloatType) -> Schema:
@@ -168,11 +175,11 @@ def _object(of: types.StructType, parents: tuple[type, ...], where: str) -> Sche
             schema["description"] = descriptions[field.name]
         default = default_of(field)
         if default is not None and default is not msgspec.NODEFAULT and not is_empty(default):
-            schema["default"] = to_json(default)
+            schema["default"] = field_to_json(default)
         properties[field.encode_name] = schema
     schema = {
         "type": "object",
-        "description": _one_line(of.cls.__doc__ or "") or None,
+        "description": _unwrapped(of.cls.__doc__ or "") or None,
         "properties": properties,
         "required": sorted(field.encode_name for field in fields if field.required) or None,
     }
@@ -181,7 +188,7 @@ def _object(of: types.StructType, parents: tuple[type, ...], where: str) -> Sche
     return _present(schema)
 
 
-def _one_line(text: str) -> str:
+def _unwrapped(text: str) -> str:
     return "\n\n".join(" ".join(paragraph.split()) for paragraph in inspect.cleandoc(text).split("\n\n"))
 
 
@@ -196,5 +203,5 @@ def _field_docstrings(cls: type) -> dict[str, str]:
         for pair in itertools.pairwise(getattr(definition, "body", ())):
             match pair:
                 case ast.AnnAssign(target=ast.Name(name)), ast.Expr(ast.Constant(str(text))):
-                    found[name] = _one_line(text)
+                    found[name] = _unwrapped(text)
     return found

@@ -13,7 +13,8 @@ import informers
 from informers import Stored, Unreadable
 from snapctl.errors import SnapctlError
 from snapctl.model.builtin_kinds import BUILT_IN
-from snapctl.model.codec import decode_official, from_json, is_official, to_json
+from snapctl.model.codec import field_to_json, from_json, to_json
+from snapctl.model.official import decode_official, is_official
 from snapctl.model.resource import Declaration, ObjectMeta, OwnerReference, Resource, declare
 
 T = TypeVar("T")
@@ -147,14 +148,16 @@ def _has_path(of: types.Type, path: tuple[str, ...]) -> bool:
 
 
 def decode(kind: Kind[Any], raw: bytes | msgspec.Raw) -> Stored:
-    """The stored form of one object's JSON; `Unreadable` if it does not fit."""
+    """Decode one object's JSON into the form that an informer stores, or into `Unreadable` if it does not fit."""
+    decode_typed = _decoder(kind).decode if is_typed(kind) else None
     try:
-        if is_typed(kind):
-            return cast(Stored, _decoder(kind).decode(raw))
+        if decode_typed is not None:
+            return cast(Stored, decode_typed(raw))
         return Packed(_decode_head(raw).metadata, bytes(raw))
-    except msgspec.ValidationError:
+    except Exception:  # a `__post_init__` can raise anything
         data = msgspec.json.decode(raw)
-    metadata = from_json(_Head, data).metadata
+    # The slow way, which takes null for unset, and says what is wrong.
+    metadata = from_json(_Head, {"metadata": data.get("metadata")} if isinstance(data, dict) else data).metadata
     try:
         return from_json(kind.form, data) if is_typed(kind) else Packed(metadata, bytes(raw))
     except ValueError as error:
@@ -182,7 +185,7 @@ def metadata_of(obj: Any) -> ObjectMeta:
 
 def field_of(obj: Any, name: str) -> Any:
     """A top-level field of an object in any form, as plain data."""
-    return to_json(obj.get(name) if isinstance(obj, Mapping) else getattr(obj, name, None))
+    return field_to_json(obj.get(name) if isinstance(obj, Mapping) else getattr(obj, name, None))
 
 
 def type_of(obj: Any) -> tuple[str, str]:

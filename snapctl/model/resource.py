@@ -1,9 +1,9 @@
 """The base classes of typed resources."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, ClassVar, Literal, dataclass_transform
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, dataclass_transform
 
 import msgspec
 
@@ -92,6 +92,29 @@ class OwnerReference(Model):
     uid: str
     controller: bool | None = None
     block_owner_deletion: bool | None = None
+
+
+class _FieldMapping(Mapping[str, Any]):
+    """The methods that let a model be read as a mapping of its fields."""
+
+    def __getitem__(self: Any, name: str) -> Any:
+        if name not in self.__struct_fields__:
+            raise KeyError(name)
+        return getattr(self, name)
+
+    def __iter__(self: Any) -> Iterator[str]:
+        yield from self.__struct_fields__
+
+    def __len__(self: Any) -> int:
+        return len(self.__struct_fields__)
+
+
+if not TYPE_CHECKING:
+    # So that `V1ObjectMeta(owner_references=[...])` takes ours: an official model takes any mapping for a part.
+    # A struct cannot inherit from Mapping, whose metaclass and equality differ.
+    for _method in ("__getitem__", "__iter__", "__len__", "__contains__", "get", "items", "keys", "values"):
+        setattr(OwnerReference, _method, getattr(_FieldMapping, _method))
+    Mapping.register(OwnerReference)
 
 
 class ObjectMeta(Model):

@@ -10,8 +10,8 @@ from typing import Literal
 import structlog
 from structlog.typing import EventDict, Processor, WrappedLogger
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
-_CONTROL_BUT_NEWLINE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+from snapctl.model.text import printable
+
 _INPUT = re.compile(r"input_value=.*(?=, input_type=)")
 # Go's components take -v=5 for "detailed", and upstream's Deployment passes it.
 _DEBUG_FROM = 6
@@ -46,11 +46,6 @@ def configure_logging(format: Literal["text", "json"] = "text", verbosity: int =
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
 
 
-def printable(text: str) -> str:
-    """Text from the cluster, made unable to move a cursor or to forge a line."""
-    return _CONTROL.sub(_escaped, text)
-
-
 def traceback_of(error: BaseException) -> str:
     """As text, because structlog's default renderer would print local variables."""
     return without_inputs("".join(format_exception(error)))
@@ -61,14 +56,10 @@ def without_inputs(text: str) -> str:
     return _INPUT.sub("input_value=(hidden)", text)
 
 
-def _escaped(match: re.Match[str]) -> str:
-    return repr(match[0])[1:-1]
-
-
 def _escape_control_characters(logger: WrappedLogger, method: str, event: EventDict) -> EventDict:
     for name, value in event.items():
         if isinstance(value, str) and name == "exception":  # indented, so that no line of it passes for a log line
-            event[name] = textwrap.indent(_CONTROL_BUT_NEWLINE.sub(_escaped, value), "  ")
+            event[name] = textwrap.indent("\n".join(map(printable, value.split("\n"))), "  ")
         elif isinstance(value, str):
             event[name] = printable(value)
     return event

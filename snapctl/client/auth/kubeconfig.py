@@ -29,6 +29,7 @@ from snapctl.client.auth.config import (
     split_url,
 )
 from snapctl.errors import ConfigError
+from snapctl.model.codec import without_nulls
 
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 EXEC_V1 = "client.authentication.k8s.io/v1"
@@ -243,7 +244,8 @@ def _parse(path: Path) -> object:
     text = read_text(path, "the kubeconfig")
     try:
         if not _is_oversized(text):
-            return _without_nulls(next(yaml.load_all(text, _Loader), None))
+            # To kubectl, a null is the same as no value at all.
+            return without_nulls(next(yaml.load_all(text, _Loader), None), in_lists=True)
         problem = "too many values, aliases or levels of nesting; keep only the entries you use"
     except yaml.MarkedYAMLError as error:
         line = f" near line {error.problem_mark.line + 1}" if error.problem_mark else ""
@@ -252,15 +254,6 @@ def _parse(path: Path) -> object:
         # PyYAML's constructors let built-in errors out on a value such as `!!bool maybe`.
         problem = "holds a character or a tagged value that YAML does not allow; save it again as plain text"
     raise ConfigError(f"kubeconfig {_show(path)}: {problem}")
-
-
-def _without_nulls(value: object) -> object:
-    """To kubectl a null field is an absent one."""
-    if isinstance(value, dict):
-        return {str(key): _without_nulls(item) for key, item in value.items() if item is not None}
-    if isinstance(value, list):
-        return [_without_nulls(item) for item in value if item is not None]
-    return value
 
 
 _TYPE_FIXES = {

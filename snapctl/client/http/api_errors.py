@@ -12,8 +12,11 @@ from snapctl.errors import (
     MissingKindError,
     NotFoundError,
 )
+from snapctl.model.text import one_line
 
 _DENIED = re.compile(r'User "(?P<user>.*?)" cannot (?P<verb>\w+) resource "(?P<resource>[^"]*)"')
+# The Status of a failed UID precondition differs from that of any other conflict only in its message.
+_OTHER_UID = re.compile(r"UID in (the )?precondition")
 _MAX_MESSAGE = 1000
 _MAX_ACTION = 400
 
@@ -68,13 +71,11 @@ def api_error(action: str, code: int, body: bytes, *, secret: bool = False) -> A
         error, message = ConflictError, "it was replaced by another object of the same name"
     elif 300 <= code < 400:
         message = f"the answer is a redirect (HTTP {code}); check the server address in the kubeconfig"
-    line = f"cannot {_one_line(action[:_MAX_ACTION])}: {_one_line(message[:_MAX_MESSAGE])}"
-    return error(line, code, reason, [cause.reason for cause in causes])
-
-
-def _one_line(text: str) -> str:
-    """A message may quote what a user wrote, which must not steer the terminal."""
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in " ".join(text.split()))
+    line = f"cannot {one_line(action[:_MAX_ACTION])}: {one_line(message[:_MAX_MESSAGE])}"
+    refusal = error(line, code, reason, [cause.reason for cause in causes])
+    refusal._denied_verb = denied["verb"] if denied else ""
+    refusal._replaced = error is ConflictError and (code == 422 or bool(_OTHER_UID.search(text)))
+    return refusal
 
 
 def _status(body: bytes) -> _Status:

@@ -11,8 +11,9 @@ import msgspec
 from informers import Event, Page, Stored, Unreadable
 from snapctl.client.http.api_errors import api_error
 from snapctl.errors import SnapctlError
-from snapctl.model.codec import decode_official
+from snapctl.model.codec import TOO_DEEP as TOO_DEEP
 from snapctl.model.kind import Kind, decode, is_typed
+from snapctl.model.official import decode_official
 from snapctl.model.sharing import sharer
 
 T = TypeVar("T")
@@ -21,7 +22,6 @@ _Decode = Callable[[Kind[Any], msgspec.Raw], Stored]
 
 # The server takes bodies of 3 MiB, and JSON escaping can make six bytes of one.
 MAX_LINE = 64 * 2**20
-TOO_DEEP = "its fields are nested too deeply"
 
 # The server stores JSON 10,000 levels deep, which is more than Python's stack can even skip.
 _SERVER_DEPTH = 10_010
@@ -63,15 +63,26 @@ def _decoder(envelope: Any, form: Any) -> Callable[[Any], Any]:
     return msgspec.json.Decoder(envelope[form], dec_hook=decode_official).decode
 
 
-def decode_page(kind: Kind[Any], body: bytes) -> Page:
+def decode_object(kind: Kind[Any], body: bytes) -> Stored:
+    """Decode the answer to a request for one object. One that does not fit its type is `Unreadable`."""
+    try:
+        return decode(kind, body)
+    except RecursionError:
+        return _decode_pruned(kind, msgspec.Raw(_pruned(body)))
+
+
+def decode_page(kind: Kind[Any], body: bytes, *, for_cache: bool = True) -> Page:
+    """Decode one page of a list. Objects `for_cache` share what they repeat, so they must never be changed."""
     if is_typed(kind):
+        decode_typed = _decoder(_List, cast(Any, kind.form))
         try:
-            page = _decoder(_List, cast(Any, kind.form))(body)
-            share = sharer(cast(Any, kind.form))
-            for item in page.items or ():
-                share(item)
+            page = decode_typed(body)
+            if for_cache:
+                share = sharer(cast(Any, kind.form))
+                for item in page.items or ():
+                    share(item)
             return Page(page.items or (), page.metadata.resource_version, page.metadata.token)
-        except _UNDECODABLE:
+        except Exception:  # a `__post_init__` can raise anything; going item by item finds the object
             pass
     try:
         return _at_any_depth(_read_page, kind, body)
@@ -114,11 +125,10 @@ class WatchDecoder:
         if self._decode_typed is not None:
             try:
                 event = self._decode_typed(line)
-            except _UNDECODABLE:
-                pass
-            else:
                 self._share(event.object)
                 return event
+            except Exception:  # a `__post_init__` can raise anything; the slow way sets the object aside
+                pass
         try:
             return _at_any_depth(_read_line, self._kind, line)
         except _UNDECODABLE:

@@ -132,7 +132,7 @@ async def test_a_stored_null_reads_as_unset_and_a_wrong_type_raises(cluster):
         await cluster.client.find(Narrow, "bad")
 
 
-async def test_the_status_goes_to_its_subresource_and_a_missing_object_takes_no_detour(cluster):
+async def test_the_status_goes_to_its_subresource_and_a_missing_object_takes_no_fallback(cluster):
     client = cluster.client
     obj = await client.set_status(await client.create(widget("a")), WidgetStatus(count=3, phase="Up"))
     obj = await client.set_status(obj, WidgetStatus(count=0))

@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 from kubernetes.client import V1ContainerPort, V1Pod, V1Secret
 
 from informers import Unreadable
-from snapctl import Kind, Meta, Model, ObjectMeta, Resource, field
-from snapctl.model.codec import from_json, to_json
+from snapctl import Kind, Meta, Model, ObjectMeta, Resource, field, from_json, to_json, untyped
 from snapctl.model.kind import decode
 from snapctl.model.patches import conditions_patch, difference, merged
 
@@ -51,6 +50,35 @@ class Part(Model):
 def test_a_model_goes_to_json_and_back(part, data):
     assert to_json(part) == data
     assert from_json(Part, {**data, "unknown": 1}) == part
+
+
+class Pod(Resource, api_version="v1"):
+    ports: Mapping[int, frozenset[Colour]] = {}
+
+
+@pytest.mark.parametrize("kind", [Pod, Kind.of(Pod), Kind.of(V1Pod), untyped("v1", "Pod")], ids=repr)
+def test_an_object_of_any_kind_goes_from_json_to_its_manifest(kind):
+    data = {"metadata": {"name": "a", "labels": {"b": "c"}}}
+    obj = from_json(kind, data)
+    assert type(obj) is Kind.of(kind).form
+    assert to_json(obj) == {"apiVersion": "v1", "kind": "Pod", **data}
+    data["metadata"]["labels"].clear()
+    assert to_json(obj)["metadata"]["labels"] == {"b": "c"}
+    with pytest.raises(ValueError, match=r"Expected `object`|valid dictionary"):
+        from_json(kind, [])
+
+
+def test_map_keys_are_text_in_json():
+    pod = Pod(metadata=ObjectMeta(), ports={80: frozenset([Colour.RED])})
+    assert (to_json(pod)["ports"], from_json(Pod, to_json(pod))) == ({"80": ["red"]}, pod)
+
+
+def test_a_type_that_cannot_be_decoded_is_not_blamed_on_the_data():
+    class Undecidable(Model):
+        either: Part | ObjectMeta
+
+    with pytest.raises(TypeError, match="union"):
+        from_json(Undecidable, {})
 
 
 def test_null_means_unset_and_unset_metadata_is_not_sent():

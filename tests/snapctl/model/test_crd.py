@@ -8,8 +8,9 @@ from typing import Annotated, Any, Literal
 
 import pytest
 from kubernetes.client import V1ResourceRequirements
+from msgspec import UNSET, UnsetType
 
-from snapctl import ApiError, Column, Condition, ConfigError, Meta, Model, Resource, cel, crd, metadata_only
+from snapctl import ApiError, Column, Condition, ConfigError, Meta, Model, ObjectMeta, Resource, cel, crd, metadata_only
 
 API_VERSION = "model.test.snapctl.io/v1"
 
@@ -114,6 +115,18 @@ async def test_kubectl_shows_the_columns_under_the_short_name(cluster, client, k
 
     assert table()[0] == ["NAME", "DISH", "AGE"]
     assert [row[:3] for row in table("-owide")] == [["NAME", "DISH", "MOST"], ["a", "pie", "250"]]
+
+
+async def test_the_server_accepts_examples_unset_defaults_and_mixed_choices(cluster):
+    class Kettle(Resource, api_version=API_VERSION, plural="kettles"):
+        timer: Annotated[Timer, Meta(title="Timer", examples=[Timer(seconds=5), Timer()])] | UnsetType = UNSET
+        level: Annotated[Literal[1, "max"], Meta(examples=[])] = 1
+
+    await cluster.install(Kettle)
+    timer = crd(Kettle)["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["timer"]
+    assert (timer["example"], "default" in timer) == ({"seconds": 5}, False)
+    made = await cluster.client.create(Kettle(metadata=ObjectMeta(name="a"), level="max"))
+    assert (made.timer, made.level) == (UNSET, "max")
 
 
 def test_descriptions_come_from_docstrings():
