@@ -32,15 +32,15 @@ def _switched_on(plugin: Plugin) -> dict[str, Controllers]:
 def _grants(controllers: Controllers) -> Grants:
     merged: Grants = {}
     for namespace, grants in grants_of(controllers).items():
-        for (group, resource), verbs in grants.items():
-            if namespace and resource != "events":
-                raise SystemExit(f"{resource} are needed only in {namespace}; give the chart a Role for that")
-            merged.setdefault((group, resource), set()).update(verbs)
+        for objects, verbs in grants.items():
+            if namespace and objects.resource != "events":
+                raise SystemExit(f"{objects.resource} are needed only in {namespace}; give the chart a Role for that")
+            merged.setdefault(objects, set()).update(verbs)
     return merged
 
 
 def _needs(grants: Grants, crds: dict[str, Manifest]) -> Manifest:
-    used = {f"{resource}.{group}" for group, resource in grants}
+    used = {f"{resource}.{group}" for group, resource, _ in grants}
     return {"crds": sorted(used & crds.keys()), "rules": rules_of(grants)}
 
 

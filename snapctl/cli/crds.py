@@ -15,11 +15,10 @@ def crds(**options: Any) -> None:
 
     ATTR may also be a resource class.
     """
-    from snapctl import crd
     from snapctl.deploy.crds import crds_of
 
     selection = select(options, allow_resources=True)
-    definitions = [*crds_of(selection.controllers), *map(crd, selection.resources)]
+    definitions = crds_of([*selection.controllers, *selection.resources])
     if not definitions:
         raise ConfigError("these controllers reconcile no kind of their own, so they need no CRD")
     echo_manifests(definitions)

@@ -16,13 +16,15 @@ def dev(**options: Any) -> None:
 
     The CRDs of the named controllers are installed. Pods never run on it, and nothing is kept after Ctrl-C.
     """
+    from snapctl.deploy.crds import crds_of
     from snapctl.testing import Cluster, ControlPlane
 
     selection = select(options, allow_resources=True)
+    definitions = crds_of([*selection.controllers, *selection.resources])
 
     async def install(plane: ControlPlane) -> None:
         async with Cluster(plane, "default") as cluster:
-            await cluster.install(*selection.controllers, *selection.resources)
+            await cluster.install(*definitions)
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     click.echo("Starting etcd, kube-apiserver and kube-controller-manager...", err=True)

@@ -18,6 +18,30 @@ class Duration(click.ParamType[float]):
             self.fail(str(error), param, ctx)
 
 
+def sort_arguments(
+    arguments: Sequence[str], parameters: Sequence[click.Parameter]
+) -> tuple[list[str], list[str], list[str]]:
+    """Return the unknown flags, the positional arguments, and the arguments that may be an unknown flag's value."""
+    options = {name: each for each in parameters if isinstance(each, click.Option) for name in each.opts}
+    unknown: list[str] = []
+    positional: list[str] = []
+    doubtful: list[str] = []
+    previous = ""
+    remaining = iter(normalised(arguments, parameters))
+    for argument in remaining:
+        if argument == "--":
+            positional += remaining
+        elif argument in options:
+            if not options[argument].is_flag:
+                next(remaining, None)
+        elif argument.startswith("-"):
+            unknown.append(argument)
+        else:
+            (doubtful if previous in unknown and "=" not in previous else positional).append(argument)
+        previous = argument
+    return unknown, positional, doubtful
+
+
 def normalised(arguments: Sequence[str], parameters: Sequence[click.Parameter]) -> list[str]:
     """The same arguments as click takes them. A boolean flag never takes the next argument as its value."""
     options = {name: each for each in parameters if isinstance(each, click.Option) for name in each.opts}

@@ -4,41 +4,48 @@ import re
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
 from snapctl.cli.output import echo_manifests
 from snapctl.cli.run import namespaces_in
-from snapctl.cli.selection import SelectingCommand, select
-
-_OWN = ("targets", "name", "namespace", "watch_namespace", "image")
+from snapctl.cli.selection import SelectingCommand, Selection, select
+from snapctl.model.text import DNS_LABEL, dashed
 
 
 @click.command(cls=SelectingCommand)
-@click.option("--name", help="Of the account and the Deployment. [default: the first controller's]")
+@click.option("--name", help="Of the account, the Deployment and its Lease. [default: the first controller's]")
 @click.option("--namespace", "-n", default="default", show_default=True, help="Where they go.")
 @click.option("--watch-namespace", multiple=True, metavar="A,B", help="Work, and have rights, only in these.")
 @click.option("--image", help="An image with snapctl and MODULE in it. [default: NAME:latest]")
-@click.pass_context
-def manifests(ctx: click.Context, /, **options: Any) -> None:
+def manifests(**options: Any) -> None:
     """Print least-privilege RBAC and a Deployment."""
     from snapctl.deploy.deployment import deployment
     from snapctl.deploy.rbac import rbac
 
     selection = select(options)
-    name = options["name"] or re.sub(r"[^a-z0-9]+", "-", selection.controllers[0].name.lower())
+    name = options["name"] or dashed(selection.controllers[0].name)
     home, watched = options["namespace"], namespaces_in(options["watch_namespace"])
     for label in (name, home, *watched):
-        if not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", label):
+        if not re.fullmatch(DNS_LABEL, label):
             raise click.UsageError(f"{label!r} is no valid name; use up to 63 lower-case letters, digits and dashes")
     arguments = [*options["targets"], *(f"--namespace={namespace}" for namespace in watched)]
-    arguments += [
-        f"--{flag.replace('_', '-')}={str(value).lower() if isinstance(value, bool) else value}"
-        for flag, value in options.items()
-        if flag not in _OWN and ctx.get_parameter_source(flag) is ParameterSource.COMMANDLINE
-    ]
+    if options["controllers"] is not None:
+        arguments.append(f"--controllers={options['controllers']}")
+    for flag, value in options["plugin_flags"].items():
+        arguments.append(f"--{flag}={str(value).lower() if isinstance(value, bool) else value}")
+    lease, *others = leases = _leases(name, selection)
+    arguments += [f"--leader-election-id={lease}", *(f"--leader-election-also={other}" for other in others)]
     echo_manifests(
         [
-            *rbac(selection.controllers, name, home, selection.lease, watched),
+            *rbac(selection.controllers, name, home, leases, watched),
             deployment(name, home, options["image"] or f"{name}:latest", arguments),
         ]
     )
+
+
+def _leases(name: str, selection: Selection) -> list[str]:
+    """The Leases that the leader of the Deployment `name` holds, its main one first.
+
+    In a rolling update, old and new pods must share a Lease, or both would lead. `NAME-leader` is the same for every
+    choice of controllers. `selection.lease` is the one that a pod holds if its arguments name none.
+    """
+    return list(dict.fromkeys(filter(None, [selection.wanted_lease, f"{name}-leader", selection.lease])))

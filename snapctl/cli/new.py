@@ -42,7 +42,7 @@ def new(name: str) -> None:
         "module": module,
         "Kind": kind,
         "plural": plural_of(kind),
-        "requirement": json.dumps(_requirement())[1:-1],
+        "dependencies": json.dumps([f"kube-snapctl @ {origin}"] if (origin := _origin()) else []),
     }
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -54,9 +54,12 @@ def new(name: str) -> None:
     click.echo(f"Wrote {folder}/. Next:\n  cd {folder}\n  pip install -e '.[test]'\n  pytest")
 
 
-def _requirement() -> str:
-    """What follows `kube-snapctl` in a requirement: the place that this copy came from."""
+def _origin() -> str | None:
+    """The URL that this copy of snapctl was installed from, if its installer recorded one.
+
+    A project must not require `kube-snapctl` by name alone: anyone could publish a package of that name.
+    """
     origin = json.loads(metadata.distribution("kube-snapctl").read_text("direct_url.json") or "{}")
     if "vcs_info" in origin:
-        return f" @ {origin['vcs_info']['vcs']}+{origin['url']}@{origin['vcs_info']['commit_id']}"
-    return f" @ {origin['url']}" if origin else f">={metadata.version('kube-snapctl')}"
+        return f"{origin['vcs_info']['vcs']}+{origin['url']}@{origin['vcs_info']['commit_id']}"
+    return str(origin["url"]) if origin else None

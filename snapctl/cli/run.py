@@ -46,6 +46,7 @@ def _duration(name: str, default: str, help: str) -> Callable[[Any], Any]:
 @click.option("--kube-api-burst", type=click.IntRange(1), default=10, help="Requests at once above that rate.")
 @click.option("--leader-election", type=bool, default=False, help="Work only while holding a Lease.")
 @click.option("--leader-election-id", help="The Lease. [default: upstream's with snapshot, else from the names]")
+@click.option("--leader-election-also", multiple=True, metavar="NAME", help="A further Lease to hold. Repeatable.")
 @click.option("--leader-election-namespace", help="[default: $POD_NAMESPACE, the pod's, default]")
 @_duration("--leader-election-lease-duration", "15s", "How long a standby waits for a silent leader.")
 @_duration("--leader-election-renew-deadline", "10s", "How long the leader tries to renew before it exits.")
@@ -80,7 +81,10 @@ def _election(selection: Selection, options: dict[str, Any]) -> "snapctl.LeaderE
         return None
     settings = ("namespace", "lease_duration", "renew_deadline", "retry_period")
     given = {name: value for name in settings if (value := options[f"leader_election_{name}"]) not in (None, "")}
-    return snapctl.LeaderElection(options["leader_election_id"] or selection.lease, **given)
+    name = options["leader_election_id"] or selection.lease
+    if also := [other for other in dict.fromkeys(options["leader_election_also"]) if other not in ("", name)]:
+        return snapctl.LeaderElection(name, also=also, **given)  # type: ignore[call-arg]
+    return snapctl.LeaderElection(name, **given)
 
 
 async def _serve(selection: Selection, options: dict[str, Any]) -> None:

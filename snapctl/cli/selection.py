@@ -5,19 +5,26 @@ import importlib
 import os
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 import snapctl
-from snapctl.cli.go_flags import normalised
+from snapctl.cli.go_flags import normalised, sort_arguments
 from snapctl.errors import ConfigError
+from snapctl.model.text import dashed
 
 if TYPE_CHECKING:
-    from snapctl import Controller, Plugin, Resource
+    from snapctl import Controller, Flag, Plugin, Resource
+
+_MODULE_AND_ATTRIBUTE = re.compile(r"[\w./-]+:[^\W\d]\w*")
+# The key in click's `ctx.meta` of the options for the flags of plugins that are named as MODULE:ATTR.
+_TARGET_OPTIONS = "snapctl.target_options"
 
 
 @dataclass
@@ -31,7 +38,7 @@ class Selection:
         if self.wanted_lease:
             return self.wanted_lease
         names = "-".join(sorted(each.name for each in self.controllers if each.leader_only))
-        plain = re.sub(r"[^a-z0-9]+", "-", names.lower())
+        plain = dashed(names)
         if plain != names or len(plain) > 48:
             plain = f"{plain[:39].rstrip('-')}-{hashlib.sha256(names.encode()).hexdigest()[:8]}"
         return f"{plain or 'snapctl'}-leader"
@@ -43,16 +50,50 @@ def _plugins() -> dict[str, "Plugin"]:
 
 
 class SelectingCommand(click.Command):
-    """Takes MODULE:ATTR, `--controllers` and the plugins' flags, in Go's syntax. `select` reads them."""
+    """A command that takes MODULE:ATTR, `--controllers` and the plugins' flags, in Go's syntax.
 
-    _has_plugin_flags = False
+    Pass its options to `select`. Among them is `plugin_flags`: the plugins' flags that were given, by name.
+    """
+
+    _installed_options: Sequence[click.Option] | None = None
+
+    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
+        return [*super().get_params(ctx), *ctx.meta.get(_TARGET_OPTIONS, ())]
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         # Only now, since loading the plugins takes longer than `snapctl --help` may.
-        if not self._has_plugin_flags:
-            self._has_plugin_flags = True
-            self.params = [*_selecting_parameters(), *self.params, *_plugin_flags()]
-        return super().parse_args(ctx, normalised(args, self.get_params(ctx)))
+        if self._installed_options is None:
+            self._installed_options = _options_for(flag for plugin in _plugins().values() for flag in plugin.flags)
+            self.params = [*_selecting_parameters(), *self.params, *self._installed_options]
+        self._add_target_options(ctx, args)
+        rest = super().parse_args(ctx, normalised(args, self.get_params(ctx)))
+        ctx.params["plugin_flags"] = {
+            option.opts[0].removeprefix("--"): ctx.params[option.name]
+            for option in (*self._installed_options, *ctx.meta[_TARGET_OPTIONS])
+            if option.name and ctx.get_parameter_source(option.name) is ParameterSource.COMMANDLINE
+        }
+        return rest
+
+    def _add_target_options(self, ctx: click.Context, args: list[str]) -> None:
+        """Import each MODULE:ATTR that may be a plugin, and add its flags, until no given flag is unknown.
+
+        Without an unknown flag or `--help`, nothing is imported before the command has set up logging.
+        """
+        options: list[click.Option] = []
+        ctx.meta[_TARGET_OPTIONS] = options
+        tried = set()
+        while True:
+            unknown, targets, doubtful = sort_arguments(args, self.get_params(ctx))
+            untried = [
+                each for each in (*targets, *doubtful) if each not in tried and _MODULE_AND_ATTRIBUTE.fullmatch(each)
+            ]
+            if not untried or not (unknown or set(args) & {"-help", *ctx.help_option_names}):
+                return
+            tried.add(target := untried[0])
+            with suppress(*(() if target in targets else (ConfigError, click.UsageError))):
+                taken = {name for each in self.get_params(ctx) for name in (each.name, *each.opts)}
+                flags = (flag for found in _load(target) if isinstance(found, snapctl.Plugin) for flag in found.flags)
+                options += [each for each in _options_for(flags) if not taken & {each.name, *each.opts}]
 
 
 def _selecting_parameters() -> list[click.Parameter]:
@@ -67,18 +108,23 @@ def _selecting_parameters() -> list[click.Parameter]:
     ]
 
 
-def _plugin_flags() -> list[click.Option]:
-    flags = {flag.name: flag for plugin in _plugins().values() for flag in plugin.flags}
+def _options_for(flags: Iterable["Flag"]) -> list[click.Option]:
+    """A click option for each flag of some plugins. Flags of the same name are one option."""
     return [
         click.Option(
-            [f"--{name}"],
+            [f"--{name}", _option_name(name)],
             type=type(flag.default),
             default=flag.default,
             help=flag.help,
             show_default=flag.default != "",
         )
-        for name, flag in flags.items()
+        for name, flag in {flag.name: flag for flag in flags}.items()
     ]
+
+
+def _option_name(flag: str) -> str:
+    """The key of a flag's value among a command's options."""
+    return re.sub(r"\W", "_", flag)
 
 
 def select(options: Mapping[str, Any], *, allow_resources: bool = False) -> Selection:
@@ -92,11 +138,15 @@ def select(options: Mapping[str, Any], *, allow_resources: bool = False) -> Sele
         if name not in plugins:
             raise click.UsageError(f"there is no controller {name!r}; choose from {', '.join(plugins)}")
         plugin = plugins[name]
-        selection.controllers += plugin.controllers({f.name: options[f.name.replace("-", "_")] for f in plugin.flags})
+        selection.controllers += plugin.controllers({f.name: options[_option_name(f.name)] for f in plugin.flags})
         selection.wanted_lease = selection.wanted_lease or plugin.lease
     for target in options["targets"]:
         for found in _load(target):
-            if isinstance(found, snapctl.Controller):
+            if isinstance(found, snapctl.Plugin):
+                given = options.get("plugin_flags", {})
+                built = found.controllers({flag.name: given[flag.name] for flag in found.flags if flag.name in given})
+                selection.controllers += [each for each in dict.fromkeys(built) if each not in selection.controllers]
+            elif isinstance(found, snapctl.Controller):
                 selection.controllers += [] if found in selection.controllers else [found]
             elif allow_resources and isinstance(found, type) and issubclass(found, snapctl.Resource):
                 selection.resources.append(found)
@@ -117,7 +167,8 @@ def _load(target: str) -> Sequence[object]:
         raise click.UsageError(
             f"{target!r} is not MODULE:ATTR; write, say, greeter:controller, from the module's folder"
         )
-    sys.path.insert(0, os.getcwd())
+    if sys.path[:1] != [os.getcwd()]:
+        sys.path.insert(0, os.getcwd())
     try:
         module = importlib.import_module(name)
     except ModuleNotFoundError as error:
@@ -131,6 +182,4 @@ def _load(target: str) -> Sequence[object]:
         hint = f"try {name}:{next(iter(known))}" if known else "give it a snapctl.Controller"
         raise ConfigError(f"module {name} has no {attribute or 'controller'}; {hint}")
     found = getattr(module, attribute) if attribute else list(known.values())
-    if isinstance(found, snapctl.Plugin):
-        return found.controllers()
     return found if isinstance(found, list | tuple) else [found]

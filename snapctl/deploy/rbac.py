@@ -2,49 +2,72 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from snapctl.model.builtin_kinds import BUILT_IN_GROUPS
-from snapctl.model.kind import Kind, is_metadata_only, is_typed, untyped
-from snapctl.runtime.controller import Controller, namespaces_of
+from snapctl.model.kind import Kind, is_metadata_only, is_typed
+from snapctl.runtime.controller import Controller
 from snapctl.runtime.election.lease import LEASE
+from snapctl.runtime.permissions import Permission, target_of
 from snapctl.runtime.watch import Watch
 
 Manifest = dict[str, Any]
-Grants = dict[tuple[str, str], set[str]]
 
-_EVENT = untyped("v1", "Event")
 _RBAC = "rbac.authorization.k8s.io"
 
 
-def _needs(controller: Controller[Any]) -> Iterator[tuple[Watch[Any], str, Sequence[str]]]:
+class Objects(NamedTuple):
+    """The objects that one RBAC rule is about. With no `names`, it is about all of the resource."""
+
+    group: str
+    resource: str
+    names: tuple[str, ...] = ()
+
+
+Grants = dict[Objects, set[str]]
+"""The verbs that are granted on each set of objects."""
+
+
+def _permissions_of(controller: Controller[Any]) -> Iterator[Permission]:
+    """Every permission that a controller needs: those that its declaration implies, and those that it lists."""
+
+    def on(watch: Watch[Any], *verbs: str, subresource: str = "") -> Permission:
+        namespaces = watch.namespaces if Kind.of(watch.kind).namespaced else None
+        return Permission(watch.kind, verbs, subresource=subresource, namespaces=namespaces)
+
     primary, kind = controller.all_watches[0], controller.kind
     for watch in controller.all_watches:
-        yield watch, "", ("get", "list", "watch")
+        yield on(watch, "get", "list", "watch")
     for watch in controller.owns:
-        yield watch, "", ("create", "patch", "delete")
+        yield on(watch, "create", "patch", "delete")
     if controller.finalizer is not None:
-        yield primary, "", ("patch",)
+        yield on(primary, "patch")
     # Writing the status of a built-in kind is rare, and has to be asked for.
     has_status = not is_typed(kind) or "status" in kind.form.__struct_fields__
     if kind.group not in BUILT_IN_GROUPS and has_status and not is_metadata_only(kind):
-        yield primary, "status", ("patch",)
-    for permission in controller.permissions:
-        yield Watch(permission.kind), permission.subresource, permission.verbs
+        yield on(primary, "patch", subresource="status")
+    yield from controller.permissions
     for watch in (primary, *controller.owns, *controller.watches):
         # Events about a cluster-scoped object go to the default namespace.
         scope = watch.namespaces if Kind.of(watch.kind).namespaced else ["default"]
-        yield Watch(_EVENT, namespaces=scope), "", ("create", "patch")
+        yield Permission("events", ("create", "patch"), namespaces=scope)
 
 
 def grants_of(controllers: Sequence[Controller[Any]], namespaces: Sequence[str] = ()) -> dict[str | None, Grants]:
-    """Verbs by API group and resource, for each namespace and (under None) for the whole cluster."""
+    """What the controllers need in each namespace, and (under None) in the whole cluster.
+
+    `namespaces` is where a controller works that does not say so itself. An empty list means everywhere.
+    """
     grants: dict[str | None, Grants] = defaultdict(lambda: defaultdict(set))
     for controller in controllers:
-        for watch, subresource, verbs in _needs(controller):
-            kind = Kind.of(watch.kind)
-            for namespace in namespaces_of(watch, controller, namespaces):
-                grants[namespace][kind.group, f"{kind.plural}/{subresource}".rstrip("/")].update(verbs)
+        for permission in _permissions_of(controller):
+            target = target_of(permission)
+            objects = Objects(target.group, target.resource, tuple(sorted(set(permission.names or ()))))
+            chosen = next(
+                each for each in (permission.namespaces, controller.namespaces, namespaces) if each is not None
+            )
+            for namespace in chosen if target.namespaced and chosen else [None]:
+                grants[namespace or None][objects].update(permission.verbs)
     everywhere = grants.pop(None, {})
     local = {
         namespace: {key: left for key, verbs in each.items() if (left := verbs - everywhere.get(key, set()))}
@@ -54,22 +77,28 @@ def grants_of(controllers: Sequence[Controller[Any]], namespaces: Sequence[str] 
 
 
 def rules_of(grants: Grants) -> list[Manifest]:
+    """The grants as the rules of a Role or ClusterRole, in a stable order."""
     return [
-        {"apiGroups": [group], "resources": [resource], "verbs": sorted(verbs)}
-        for (group, resource), verbs in sorted(grants.items())
+        {
+            "apiGroups": [group],
+            "resources": [resource],
+            **({"resourceNames": list(names)} if names else {}),
+            "verbs": sorted(verbs),
+        }
+        for (group, resource, names), verbs in sorted(grants.items())
     ]
 
 
 def rbac(
-    controllers: Sequence[Controller[Any]], name: str, home: str, lease: str, namespaces: Sequence[str] = ()
+    controllers: Sequence[Controller[Any]], name: str, home: str, leases: Sequence[str], namespaces: Sequence[str] = ()
 ) -> list[Manifest]:
-    """A service account in the namespace `home`, with the least that the controllers and their Lease need."""
+    """A service account in the namespace `home`, with the roles and bindings that the controllers and Leases need."""
     rules = {namespace: rules_of(grants) for namespace, grants in grants_of(controllers, namespaces).items()}
-    leases = {"apiGroups": [LEASE.group], "resources": [LEASE.plural]}
+    on_leases = {"apiGroups": [LEASE.group], "resources": [LEASE.plural]}
     rules.setdefault(home, []).extend(
         [
-            {**leases, "verbs": ["create"]},
-            {**leases, "resourceNames": [lease], "verbs": ["get", "list", "update", "watch"]},
+            {**on_leases, "verbs": ["create"]},
+            {**on_leases, "resourceNames": list(leases), "verbs": ["get", "list", "update", "watch"]},
         ]
     )
     manifests: list[Manifest] = [

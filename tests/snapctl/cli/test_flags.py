@@ -1,6 +1,9 @@
+import json
 import subprocess
 import sys
+import tomllib
 
+import click
 import pytest
 import yaml
 from hypothesis import given, settings
@@ -13,10 +16,14 @@ from snapctl.cli.selection import select
 from tests.support.processes import run
 
 USERS_MODULE = """
-from snapctl import Controller, Resource
+from snapctl import Controller, Flag, Plugin, Resource
 class Thing(Resource, api_version="example.com/v1", plural="things"): pass
 async def reconcile(thing, ctx): pass
 one, two = Controller(Thing, reconcile, name="one"), Controller(Thing, reconcile, name="Two_2")
+flags = [Flag("colour", "red", "Paint."), Flag("is_big", False, ""), Flag("admin-namespace", "mine", "")]
+build = lambda given: [Controller(Thing, reconcile, name="-".join(map(str, given.values())).replace(":", "."))]
+plugin = Plugin(build, flags=flags)
+class OldThing(Resource, api_version="example.com/v1alpha1", kind="Thing", plural="things"): pass
 """
 
 
@@ -127,6 +134,9 @@ def test_which_controllers_run_and_under_which_lease(project, arguments, names, 
         (["run", "nothing:here"], 1, "there is no module nothing"),
         (["run", "things:three"], 1, "try things:one"),
         (["run", "things:Thing"], 1, "is no Controller"),
+        (["run", "things:plugin", "--color=blue"], 2, "--colour"),
+        (["run", "things:one", "--typo", "no:module"], 2, "--typo"),
+        (["crds", "things:one", "things:OldThing"], 1, "things.Thing (example.com/v1) and things.OldThing"),
         (["manifests", "things", "-n", "Not Valid"], 2, "no valid name"),
         (["new", "json"], 2, "choose another"),
         (["new", "a b"], 2, "letters, digits"),
@@ -159,3 +169,81 @@ def test_help_answers_without_the_api_clients():
         == run("-version", program="snapshot-controller").stdout
         != ""
     )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "name"),
+    [
+        (["things:plugin"], "red-False-mine"),
+        (["things:plugin", "--colour=blue", "-is_big"], "blue-True-mine"),
+        (["--colour", "a:b", "things:plugin"], "a.b-False-mine"),
+        (["--is_big", "things:plugin"], "red-True-mine"),
+        (["things:plugin", "--admin-namespace=ops"], "red-False-ops"),
+    ],
+)
+def test_a_plugin_that_is_named_by_its_module_takes_its_flags(project, arguments, name):
+    assert [controller.name for controller in select(parsed(*arguments)).controllers] == [name]
+    with pytest.raises(click.NoSuchOption):
+        parsed("--colour=blue")
+
+
+def printed(capsys, *arguments):
+    with pytest.raises(SystemExit) as exited:
+        main(arguments)
+    assert exited.value.code == 0
+    return capsys.readouterr().out
+
+
+def deployed(capsys, *arguments):
+    """The options of `run` in the printed Deployment, and the Leases that its Role names."""
+    documents = list(yaml.safe_load_all(printed(capsys, "manifests", *arguments)))
+    _, *flags = documents[-1]["spec"]["template"]["spec"]["containers"][0]["args"]
+    rules = [rule for each in documents for rule in each.get("rules", ()) if rule["resources"] == ["leases"]]
+    return parsed(*flags), [name for rule in rules for name in rule.get("resourceNames", ())]
+
+
+def test_a_plugins_flags_reach_its_help_its_crds_and_its_deployment(project, capsys):
+    assert "Paint." in printed(capsys, "run", "things:plugin", "--help")
+    assert "things.example.com" in printed(capsys, "crds", "things:plugin", "--colour=blue")
+    options, _ = deployed(capsys, "things:plugin", "--colour=blue", "--is_big")
+    assert select(options).controllers[0].name == "blue-True-mine"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "leases"),
+    [
+        (["things:one"], ["one-leader"]),
+        (["things:one", "--name=app"], ["app-leader", "one-leader"]),
+        (["things:one", "--controllers=content", "--name=app"], ["app-leader", "content-one-leader"]),
+        (["things:one", "--controllers=snapshot", "--name=app"], ["snapshot-controller-leader", "app-leader"]),
+        (["--controllers=content"], ["content-leader"]),
+        (["--controllers=content", "things:one"], ["content-leader", "content-one-leader"]),
+    ],
+)
+def test_a_deployment_holds_a_lease_of_its_own_name_and_the_default_one(project, capsys, arguments, leases):
+    options, permitted = deployed(capsys, *arguments)
+    assert [options["leader_election_id"], *options["leader_election_also"]] == permitted == leases
+    assert select(options).lease in leases
+
+
+@pytest.mark.parametrize(
+    ("origin", "dependencies"),
+    [
+        (None, []),
+        ({"url": "file:///src/snapctl"}, ["kube-snapctl @ file:///src/snapctl"]),
+        (
+            {"url": "https://example.com/snapctl", "vcs_info": {"vcs": "git", "commit_id": "abc"}},
+            ["kube-snapctl @ git+https://example.com/snapctl@abc"],
+        ),
+    ],
+)
+def test_a_new_project_never_requires_snapctl_by_name_alone(project, capsys, monkeypatch, origin, dependencies):
+    record = project / "kube_snapctl-1.dist-info"  # what an installer would write
+    record.mkdir()
+    (record / "METADATA").write_text("Name: kube-snapctl\nVersion: 1\n")
+    if origin:
+        (record / "direct_url.json").write_text(json.dumps(origin))
+    monkeypatch.syspath_prepend(project)
+    printed(capsys, "new", "web-site")
+    assert tomllib.loads((project / "web-site/pyproject.toml").read_text())["project"]["dependencies"] == dependencies
+    assert "in a clone" in (project / "web-site/README.md").read_text()
