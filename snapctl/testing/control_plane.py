@@ -41,6 +41,10 @@ os.killpg(0, signal.SIGKILL)
 """
 
 
+class _ExitedError(SnapctlError):
+    """A server exited while the control plane was starting."""
+
+
 class ControlPlane:
     """`with ControlPlane() as plane:` starts it, and removes every trace on exit. Its methods block.
 
@@ -150,9 +154,10 @@ class ControlPlane:
             )
             try:
                 return self._start_api_server()
-            except SnapctlError as error:
-                # Another process can take a port between our choosing it and the server's binding it.
-                if not attempts_left or "address already in use" not in str(error):
+            except _ExitedError:
+                # Another process can take a port between our choosing it and the server's binding it, and be gone
+                # by now. So any exit gets another try; one with a lasting cause fails again as quickly.
+                if not attempts_left:
                     raise
                 for name in list(self._processes):
                     self._kill(name)
@@ -187,7 +192,8 @@ class ControlPlane:
             for name, process in self._processes.items():
                 if process.poll() is not None or (name == "kube-apiserver" and time.monotonic() > deadline):
                     last_words = (folder / f"{name}.log").read_text(errors="replace").splitlines()[-3:]
-                    raise SnapctlError(f"{self._programs[name]} did not start: {' | '.join(last_words)}")
+                    failure = SnapctlError if process.returncode is None else _ExitedError
+                    raise failure(f"{self._programs[name]} did not start: {' | '.join(last_words)}")
             time.sleep(0.1)
 
     def _is_ready(self, tls: ssl.SSLContext) -> bool:

@@ -1,4 +1,5 @@
 import os
+import socket
 import subprocess
 import sys
 import time
@@ -8,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from snapctl import SnapctlError
-from snapctl.testing import ControlPlane
+from snapctl.testing import ControlPlane, control_plane
 
 PARENT = """
 import asyncio, sys
@@ -58,3 +59,12 @@ def test_a_server_that_does_not_start_is_quoted_and_nothing_is_left(tmp_path, mo
     with pytest.raises(SnapctlError, match=r"kube-apiserver did not start: .*--no-such-flag"):
         ControlPlane(api_server_flags=["--no-such-flag"]).__enter__()
     assert (processes_naming(tmp_path), list(tmp_path.iterdir())) == ([], [])
+
+
+def test_it_starts_on_other_ports_if_one_is_taken(monkeypatch):
+    free_ports = control_plane._free_ports
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        choices = iter([[taken.getsockname()[1], *free_ports(2)]])
+        monkeypatch.setattr(control_plane, "_free_ports", lambda count: next(choices, None) or free_ports(count))
+        with ControlPlane() as plane:
+            assert not plane.url.endswith(f":{taken.getsockname()[1]}")
