@@ -1,10 +1,10 @@
-"""The one exception tree. Each message says what happened, to which object, and what to do."""
+"""The exceptions that snapctl raises. Each message says what happened, to which object, and what to do."""
 
 from collections.abc import Sequence
 
 
 class SnapctlError(Exception):
-    """An expected failure. It is reported as one line, without a traceback."""
+    """The base of snapctl's errors: an expected failure, which is reported as one line without a traceback."""
 
 
 class ConfigError(SnapctlError):
@@ -12,15 +12,15 @@ class ConfigError(SnapctlError):
 
 
 class PermanentError(SnapctlError):
-    """Raise it from a reconciler when a retry cannot help: the object waits for its next change."""
+    """A failure that a retry cannot mend. Raise it from a reconciler, and the object waits for its next change."""
 
 
 class OwnershipError(SnapctlError):
-    """`ctx.apply` met an object of that name which belongs to someone else."""
+    """`ctx.apply` found that an object of the child's name exists and belongs to another owner."""
 
 
 class LeadershipLostError(SnapctlError):
-    """The Lease was not renewed in time, so another replica may be working."""
+    """The leader did not renew its Lease in time, so another replica may have taken over."""
 
 
 class UnreachableError(SnapctlError):
@@ -42,7 +42,7 @@ class ApiError(SnapctlError):
 
 
 class ForbiddenError(ApiError):
-    """RBAC or an admission rule said no."""
+    """RBAC or an admission rule forbade the request."""
 
 
 class NotFoundError(ApiError):
@@ -50,7 +50,7 @@ class NotFoundError(ApiError):
 
 
 class MissingKindError(ApiError):
-    """The server does not serve the kind at all, which says nothing about any one object."""
+    """The server does not serve the kind, as when its CRD is missing. That does not prove an object gone."""
 
 
 class ConflictError(ApiError):
@@ -58,4 +58,4 @@ class ConflictError(ApiError):
 
 
 class AlreadyExistsError(ConflictError):
-    """An object of that name exists."""
+    """The object cannot be created, because one of that name exists."""

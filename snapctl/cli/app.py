@@ -1,4 +1,4 @@
-"""The `snapctl` command: ours, and those in the `snapctl.commands` entry points."""
+"""The `snapctl` command, with the built-in subcommands and those in the `snapctl.commands` entry points."""
 
 import sys
 from collections.abc import Sequence
@@ -17,12 +17,14 @@ _LEADING_FLAGS = {"-n": 2, "--namespace": 2, "--context": 2, "--kubeconfig": 2, 
 
 
 class _Commands(click.Group):
+    """A click group that imports a subcommand only when it is used."""
+
     def _entries(self) -> dict[str, EntryPoint]:
         own = {name: EntryPoint(name, f"snapctl.cli.{name}:{name}", "") for name in _OWN}
         return {entry.name: entry for entry in entry_points(group="snapctl.commands")} | own
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """As with kubectl, these flags may also stand before the command."""
+        """Move flags such as `-n` from before the subcommand to after it, since kubectl allows both places."""
         count = 0
         while count < len(args) and (name := args[count].partition("=")[0]) in _LEADING_FLAGS:
             count += 1 if "=" in args[count] else _LEADING_FLAGS[name]

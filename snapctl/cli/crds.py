@@ -1,4 +1,4 @@
-"""`snapctl crds`."""
+"""The command `snapctl crds`, which prints CRDs."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""`snapctl dev`."""
+"""The command `snapctl dev`, which runs a local control plane."""
 
 import asyncio
 import shlex

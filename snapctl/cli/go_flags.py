@@ -1,4 +1,4 @@
-"""Go's flag syntax, so that upstream's manifests work unchanged: one dash or two, `--flag=false`, `1m30s`."""
+"""Accepting Go's flag syntax, so that upstream's manifests work: one dash or two, `--flag=false`, `1m30s`."""
 
 import itertools
 from collections.abc import Sequence
@@ -9,6 +9,8 @@ from snapctl.model.durations import parse_duration
 
 
 class Duration(click.ParamType[float]):
+    """The click type of a flag such as `1m30s`, whose value is seconds."""
+
     name = "duration"
 
     def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> float:
@@ -43,7 +45,7 @@ def sort_arguments(
 
 
 def normalised(arguments: Sequence[str], parameters: Sequence[click.Parameter]) -> list[str]:
-    """The same arguments as click takes them. A boolean flag never takes the next argument as its value."""
+    """Rewrite arguments from Go's syntax into click's. A boolean flag never takes the next one as its value."""
     options = {name: each for each in parameters if isinstance(each, click.Option) for name in each.opts}
     result: list[str] = []
     remaining = iter(arguments)

@@ -1,4 +1,4 @@
-"""`snapctl manifests`."""
+"""The command `snapctl manifests`, which prints RBAC and a Deployment."""
 
 import re
 from typing import Any

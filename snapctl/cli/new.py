@@ -1,4 +1,4 @@
-"""`snapctl new`."""
+"""The command `snapctl new`, which writes a project from the templates in `project/`."""
 
 import json
 import keyword

@@ -1,4 +1,4 @@
-"""Manifests on standard output."""
+"""Printing manifests."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -7,6 +7,7 @@ import click
 
 
 def echo_manifests(manifests: Iterable[dict[str, Any]]) -> None:
+    """Print manifests on standard output as YAML documents, without anchors."""
     import yaml
 
     class Dumper(yaml.SafeDumper):

@@ -1,4 +1,4 @@
-"""`snapctl run`."""
+"""The command `snapctl run`, which runs controllers until a signal stops it."""
 
 import asyncio
 import gc
@@ -73,6 +73,7 @@ def run(**options: Any) -> None:
 
 
 def namespaces_in(values: tuple[str, ...]) -> list[str]:
+    """The namespaces in the values of a flag that may be repeated and may hold commas."""
     return [name.strip() for value in values for name in value.split(",") if name.strip()]
 
 

@@ -1,4 +1,4 @@
-"""Which controllers a command means: those of MODULE:ATTR, those of `--controllers`, or the default ones."""
+"""Finding the controllers that a command line names: by MODULE:ATTR, by `--controllers`, or by default."""
 
 import hashlib
 import importlib
@@ -29,12 +29,15 @@ _TARGET_OPTIONS = "snapctl.target_options"
 
 @dataclass
 class Selection:
+    """The controllers and resource classes that a command line names, and the Lease that a plugin asks for."""
+
     controllers: list["Controller[Any]"] = field(default_factory=list)
     resources: list[type["Resource"]] = field(default_factory=list)
     wanted_lease: str | None = None
 
     @property
     def lease(self) -> str:
+        """The default name of the Lease. It must never change, or old and new pods would both lead in an upgrade."""
         if self.wanted_lease:
             return self.wanted_lease
         names = "-".join(sorted(each.name for each in self.controllers if each.leader_only))
@@ -46,6 +49,7 @@ class Selection:
 
 @cache
 def _plugins() -> dict[str, "Plugin"]:
+    """The installed plugins, loaded once so that a broken one is reported once."""
     return snapctl.installed_plugins()
 
 
@@ -128,6 +132,7 @@ def _option_name(flag: str) -> str:
 
 
 def select(options: Mapping[str, Any], *, allow_resources: bool = False) -> Selection:
+    """Build the controllers that a `SelectingCommand`'s options name. With `allow_resources`, classes count too."""
     selection = Selection()
     plugins = _plugins()
     if options["controllers"] is not None:
@@ -158,7 +163,7 @@ def select(options: Mapping[str, Any], *, allow_resources: bool = False) -> Sele
 
 
 def _load(target: str) -> Sequence[object]:
-    """Import from the current folder. Without ATTR, all the module's controllers are meant."""
+    """Import what MODULE:ATTR names, from the current folder. Without ATTR, that is all the module's controllers."""
     if target.lower() in ("true", "false"):
         raise click.UsageError(f"a flag's value needs an equals sign, as in --leader-election={target}")
     path, _, attribute = target.partition(":")

@@ -21,7 +21,7 @@ T = TypeVar("T")
 async def open_api_client(
     config: Config, credentials: Credentials, *, websocket: bool = False
 ) -> AsyncIterator["ApiClient"]:
-    """With `websocket`, yield the `WsApiClient` that exec, attach and port-forward need."""
+    """Open an `ApiClient` that uses our credentials; with `websocket`, the `WsApiClient` that exec needs."""
     # Imported here because it costs 40 MiB.
     from kubernetes_asyncio.client import ApiClient, Configuration
     from kubernetes_asyncio.stream import WsApiClient
@@ -35,7 +35,7 @@ async def open_api_client(
 
 
 class _Session:
-    """The part of `aiohttp.ClientSession` that an `ApiClient` calls, with current credentials each time."""
+    """Stands in for an `ApiClient`'s `aiohttp.ClientSession`, and adds the current credentials to each request."""
 
     def __init__(self, config: Config, credentials: Credentials) -> None:
         self._credentials = credentials
@@ -83,6 +83,7 @@ class _Session:
         await self._session.close()
 
     async def _renewed(self, refused: Auth) -> Auth | None:
+        """New credentials to try after a 401, or None if there are no others."""
         self._credentials.reject(refused)
         auth = await self._credentials.current()
         return None if auth is refused else auth

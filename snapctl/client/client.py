@@ -1,4 +1,4 @@
-"""The verbs. There is no update: writing back a decoded object would drop the fields that it lacks."""
+"""`Client`, which reads and writes objects on the API server, and `connect`, which opens one."""
 
 import asyncio
 import builtins
@@ -77,9 +77,16 @@ OnWrite = Callable[[Write | UnansweredWrite], None]
 
 
 class Client:
-    """Live reads and writes; `connect` makes one. Objects come back in the form that they were asked in.
+    """A client of the API server, for live reads and for writes. `connect` opens one; a reconciler has `ctx.client`.
 
-    A call that names one object and no namespace uses `namespace`.
+        async with snapctl.connect() as client:
+            settings = await client.get(V1ConfigMap, "settings")
+            await client.patch(settings, {"data": {"mode": "fast"}})
+
+    - Objects come back in the form that you asked in: a `Resource`, an official model or a dict.
+    - A call that names one object and no namespace uses `namespace`.
+    - Each write takes `dry_run=True`: the server checks it and answers as usual, but stores nothing.
+    - There is no update, because writing back a decoded object would drop the fields that its type lacks.
     """
 
     def __init__(self, transport: Transport) -> None:
@@ -96,7 +103,7 @@ class Client:
 
     @property
     def namespace(self) -> str:
-        """The kubeconfig's namespace; in a reconciler, that of its object."""
+        """The default namespace of calls: the kubeconfig's or, in a reconciler, that of its object."""
         return self._namespace
 
     async def get(self, kind: type[T] | Kind[T], name: str | Key, namespace: str | None = None) -> T:
@@ -196,10 +203,10 @@ class Client:
         guard: bool = False,
         dry_run: bool = False,
     ) -> T:
-        """Send a merge patch (a mapping, with JSON names) or a JSON patch (a list) to this very object.
+        """Send a merge patch (a mapping, with JSON names) or a JSON patch (a list), and return the new object.
 
-        With `guard` it raises `ConflictError` if the object changed since it was read. Patches of the
-        status or of finalizers are always guarded.
+        It raises `ConflictError` if another object has taken the name and, with `guard`, if the object changed
+        since it was read. Patches of the status or of finalizers are always guarded.
         """
         if dry_run:
             return await self._dry_running().patch(obj, patch, subresource=subresource, guard=guard)
@@ -251,7 +258,7 @@ class Client:
         propagation: Literal["Background", "Foreground", "Orphan"] = "Background",
         dry_run: bool = False,
     ) -> None:
-        """Delete this very object, never a later one of its name. That it is already gone is no error.
+        """Delete an object that you have read, and never a later one of its name. It is no error if it is gone.
 
         With `guard` it raises `ConflictError` if the object changed since it was read.
         """
@@ -296,17 +303,18 @@ class Client:
         return msgspec.json.decode(answer) if answer.startswith((b"{", b"[")) else answer.decode(errors="replace")
 
     def api_client(self, *, websocket: bool = False) -> AbstractAsyncContextManager["ApiClient"]:
-        """A kubernetes-asyncio client on the same credentials; with `websocket`, the one that exec needs."""
+        """Open a kubernetes-asyncio client on the same credentials. Exec and attach need `websocket=True`."""
         return open_api_client(self._transport.config, self._transport.credentials, websocket=websocket)
 
     def source(
         self, kind: type[T] | Kind[T], *, namespace: str | None = None, labels: str = "", fields: str = ""
     ) -> Source[T]:
-        """What an `Informer` needs to follow a kind."""
+        """Make the `Source` through which an `Informer` lists and watches a kind."""
         of = Kind.of(kind)
         return ApiSource(self._transport, of, (namespace or None) if of.namespaced else None, labels, fields)
 
     def _scoped(self, namespace: str, field_manager: str, on_write: OnWrite | None) -> Self:
+        """A copy on the same connections with its own defaults, which reports each write to `on_write`."""
         scoped = copy.copy(self)
         scoped._namespace = namespace or self._namespace
         scoped._field_manager = field_manager
@@ -344,6 +352,7 @@ class Client:
     def _request(
         self, method: str, verb: str, kind: Kind[Any], namespace: str, name: str, subresource: str = ""
     ) -> Request:
+        """A request about one object. `verb` describes it in error messages."""
         namespace = (namespace or self._namespace) if kind.namespaced else ""
         action = f"{verb} {f'the {subresource} of ' if subresource else ''}{kind} {Key(namespace, name)}"
         params = {"fieldManager": self._field_manager} if method in ("PATCH", "PUT") else None
@@ -351,9 +360,11 @@ class Client:
         return Request(method, object_path(kind, namespace, name, subresource), action, params, accept=accept)
 
     def _target(self, kind: Kind[Any], metadata: ObjectMeta) -> ObjectMeta:
+        """The metadata with the namespace that a write really goes to."""
         return replace(metadata, namespace=(metadata.namespace or self._namespace) if kind.namespaced else "")
 
     async def _send_write(self, kind: Kind[Any], request: Request, metadata: ObjectMeta) -> bytes:
+        """Send a write, and report it as unanswered if it fails in a way that leaves its outcome unknown."""
         try:
             return await self._send(request)
         except (ApiError, UnreachableError, asyncio.CancelledError) as error:
@@ -362,6 +373,7 @@ class Client:
             raise
 
     async def _write(self, kind: Kind[Any], request: Request, before: ObjectMeta, *, guarded: bool) -> Any:
+        """Send a write, report it, and return the object from the answer."""
         stored = decode_object(kind, await self._send_write(kind, request, before))
         self._record(Write(kind, stored, removed_last_finalizer(before, metadata_of(stored)), guarded))
         return _unpack(kind, stored)
@@ -371,6 +383,7 @@ class Client:
             self._on_write(write)
 
     async def _apply(self, kind: Kind[Any], body: dict[str, Any], field_manager: str | None, force: bool) -> Any:
+        """Server-side apply a manifest that `applicable` made. Unlike `apply`, it allows preconditions in it."""
         metadata = metadata_of(body)
         request = self._request("PATCH", "apply", kind, metadata.namespace, metadata.name)
         request.params = {"fieldManager": field_manager or self._field_manager, "force": str(force).lower()}
@@ -380,7 +393,10 @@ class Client:
     async def _patch_or_update(
         self, kind: Kind[Any], request: Request, metadata: ObjectMeta, patch: dict[str, Any], guarded: bool
     ) -> Any:
-        """Under a role that may update but not patch, the live JSON is changed, so no field is lost."""
+        """Send a merge patch or, if RBAC allows only updates, merge it into the live JSON and send that.
+
+        The raw JSON is used, and no decoded object, so that no field is lost.
+        """
         collection, forbidden = request.path.rpartition("/")[0], None
         if collection not in self._patch_forbidden:
             try:
@@ -403,7 +419,10 @@ class Client:
         return patched
 
     async def _patch_status(self, obj: T, wanted: Any, patch_to: Callable[[Any], Any]) -> T:
-        """A CRD with no status subresource takes its status through the object itself."""
+        """Write the patch that `patch_to(wanted)` makes to the status subresource, unless the patch is empty.
+
+        If the kind's CRD has no such subresource, the object itself is patched.
+        """
         if not (patch := patch_to(wanted)):
             return obj
         kind, metadata = await self._kind_of(obj), metadata_of(obj)
@@ -427,6 +446,7 @@ class Client:
 
 
 def _unpack(kind: Kind[T], stored: Stored) -> T:
+    """The object to hand to the caller for a decoded answer. Raises `UnreadableError` if it does not fit."""
     try:
         if not isinstance(stored, Unreadable):
             if copy_defaults := default_copier(cast(Any, kind.form)):
@@ -447,9 +467,12 @@ async def connect(
     burst: int = 10,
     deadline: float = DEFAULT_DEADLINE,
 ) -> AsyncIterator[Client]:
-    """Open a client on `kubeconfig`, else on $KUBECONFIG, the pod's service account or ~/.kube/config.
+    """Open a `Client` on `kubeconfig`, else on $KUBECONFIG, the pod's service account or ~/.kube/config.
 
-    There is no rate limit unless `qps` is given. A connection that says nothing for `deadline` seconds
+        async with snapctl.connect(context="staging") as client:
+            pods = await client.list(V1Pod, "shop", labels="app=web")
+
+    There is no rate limit unless `qps` is given. A connection that is silent for `deadline` seconds
     is taken for dead and replaced.
     """
     if not deadline >= 2:

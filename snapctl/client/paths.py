@@ -1,4 +1,4 @@
-"""The URLs of kinds and objects. A name is only ever one segment of one."""
+"""The URL paths of API groups, kinds and objects."""
 
 from typing import Any
 from urllib.parse import quote
@@ -27,11 +27,12 @@ def object_path(kind: Kind[Any], namespace: str, name: str, subresource: str = "
 
 
 def _segment(name: str) -> str:
+    """A name, escaped as one segment of a path. One that could lead to another path raises `NotFoundError`."""
     if name in ("", ".", "..") or "/" in name or "%" in name or not _is_unicode(name):
         raise NotFoundError(f"nothing can be named {name!r}; check the name", 404, "NotFound")
     return quote(name, safe=":")
 
 
 def _is_unicode(name: str) -> bool:
-    """Bytes of a command line that are not UTF-8 arrive as lone surrogates."""
+    """Whether the name has no lone surrogates, which is how a command line's non-UTF-8 bytes arrive."""
     return name.isascii() or not any("\ud800" <= letter <= "\udfff" for letter in name)

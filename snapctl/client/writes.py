@@ -1,4 +1,4 @@
-"""What makes a write safe, and what is remembered of it."""
+"""Building the bodies and preconditions of writes, and the records that tell a controller what it wrote."""
 
 import base64
 import re
@@ -27,9 +27,9 @@ _LONGEST_PLAIN_KEY = 1000
 
 @dataclass(frozen=True, slots=True)
 class Write:
-    """A write that the server took. If the object is `gone`, `stored` is its last known form.
+    """The record of a write that the server accepted. If the object is `gone`, `stored` is its last known form.
 
-    Unless it was `guarded`, it may have changed nothing and returned the version of someone else's change.
+    A write that was not `guarded` may have changed nothing, and returned the version of someone else's change.
     """
 
     kind: Kind[Any]
@@ -40,7 +40,7 @@ class Write:
 
 @dataclass(frozen=True, slots=True)
 class UnansweredWrite:
-    """A write that may or may not have happened. `target` has a name, or else a generateName."""
+    """The record of a write that got no answer, and so may have happened. `target` has a name or a generateName."""
 
     kind: Kind[Any]
     target: ObjectMeta
@@ -48,11 +48,13 @@ class UnansweredWrite:
 
 @dataclass(frozen=True, slots=True)
 class LastKnown:
+    """Stands in for an object of which a write's answer gave only metadata, or nothing."""
+
     metadata: ObjectMeta
 
 
 def applicable(obj: Any) -> dict[str, Any]:
-    """The manifest of an object that is safe to apply."""
+    """The manifest to send for a server-side apply of `obj`. Raises ValueError if applying it would be unsafe."""
     body = manifest_of(obj)
     metadata = body["metadata"]
     what = f"cannot apply {body['kind']} {metadata.get('name', '')}".rstrip()
@@ -113,6 +115,7 @@ def needs_guard(patch: Any) -> bool:
 
 
 def preconditions(kind: Kind[Any], metadata: ObjectMeta, guard: bool) -> dict[str, str]:
+    """The metadata that the stored object must still have: its UID and, with `guard`, its resourceVersion."""
     if guard and not metadata.resource_version:
         raise ValueError(f"{kind} {metadata.name} has no resourceVersion to guard the write; get it first")
     wanted = {"uid": metadata.uid, "resourceVersion": metadata.resource_version if guard else ""}
@@ -120,6 +123,7 @@ def preconditions(kind: Kind[Any], metadata: ObjectMeta, guard: bool) -> dict[st
 
 
 def with_preconditions(patch: Any, conditions: Mapping[str, str]) -> Any:
+    """A patch that also sets `conditions` in the metadata, so that the server refuses it if they differ."""
     if isinstance(patch, list):
         # A failed `test` step would be a 422 that says nothing; these fail as conflicts.
         return [*({"op": "replace", "path": f"/metadata/{n}", "value": v} for n, v in conditions.items()), *patch]
@@ -127,7 +131,10 @@ def with_preconditions(patch: Any, conditions: Mapping[str, str]) -> Any:
 
 
 def removed_last_finalizer(before: ObjectMeta, after: ObjectMeta) -> bool:
-    """That deletes the object, and the answer keeps the old version."""
+    """Whether a write removed the last finalizer of a terminating object, and so deleted it.
+
+    The server's answer to such a write still has the old resourceVersion.
+    """
     return (
         after.deletion_timestamp is not None
         and bool(before.finalizers and not after.finalizers)
@@ -136,7 +143,10 @@ def removed_last_finalizer(before: ObjectMeta, after: ObjectMeta) -> bool:
 
 
 def with_next_generation(status: Any, generation: int) -> Any:
-    """Without a status subresource a status write raises the generation, and would never catch up with it."""
+    """A copy of a status in which each up-to-date `observedGeneration` is one higher.
+
+    Without a status subresource, writing the status raises the generation, so it would otherwise always lag.
+    """
     if isinstance(status, list):
         return [with_next_generation(item, generation) for item in status]
     if not isinstance(status, dict):

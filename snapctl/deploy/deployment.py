@@ -7,7 +7,7 @@ _PORT = 8080
 
 
 def deployment(name: str, home: str, image: str, arguments: Sequence[str]) -> dict[str, Any]:
-    """Two replicas with an election and probes, fit for the restricted pod-security profile."""
+    """A Deployment of two replicas with an election and probes, fit for the restricted pod-security profile."""
     container = {
         "name": "controller",
         "image": image,

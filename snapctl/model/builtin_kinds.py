@@ -1,9 +1,11 @@
-"""Where Kubernetes serves its own kinds. It is a table so that manifests can be made without a cluster."""
+"""The plural and scope of each built-in Kubernetes kind, so that manifests can be made without a cluster."""
 
 from typing import NamedTuple
 
 
 class BuiltIn(NamedTuple):
+    """How a built-in kind is served: the plural in its URL, and whether its objects are in a namespace."""
+
     plural: str
     namespaced: bool
 
@@ -41,6 +43,7 @@ _KINDS = {
 
 
 def plural_of(kind: str) -> str:
+    """The conventional plural of a kind's name: `NetworkPolicy` gives `networkpolicies`."""
     name = kind.lower()
     if name == "endpoints":
         return name

@@ -48,7 +48,7 @@ def field_to_json(value: Any, name: object = "") -> Any:
         for attribute, json_name, empty_default in _fields(type(value)):
             item = getattr(value, attribute)
             if item is not None and item is not UNSET and not (empty_default and is_empty(item)):
-                data[json_name] = field_to_json(item, json_name)
+                data[json_name] = item if type(item) is str else field_to_json(item, json_name)
         if isinstance(value, ObjectMeta) and not value.generation:
             data.pop("generation", None)
         return data
@@ -152,7 +152,11 @@ def without_nulls(data: Any, *, in_lists: bool = False) -> Any:
     With `in_lists`, null items of lists are dropped too.
     """
     if isinstance(data, dict):
-        return {str(key): without_nulls(item, in_lists=in_lists) for key, item in data.items() if item is not None}
+        return {
+            str(key): item if type(item) is str else without_nulls(item, in_lists=in_lists)
+            for key, item in data.items()
+            if item is not None
+        }
     if isinstance(data, list):
         return [without_nulls(item, in_lists=in_lists) for item in data if item is not None or not in_lists]
     return data

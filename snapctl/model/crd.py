@@ -32,7 +32,11 @@ _SCALARS: dict[type[types.Type], Schema] = {
 
 
 def crd(resource: type[Resource]) -> dict[str, Any]:
-    """The CRD of a resource class, as plain data."""
+    """Generate the CustomResourceDefinition of a resource class, as plain data.
+
+    Types become the schema, and docstrings its descriptions. Raises `ConfigError` for a view, or for a type that a
+    CRD cannot express.
+    """
     kind = Kind.of(resource)
     if not issubclass(resource, Resource) or resource.__declaration__.view:
         # The server would drop every stored field that a view leaves out.
@@ -84,6 +88,7 @@ def crd(resource: type[Resource]) -> dict[str, Any]:
 
 
 def _present(schema: Schema) -> Schema:
+    """The schema without the keywords that are None."""
     return {key: value for key, value in schema.items() if value is not None}
 
 
@@ -102,6 +107,7 @@ def _extended(schema: Schema, extra: Schema | None) -> Schema:
 
 
 def _schema(of: types.Type, parents: tuple[type, ...], where: str) -> Schema:
+    """The OpenAPI schema of a type. `parents` are the models around it, and `where` names the field in errors."""
     match of:
         case types.Metadata():
             return _extended(_schema(of.type, parents, where), of.extra_json_schema)
@@ -164,6 +170,7 @@ def _number(of: types.IntType | types.FloatType) -> Schema:
 
 
 def _object(of: types.StructType, parents: tuple[type, ...], where: str) -> Schema:
+    """The schema of a model, with its fields' defaults and descriptions and its validation rules."""
     if of.cls in parents:
         raise ConfigError(f"{where} contains itself, which a CRD cannot express; type that field as Any")
     descriptions = _field_docstrings(of.cls)
@@ -189,11 +196,12 @@ def _object(of: types.StructType, parents: tuple[type, ...], where: str) -> Sche
 
 
 def _unwrapped(text: str) -> str:
+    """A docstring with each paragraph on one line."""
     return "\n\n".join(" ".join(paragraph.split()) for paragraph in inspect.cleandoc(text).split("\n\n"))
 
 
 def _field_docstrings(cls: type) -> dict[str, str]:
-    """Python discards the string under a field, so it is read from the source."""
+    """The docstring under each field of a class. Python discards these, so they are read from the source."""
     found = {}
     for base in reversed(cls.__mro__):
         try:

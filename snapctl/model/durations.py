@@ -1,4 +1,4 @@
-"""Durations as Go, and so Kubernetes, writes them."""
+"""Parsing durations in Go's syntax, which Kubernetes uses too."""
 
 import re
 
@@ -9,7 +9,7 @@ _MAX_LENGTH = 100
 
 
 def parse_duration(text: str) -> float:
-    """The seconds in a text such as `1m30s`. Raises ValueError."""
+    """Convert a duration such as `1m30s` into seconds. Raises ValueError."""
     rest = text.strip().removeprefix("+")
     if rest == "0":
         return 0.0

@@ -1,4 +1,4 @@
-"""A kind, together with the form in which its objects are wanted."""
+"""`Kind`, and reading an object in any of its three forms: a `Resource`, an official model or a dict."""
 
 import re
 from collections.abc import Mapping
@@ -22,17 +22,22 @@ T_co = TypeVar("T_co", covariant=True)
 
 
 class UnreadableError(SnapctlError, informers.UnreadableError):
-    """An object exists but does not fit its type, so a read cannot give a true answer."""
+    """An object exists but does not fit its type. A read that might include it raises this, and does not skip it."""
 
 
 class Packed(msgspec.Struct, frozen=True, gc=False):
-    """An official model or a dict, kept as JSON: far smaller, and each reader gets a copy of its own."""
+    """How an informer stores an official model or a dict: its metadata, and the rest as JSON bytes.
+
+    That is far smaller than the decoded object, and each reader decodes a copy of its own.
+    """
 
     metadata: ObjectMeta
     json: bytes
 
 
 class _Head(msgspec.Struct, gc=False):
+    """Any object, of which only the metadata is decoded."""
+
     metadata: ObjectMeta
 
 
@@ -41,7 +46,14 @@ _decode_head = msgspec.json.Decoder(_Head).decode
 
 @dataclass(frozen=True)
 class Kind(Generic[T_co]):
-    """A kind as a value. It is accepted wherever a class is; `Kind.of` and `untyped` make one."""
+    """A Kubernetes kind, with the Python type (`form`) in which its objects are returned.
+
+        Kind.of(V1Deployment).resource  # "deployments.apps"
+        widgets = untyped("example.com/v1", "Widget", plural="widgets")
+        await client.list(widgets)  # a list of dicts
+
+    It is accepted wherever a resource class is. `Kind.of`, `untyped` and `client.discover` make one.
+    """
 
     api_version: str
     name: str
@@ -69,7 +81,7 @@ class Kind(Generic[T_co]):
         return f"{self.plural}.{self.group}".rstrip(".")
 
     def unpack(self, stored: Any) -> T_co:
-        """The object for what an informer stores. Raises ValueError if it does not fit."""
+        """Decode what an informer stores into an object of `form`. Raises ValueError if it does not fit."""
         if type(stored) is not Packed:
             return cast(T_co, stored)
         data = {**msgspec.json.decode(stored.json), "apiVersion": self.api_version, "kind": self.name}
@@ -83,14 +95,15 @@ AnyKind = type[Any] | Kind[Any]
 
 
 def untyped(api_version: str, kind: str, *, plural: str | None = None, namespaced: bool = True) -> Kind[dict[str, Any]]:
-    """A kind whose objects are plain dicts. A built-in kind needs no `plural` or `namespaced`."""
+    """Make a `Kind` whose objects are plain dicts. A built-in kind needs no `plural` or `namespaced`."""
     return _from_declaration(declare(api_version, kind, plural, namespaced), dict)
 
 
 def metadata_only(kind: type[Any] | Kind[Any]) -> type[Resource]:
-    """A view with nothing but `metadata`. The server sends no more than that, so Secret data stays there.
+    """Make a resource class for `kind` that has nothing but `metadata`.
 
-    Annotations do come, and a client-side `kubectl apply` keeps a copy of the whole object in one.
+    The server then sends only that, so a Secret's data never reaches this process. Annotations do come, and a
+    client-side `kubectl apply` keeps a copy of the whole object in one.
     """
     of = Kind.of(kind)
     return _metadata_view(of.api_version, of.name, of.plural, of.namespaced)
@@ -123,20 +136,23 @@ def _kind_of_class(cls: type[Any]) -> Kind[Any]:
 
 
 def is_typed(kind: Kind[Any]) -> bool:
+    """Whether the kind's objects are instances of a `Resource` class, and not official models or dicts."""
     return issubclass(kind.form, Resource)
 
 
 def is_metadata_only(kind: Kind[Any]) -> bool:
+    """Whether the kind's class has no field but `metadata`, so that the server need send no more."""
     return is_typed(kind) and kind.form.__struct_fields__ == ("metadata",)
 
 
 @cache
 def shows_conditions(kind: Kind[Any]) -> bool:
-    """Whether its objects, in this form, keep `status.conditions`."""
+    """Whether decoded objects of this kind include `status.conditions`. A class may leave them out."""
     return not is_typed(kind) or _has_path(types.type_info(kind.form), ("status", "conditions"))
 
 
 def _has_path(of: types.Type, path: tuple[str, ...]) -> bool:
+    """Whether a value of this type can hold the nested field with these JSON names."""
     match of:
         case types.Metadata():
             return _has_path(of.type, path)
@@ -170,6 +186,7 @@ def _decoder(kind: Kind[Any]) -> msgspec.json.Decoder[Any]:
 
 
 def pack(kind: Kind[Any], obj: Any) -> Stored:
+    """Convert an object into the form that an informer stores. It is the reverse of `Kind.unpack`."""
     if isinstance(obj, Resource):
         return obj
     if not isinstance(obj, kind.form):
@@ -205,7 +222,10 @@ def manifest_of(obj: Any) -> dict[str, Any]:
 
 
 def owner_reference(owner: Any) -> OwnerReference:
-    """A reference for a child's `owner_references`, so that the child is deleted with `owner`."""
+    """Make the owner reference that has Kubernetes delete a child together with `owner`.
+
+    It goes into the `owner_references` of the child's `ObjectMeta` or `V1ObjectMeta`.
+    """
     api_version, kind = type_of(owner)
     metadata = metadata_of(owner)
     return OwnerReference(api_version=api_version, kind=kind, name=metadata.name, uid=metadata.uid, controller=True)

@@ -1,11 +1,11 @@
-"""Making patches, and applying a merge patch."""
+"""Computing the patches that change a status, and applying a merge patch locally."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 
 def difference(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
-    """The patch from `old` to `new`. It does not touch what neither of them mentions."""
+    """The merge patch that turns `old` into `new`. It does not touch a field that neither of them has."""
     patch: dict[str, Any] = {key: None for key, was in old.items() if was is not None and new.get(key) is None}
     for key, value in new.items():
         was = old.get(key)
@@ -20,7 +20,10 @@ def difference(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]
 def conditions_patch(
     present: Sequence[Mapping[str, Any]], wanted: Sequence[Mapping[str, Any]]
 ) -> dict[str, Any] | list[dict[str, Any]]:
-    """A patch, empty if nothing changes, that sends no other condition back: `present` may lack fields."""
+    """The patch that sets the `wanted` conditions in a status, which is empty if they are set already.
+
+    The other conditions are not sent back, since our decoded copy of them may lack fields.
+    """
     by_type = {condition["type"]: condition for condition in wanted}
     if by_type and not present:
         return {"status": {"conditions": list(by_type.values())}}
@@ -35,6 +38,7 @@ def conditions_patch(
 
 
 def merged(target: Any, patch: Any) -> Any:
+    """The result of applying a JSON merge patch (RFC 7386) to `target`, which is left unchanged."""
     if not isinstance(patch, Mapping):
         return patch
     result = dict(target) if isinstance(target, Mapping) else {}

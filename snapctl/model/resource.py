@@ -1,4 +1,4 @@
-"""The base classes of typed resources."""
+"""`Model` and `Resource`, the base classes of typed objects, and the parts that all kinds share."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from snapctl.model.builtin_kinds import BUILT_IN
 
 @dataclass(frozen=True)
 class Column:
-    """A column of `kubectl get`. One with `wide` shows only under `-o wide`."""
+    """A column that `kubectl get` shows for a custom resource. One with `wide` shows only under `-o wide`."""
 
     name: str
     path: str
@@ -28,7 +28,7 @@ def cel(rule: str, message: str) -> msgspec.Meta:
 
 @dataclass(frozen=True)
 class Declaration:
-    """What a resource's class statement says about its kind."""
+    """The keywords of a resource's class statement, such as `api_version` and `plural`."""
 
     api_version: str
     kind: str
@@ -43,6 +43,7 @@ class Declaration:
 def declare(
     api_version: str, kind: str, plural: str | None = None, namespaced: bool | None = None, **rest: Any
 ) -> Declaration:
+    """Check a kind's keywords and make its `Declaration`. A built-in kind gets its plural and scope from a table."""
     known = BUILT_IN.get((api_version.rpartition("/")[0], kind))
     if known is not None:
         return Declaration(api_version, kind, known.plural, known.namespaced, **{**rest, "view": True})
@@ -55,11 +56,13 @@ def declare(
 
 
 def _secret_repr(secret: "Resource") -> str:
-    """Not even its annotations: kubectl keeps a copy of the data there."""
+    """The repr of a Secret, which shows only its name. Even its annotations may hold a copy of the data."""
     return f"{type(secret).__name__}({secret.metadata.namespace}/{secret.metadata.name}, the rest hidden)"
 
 
 class _ModelType(msgspec.StructMeta):
+    """The metaclass of models. It takes our class keywords, and makes every field keyword-only."""
+
     def __new__(cls, name: str, bases: tuple[type, ...], namespace: dict[str, Any], /, **options: Any) -> "_ModelType":
         if "rules" in options:
             namespace["__rules__"] = tuple(options.pop("rules"))
@@ -75,16 +78,22 @@ class _ModelType(msgspec.StructMeta):
 
 @dataclass_transform(kw_only_default=True, frozen_default=True, field_specifiers=(msgspec.field,))
 class Model(msgspec.Struct, metaclass=_ModelType, frozen=True, gc=False, rename="camel", repr_omit_defaults=True):
-    """A frozen part of a resource. `snake_case` fields are `camelCase` in JSON; unknown ones are ignored.
+    """The base class of a spec, a status or any other part of a resource.
 
-    The class statement takes `rules=[cel(...)]`.
+        class SiteSpec(Model):
+            host_name: str
+            replicas: Annotated[int, Meta(ge=0)] = 1
+            aliases: Sequence[str] = ()
+
+    Instances are frozen, and take keyword arguments. `snake_case` fields are `camelCase` in JSON, and unknown
+    ones are ignored. The class statement takes `rules=[cel(...)]`.
     """
 
     __rules__: ClassVar[tuple[msgspec.Meta, ...]] = ()
 
 
 class OwnerReference(Model):
-    """An object whose deletion takes this one with it."""
+    """A reference to an object's owner. Kubernetes deletes the object once all its owners are gone."""
 
     api_version: str
     kind: str
@@ -118,7 +127,7 @@ if not TYPE_CHECKING:
 
 
 class ObjectMeta(Model):
-    """An object's metadata, without its managedFields. What is unset is empty, never None, times apart."""
+    """An object's metadata, without its managedFields. An unset time is None, and any other unset field is empty."""
 
     name: str = ""
     namespace: str = ""
@@ -152,11 +161,15 @@ class Condition(Model):
 
 
 class Resource(Model):
-    """A kind of object: `class Greeting(Resource, api_version="example.com/v1", plural="greetings")`.
+    """The base class of a typed kind: a custom resource of your own, or a view of a kind that exists.
+
+        class Site(Resource, api_version="example.com/v1", plural="sites"):
+            spec: SiteSpec
+            status: SiteStatus | None = None
 
     The class statement also takes `kind` (by default the class's name), `namespaced`, `short_names`,
     `columns`, `rules`, `api_approved` (for a k8s.io group) and `view` (the CRD is someone else's).
-    A class may declare only the fields that it needs; with none, only metadata is fetched.
+    A view declares only the fields that it needs; with none, only metadata is fetched.
     """
 
     __declaration__: ClassVar[Declaration]

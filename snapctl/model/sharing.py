@@ -22,7 +22,10 @@ _shared = _pool.setdefault
 
 @cache
 def sharer(cls: type) -> _Share:
-    """A function that does this, in place, to a freshly decoded `cls`."""
+    """Make a function that swaps the repeated parts of a freshly decoded `cls` for shared ones, in place.
+
+    Use it only on objects for the cache: a change to a shared list would show in every object that has it.
+    """
     share = _for_type(types.type_info(cls), "", ())
 
     def bounded(obj: Any) -> None:
@@ -47,6 +50,7 @@ def _strings(items: list[str]) -> list[str]:
 
 
 def _for_type(of: types.Type, name: str, parents: tuple[type, ...]) -> _Share | None:
+    """The function that shares the parts of a field of this type and name, or None if it has none to share."""
     match of:
         case types.Metadata():
             return _for_type(of.type, name, parents)

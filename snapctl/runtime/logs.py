@@ -1,4 +1,4 @@
-"""structlog, set up for a console or for a collector."""
+"""Setting up structlog, for a console or for a log collector, and keeping secrets out of tracebacks."""
 
 import logging
 import re
@@ -47,16 +47,17 @@ def configure_logging(format: Literal["text", "json"] = "text", verbosity: int =
 
 
 def traceback_of(error: BaseException) -> str:
-    """As text, because structlog's default renderer would print local variables."""
+    """An exception's traceback as text to log. structlog's default renderer would print local variables."""
     return without_inputs("".join(format_exception(error)))
 
 
 def without_inputs(text: str) -> str:
-    """An official model that rejects a value quotes it, even a Secret's."""
+    """The text without the values that pydantic's errors quote, which may be a Secret's."""
     return _INPUT.sub("input_value=(hidden)", text)
 
 
 def _escape_control_characters(logger: WrappedLogger, method: str, event: EventDict) -> EventDict:
+    """A structlog processor that makes each text of an entry `printable`."""
     for name, value in event.items():
         if isinstance(value, str) and name == "exception":  # indented, so that no line of it passes for a log line
             event[name] = textwrap.indent("\n".join(map(printable, value.split("\n"))), "  ")

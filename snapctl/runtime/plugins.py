@@ -1,4 +1,4 @@
-"""Controllers that `snapctl run --controllers=NAME` finds in the `snapctl.controllers` entry points."""
+"""Plugins: controllers that `snapctl run --controllers=NAME` finds in the `snapctl.controllers` entry points."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -15,7 +15,7 @@ _log = structlog.get_logger()
 
 @dataclass(frozen=True)
 class Flag:
-    """A flag of `snapctl run`, named without dashes. It has the type of its default."""
+    """A flag that a plugin adds to `snapctl run`, named without leading dashes. It has the type of its default."""
 
     name: str
     default: str | bool | int
@@ -24,9 +24,16 @@ class Flag:
 
 @dataclass(frozen=True)
 class Plugin:
-    """`build` gets the value of each flag by its name, and returns controllers.
+    """A set of controllers with command-line flags of their own, which `snapctl run` can run by name.
 
-    A `default` plugin runs when nothing is named. `lease` is the Lease that it wants by default.
+        def build(flags):
+            return [Controller(V1Pod, auditor(flags["audit-label"]), name="audit")]
+
+        plugin = Plugin(build, flags=[Flag("audit-label", "team", "The label that every pod must have.")])
+
+    Name it as MODULE:ATTR, or list it in the entry-point group `snapctl.controllers`. `build` gets the value of
+    each flag by its name. An installed plugin that is `default` runs when nothing is named, and its `lease` is
+    the name of the Lease that it elects a leader on by default.
     """
 
     build: Callable[[Mapping[str, Any]], Sequence["Controller[Any]"]]
@@ -36,7 +43,7 @@ class Plugin:
     lease: str | None = None
 
     def controllers(self, flags: Mapping[str, Any] | None = None) -> list["Controller[Any]"]:
-        """Its controllers, with the default for each flag that is not given."""
+        """Build the plugin's controllers, with the default for each flag that is not given."""
         return list(self.build({**{flag.name: flag.default for flag in self.flags}, **(flags or {})}))
 
 

@@ -46,10 +46,15 @@ class _ExitedError(SnapctlError):
 
 
 class ControlPlane:
-    """`with ControlPlane() as plane:` starts it, and removes every trace on exit. Its methods block.
+    """A real, temporary Kubernetes control plane on loopback: etcd, kube-apiserver and kube-controller-manager.
 
-    There is no scheduler or kubelet, so pods never run. Garbage collection, namespace deletion and the
-    binding of volumes work. The user's own kubeconfig is never read.
+        with ControlPlane() as plane:
+            async with snapctl.connect(plane.kubeconfig) as client:
+                await client.list(V1Namespace)
+
+    Its methods block, and it removes its processes and files on exit. There is no scheduler or kubelet, so pods
+    never run. Garbage collection, namespace deletion and the binding of volumes work. The user's own kubeconfig
+    is never read.
     """
 
     def __init__(self, *, api_server_flags: Sequence[str] = ()) -> None:
@@ -75,7 +80,7 @@ class ControlPlane:
 
     @property
     def ca_key_file(self) -> Path:
-        """That CA's key."""
+        """The private key of the CA in `ca_file`, for signing client certificates."""
         return self._folder / "ca.key"
 
     def __enter__(self) -> Self:
@@ -104,7 +109,7 @@ class ControlPlane:
         shutil.rmtree(self._folder, ignore_errors=True)
 
     def write_kubeconfig(self, *, url: str | None = None, token: str | None = None, namespace: str = "default") -> Path:
-        """A new kubeconfig: for another address (a relay's), another user or another namespace."""
+        """Write a kubeconfig for another address (a relay's), user or namespace, and return its path."""
         path = self._folder / f"kubeconfig-{secrets.token_hex(4)}"
         cluster = {"server": url or self.url, "certificate-authority": str(self.ca_file)}
         config = {

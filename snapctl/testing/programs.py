@@ -21,10 +21,10 @@ _PACKAGES = {
 
 
 def find_program(name: str, package: str | None = None) -> Path:
-    """A program from $KUBEBUILDER_ASSETS or PATH, else from conda-forge, kept in the user's cache.
+    """Return the path of a program from $KUBEBUILDER_ASSETS or PATH, or else fetch it from conda-forge.
 
-    etcd, kube-apiserver, kube-controller-manager and kubectl are known. For any other, name its
-    `package`, such as `"prometheus==2.34.0"`.
+    A fetched one is kept in the user's cache. etcd, kube-apiserver, kube-controller-manager and kubectl are
+    known. For any other, name its `package`, such as `"prometheus==2.34.0"`.
     """
     assets = os.environ.get("KUBEBUILDER_ASSETS")
     if found := (assets and shutil.which(name, path=assets)) or shutil.which(name):
@@ -52,6 +52,7 @@ def find_program(name: str, package: str | None = None) -> Path:
 
 
 def _run_to_end(package: str, prefix: Path, downloads: Path) -> None:
+    """Install a package and block until it is done, whether or not an event loop runs in this thread."""
     try:
         asyncio.get_running_loop()
     except RuntimeError:

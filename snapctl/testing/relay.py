@@ -39,6 +39,8 @@ Match = Callable[[RelayedRequest], bool]
 
 @dataclass
 class _Fault:
+    """A fault to inject: what to do, to which requests, and how many more times."""
+
     action: str
     when: Match | None
     times: float
@@ -47,7 +49,10 @@ class _Fault:
 
 
 class Relay:
-    """`async with Relay(plane) as relay:`, then connect with `relay.kubeconfig`.
+    """A proxy in front of the API server, which records each request in `requests` and injects faults.
+
+        async with Relay(plane) as relay, snapctl.connect(relay.kubeconfig) as client:
+            relay.fail(500, when=lambda request: request.is_write, times=1)
 
     A fault hits the requests that `when` picks (by default all), `times` times (by default until `heal`).
     """
@@ -71,7 +76,7 @@ class Relay:
         return self._kubeconfig
 
     def delay(self, seconds: float, *, when: Match | None = None, times: int | None = None) -> None:
-        """Hold requests back. A watch is not held; what it delivers is, also if it is open already."""
+        """Delay requests by `seconds`. For a watch, even one that is open already, its events are delayed instead."""
         self._add("delay", when, times, seconds=seconds)
 
     def fail(
@@ -91,7 +96,7 @@ class Relay:
             connection.cancel()
 
     def silence(self) -> None:
-        """Leave the open connections open, but pass nothing on them ever again. New ones work."""
+        """Make the open connections hang: they stay open, but pass nothing ever again. New ones work."""
         self._silenced |= self._connections
 
     def heal(self) -> None:
@@ -118,6 +123,7 @@ class Relay:
         self._faults.append(_Fault(action, when, float("inf") if times is None else times, seconds, answer))
 
     def _hit(self, action: str, request: RelayedRequest) -> _Fault | None:
+        """Use up one turn of the first fault of this action that applies to the request, and return it."""
         for fault in self._faults:
             if fault.action == action and fault.times > 0 and (fault.when is None or fault.when(request)):
                 fault.times -= 1
@@ -137,7 +143,7 @@ class Relay:
             connection.cancel()
 
     async def _relay(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        """Requests are parsed one by one; answers are passed back as bytes, for the latest request."""
+        """Serve one connection. Requests are parsed one by one; answers are passed back as bytes."""
         connection = asyncio.current_task()
         answers = asyncio.Queue[tuple[float, bytes]]()
         request: RelayedRequest | None = None
@@ -210,6 +216,7 @@ def _parse(head: bytes, body: bytes) -> RelayedRequest:
 
 
 def _refusal(code: int, retry_after: int | None) -> bytes:
+    """The bytes of an HTTP error answer with a Status body."""
     status = {"kind": "Status", "apiVersion": "v1", "code": code, "message": f"the relay answered {code}"}
     body = json.dumps(status).encode()
     retry = "" if retry_after is None else f"Retry-After: {retry_after}\r\n"

@@ -1,4 +1,4 @@
-"""Where a cluster is, how to reach it and who we are to it. What may hold a secret stays out of reprs."""
+"""The settings for reaching a cluster and logging in to it. What may hold a secret stays out of reprs."""
 
 import codecs
 import ipaddress
@@ -17,6 +17,8 @@ Pem = bytes | Path
 
 @dataclass(frozen=True)
 class ExecPlugin:
+    """A kubeconfig's `exec` entry: a program that prints credentials."""
+
     command: str
     api_version: str
     args: tuple[str, ...] = field(default=(), repr=False)
@@ -28,7 +30,7 @@ class ExecPlugin:
 
 @dataclass(frozen=True)
 class OidcProvider:
-    """The tokens are not here: they live in the kubeconfig, where kubectl renews them too."""
+    """A kubeconfig's `oidc` auth-provider. Its tokens stay in the file, because kubectl renews them there too."""
 
     kubeconfig: Path
     user: str
@@ -41,6 +43,8 @@ class OidcProvider:
 
 @dataclass(frozen=True)
 class User:
+    """A kubeconfig's user: its credentials or their provider, and whom it impersonates."""
+
     origin: str = "the user"  # how an error names this entry
     token: str = field(default="", repr=False)
     token_file: Path | None = None
@@ -53,6 +57,8 @@ class User:
 
 @dataclass(frozen=True)
 class Config:
+    """All that is needed to connect to one cluster: its address, its TLS settings and the user."""
+
     server: str
     namespace: str = "default"
     tls_server_name: str | None = None
@@ -66,7 +72,7 @@ class Config:
 
 @dataclass(frozen=True)
 class Issued:
-    """What an exec plugin or an OIDC issuer handed out."""
+    """The credentials that an exec plugin or an OIDC issuer handed out, and when they expire."""
 
     token: str = field(default="", repr=False)
     certificate: bytes | None = field(default=None, repr=False)
@@ -100,7 +106,7 @@ def _decode(data: bytes) -> str:
 
 
 def split_url(url: str, schemes: tuple[str, ...]) -> SplitResult | None:
-    """None unless `url` has one of the schemes, a host and a usable port."""
+    """The parts of a URL, or None unless it has one of the schemes, a host and a usable port."""
     if not url.isprintable() or " " in url:
         return None
     try:
@@ -112,6 +118,7 @@ def split_url(url: str, schemes: tuple[str, ...]) -> SplitResult | None:
 
 
 def parse_proxy(url: str, what: str) -> str:
+    """Check a proxy's URL, and return it in normal form. `what` names the setting in the error."""
     parts = split_url(url.strip(), ("http", "https", "socks5", "socks5h"))
     if parts is None:
         raise ConfigError(f"{what} is not a proxy's URL; write it as http://, https:// or socks5://host:port")
@@ -121,7 +128,10 @@ def parse_proxy(url: str, what: str) -> str:
 
 
 def proxy_from_environment(url: str, environ: Mapping[str, str]) -> str | None:
-    """Choose as Go does. The standard library knows no CIDRs and would send loopback through the proxy."""
+    """The proxy for `url` from $HTTPS_PROXY, $HTTP_PROXY and $NO_PROXY by Go's rules, or None.
+
+    The standard library's rules know no CIDRs, and would send loopback through the proxy.
+    """
     target = urlsplit(url)
     variable = f"{target.scheme.upper()}_PROXY"
     proxy = environ.get(variable) or environ.get(variable.lower())
@@ -147,6 +157,7 @@ def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
 
 
 def _exempts(rule: str, host: str, port: int) -> bool:
+    """Whether one entry of $NO_PROXY matches a host and port."""
     if rule == "*":
         return True
     address = _address(host)

@@ -25,14 +25,17 @@ log = structlog.get_logger(__name__)
 
 @dataclass(frozen=True, eq=False)
 class Auth:
+    """The headers and the TLS context that authenticate a request."""
+
     headers: tuple[tuple[str, str], ...] = field(repr=False)
     ssl: ssl_module.SSLContext | None
 
 
 class Credentials:
-    """Hands out the same `Auth` until something in it changes, and the same TLS context likewise.
+    """Provides the current `Auth` for a user, reading files again and renewing tokens as they expire.
 
-    Times are on the wall clock: expiries are given on it, and it keeps running while a laptop sleeps.
+    It returns the same `Auth`, and the same TLS context, until something in them changes. Times are on the
+    wall clock: expiries are given on it, and it keeps running while a laptop sleeps.
     """
 
     def __init__(self, config: Config) -> None:
@@ -53,6 +56,7 @@ class Credentials:
             self._auth, self._due = Auth(config.user.impersonation, None), math.inf
 
     async def current(self) -> Auth:
+        """The `Auth` to use now. It waits for a renewal only if the old credentials are no longer usable."""
         if time() < self._due and self._auth is not None:
             return self._auth
         if self._issue and self._renewal is None and time() >= self._renew_at:
@@ -84,6 +88,7 @@ class Credentials:
             self._renewal = None
 
     def _issuer(self) -> Callable[[], Awaitable[Issued]] | None:
+        """The function that fetches new credentials, or None if the user's are static."""
         user = self._config.user
         match user.provider:
             case ExecPlugin() as plugin:
@@ -109,7 +114,7 @@ class Credentials:
             self._due = -math.inf
 
     def _schedule(self, issued: Issued) -> None:
-        """Renew a little early, in the background, so that no request arrives with an expired token."""
+        """Set the time of the next renewal: a little early, so that no request arrives with an expired token."""
         now = time()
         head_start = min(MAX_HEAD_START, (issued.expires - now) / 4)
         if issued == self._issued:  # the plugin has its own cache: asking early gains nothing
@@ -120,6 +125,7 @@ class Credentials:
             self._ignore_rejections_until = now + RETRY_INTERVAL
 
     def _reload(self) -> Auth:
+        """Read the token and certificate files again, and keep the earlier credentials if that fails."""
         interval = FILE_INTERVAL
         try:
             auth = self._assemble(self._issued)
@@ -135,6 +141,7 @@ class Credentials:
         return auth
 
     def _assemble(self, issued: Issued) -> Auth:
+        """Build the `Auth` from the user's files and from `issued`. An unchanged one is kept."""
         headers = self._authorization(issued) + self._config.user.impersonation
         context = self._tls_context(issued)
         if self._auth is None or (headers, context) != (self._auth.headers, self._auth.ssl):

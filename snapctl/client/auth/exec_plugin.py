@@ -38,6 +38,8 @@ class _PluginError(Exception):
 
 
 class _Output(asyncio.SubprocessProtocol):
+    """Collects a plugin's standard output, up to a limit, and notes when it ends."""
+
     def __init__(self) -> None:
         self.data = bytearray()
         self.complete = asyncio.Event()
@@ -57,6 +59,7 @@ class _Output(asyncio.SubprocessProtocol):
 
 
 async def run_plugin(plugin: ExecPlugin, ca: bytes | None, origin: str) -> Issued:
+    """Run an exec plugin, and return the credentials that it prints. Raises `ConfigError`."""
     try:
         return _parse(await _run(plugin, ca), plugin.api_version)
     except _PluginError as error:
@@ -65,6 +68,7 @@ async def run_plugin(plugin: ExecPlugin, ca: bytes | None, origin: str) -> Issue
 
 
 def _exec_info(plugin: ExecPlugin, ca: bytes | None, interactive: bool) -> str:
+    """The value of $KUBERNETES_EXEC_INFO, which tells a plugin about the cluster and the terminal."""
     spec: dict[str, object] = {"interactive": interactive}
     if plugin.cluster_info is not None:
         authority = {"certificate-authority-data": base64.b64encode(ca).decode()} if ca else {}

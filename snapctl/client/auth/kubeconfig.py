@@ -138,6 +138,7 @@ class _Entry:
             raise self.error(f"{name} is a placeholder; save the file again with `kubectl config view --raw`")
 
     def pem(self, name: str, file: str, data: str) -> Pem | None:
+        """A certificate or key that is given either as a file or as base64 data, or None."""
         if file and data:
             raise self.error(f"both {name} and {name}-data are set; remove one")
         self.refuse_placeholder(f"{name}-data", data)
@@ -149,7 +150,7 @@ class _Entry:
 
 
 def load_config(kubeconfig: str | os.PathLike[str] | None = None, context: str | None = None) -> Config:
-    """Use `kubeconfig`, else the $KUBECONFIG list, else the pod's service account, else ~/.kube/config."""
+    """Load the settings of `kubeconfig`, else of $KUBECONFIG, the pod's service account or ~/.kube/config."""
     if kubeconfig:
         return _resolve([_absolute(kubeconfig)], context)
     if listed := [_absolute(name) for name in os.environ.get("KUBECONFIG", "").split(os.pathsep) if name]:
@@ -206,7 +207,7 @@ def _in_cluster() -> Config:
 
 
 class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
-    """Leaves as text what only PyYAML would not: dates, `=` and 12:30."""
+    """A YAML loader that reads dates, `=` and 12:30 as text, as kubectl does and PyYAML would not."""
 
     def resolve(self, kind: type[yaml.Node], value: str | None, implicit: object) -> str:
         tag: str = super().resolve(kind, value, implicit)
@@ -216,7 +217,7 @@ class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[mi
 
 
 def _is_oversized(text: str) -> bool:
-    """Measure the first document with its aliases expanded, before anything is built from it."""
+    """Whether the first YAML document is too large or too deep with its aliases expanded. Nothing is built."""
     total = 0
     anchors: dict[str | None, int] = {}
     unclosed: list[tuple[str | None, int]] = []
@@ -265,6 +266,7 @@ _TYPE_FIXES = {
 
 
 def _convert(value: object, shape: type[T], origin: str) -> T:
+    """Convert a part of a kubeconfig into `shape`, or raise a `ConfigError` that names the field and the fix."""
     try:
         return msgspec.convert(value, shape)
     except msgspec.ValidationError as error:
@@ -286,7 +288,7 @@ def _entries(path: Path, document: _Document) -> Iterator[_Entry]:
 
 
 def _merge(paths: Sequence[Path]) -> tuple[str, dict[tuple[str, str], _Entry]]:
-    """The first current-context wins, and so does the first definition of a name, whole."""
+    """Merge kubeconfigs into a current-context and entries by kind and name. The first of each wins, whole."""
     current = ""
     entries: dict[tuple[str, str], _Entry] = {}
     for path in paths:
@@ -301,6 +303,7 @@ def _merge(paths: Sequence[Path]) -> tuple[str, dict[tuple[str, str], _Entry]]:
 
 
 def _resolve(paths: Sequence[Path], context_name: str | None) -> Config:
+    """The `Config` of one context of the merged kubeconfigs, by default the current one."""
     current, entries = _merge(paths)
 
     def known(kind: str) -> str:
@@ -422,6 +425,7 @@ def _exec_plugin(entry: _Entry, plugin: _Exec, cluster: _Cluster) -> ExecPlugin:
 
 
 def _cluster_info(cluster: _Cluster) -> dict[str, object]:
+    """What an exec plugin with `provideClusterInfo` is told about the cluster."""
     extensions = {item.name: item.extension for item in cluster.extensions}
     optional = {
         "tls-server-name": cluster.tls_server_name,

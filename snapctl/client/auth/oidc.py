@@ -43,6 +43,8 @@ class _Grant(msgspec.Struct):
 
 
 class OidcSession:
+    """One user's OIDC tokens, which it refreshes at the issuer and keeps in step with the kubeconfig."""
+
     def __init__(self, provider: OidcProvider, origin: str) -> None:
         self._provider = provider
         self._origin = origin
@@ -65,6 +67,7 @@ class OidcSession:
         return Issued(token=self._id_token, expires=_expiry(self._id_token))
 
     async def _refresh(self) -> _Grant:
+        """Trade the refresh token for new tokens at the issuer."""
         provider = self._provider
         ca = read_pem(provider.ca, f"the issuer's certificate authority of {self._origin} at")
         context = client_context(ca, f"{self._origin} (oidc)")
@@ -108,7 +111,7 @@ class OidcSession:
         return [({"Authorization": f"Basic {basic}"}, {}), ({}, in_form)]
 
     def _store(self) -> None:
-        """Many issuers accept a refresh token once, so not saving the new one would log kubectl out."""
+        """Save the new tokens in the kubeconfig. Many issuers accept a refresh token once, so kubectl needs them."""
         path = self._provider.kubeconfig
         lock = Path(f"{path}.lock")  # kubectl's own
         try:
@@ -126,14 +129,14 @@ class OidcSession:
 
 
 def _expiry(id_token: str) -> float:
-    """Only the server verifies the token. One that we cannot read counts as expired."""
+    """When an ID token expires, read without verifying it. One that we cannot read counts as expired."""
     with suppress(ValueError, IndexError):
         return msgspec.json.decode(base64.urlsafe_b64decode(id_token.split(".")[1] + "=="), type=_Claims).exp
     return 0.0
 
 
 def _replace_value(text: str, key: str, old: str, new: str) -> str:
-    """Edit in place, so that comments and layout survive."""
+    """Replace one value in a kubeconfig's text, so that its comments and layout survive."""
     if not old:
         return text
     pattern = rf"""({key}["']?\s*:\s*)(?:[>|]-?\s+)?(["']?){re.escape(old)}\2(?=[\s,}}]|$)"""
@@ -141,6 +144,7 @@ def _replace_value(text: str, key: str, old: str, new: str) -> str:
 
 
 def _replace_file(path: Path, text: str) -> None:
+    """Replace a file's content atomically, keeping its mode and owner."""
     status = path.stat()
     descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f"{path.name}.")
     try:

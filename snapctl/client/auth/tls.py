@@ -1,4 +1,4 @@
-"""TLS contexts that accept and refuse what Go's do."""
+"""Building TLS contexts that accept and refuse the same certificates as Go, and so kubectl."""
 
 import os
 import re
@@ -16,7 +16,7 @@ _CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----[\sA-Za-z0-9+/=]+-----EN
 
 
 class _Context(ssl.SSLContext):
-    """Carries tls-server-name itself, because the SOCKS connector drops a request's `server_hostname`."""
+    """A TLS context that applies tls-server-name itself, since the SOCKS connector drops `server_hostname`."""
 
     server_name: str | None = None
 
@@ -32,13 +32,14 @@ class _Context(ssl.SSLContext):
 
 
 def read_pem(source: Pem | None, what: str) -> bytes | None:
+    """The PEM data that is given inline, or in a file. `what` names it in errors."""
     return read_text(source, what).encode() if isinstance(source, Path) else source
 
 
 def client_context(
     ca: bytes | None, origin: str, *, insecure: bool = False, server_name: str | None = None
 ) -> ssl.SSLContext:
-    """Trust `ca` alone, or the system's authorities if there is none."""
+    """Make a TLS context that trusts `ca` alone, or the system's authorities if there is none."""
     # Not create_default_context: from Python 3.13 it refuses the many CAs without key identifiers.
     context = _Context(ssl.PROTOCOL_TLS_CLIENT)
     context.server_name = server_name
@@ -60,6 +61,7 @@ def client_context(
 
 
 def present_certificate(context: ssl.SSLContext, certificate: bytes, key: bytes, origin: str) -> None:
+    """Load a client certificate and its key into a TLS context. Raises `ConfigError`."""
     try:
         with _private_file(_certificates(certificate)) as chain_path, _private_file(key) as key_path:
             # Without a password, OpenSSL would stop the whole process to ask for one on the terminal.
@@ -77,13 +79,13 @@ def present_certificate(context: ssl.SSLContext, certificate: bytes, key: bytes,
 
 
 def _certificates(pem: bytes) -> bytes:
-    """Bundles carry comments, and `cadata` takes nothing but ASCII."""
+    """The certificates of a PEM bundle without its comments, since `ssl` takes nothing but ASCII."""
     return b"".join(block + b"\n" for block in _CERTIFICATE.findall(pem))
 
 
 @contextmanager
 def _private_file(content: bytes) -> Iterator[str]:
-    """`ssl` loads keys only by path. On Linux that path can lead to memory."""
+    """Yield the path of a temporary file that only we can read, in memory on Linux. `ssl` loads keys by path."""
     if sys.platform == "linux" and hasattr(os, "memfd_create") and os.path.isdir("/proc/self/fd"):
         with open(os.memfd_create("pem"), "wb") as file:
             file.write(content)

@@ -39,7 +39,10 @@ class _Status(msgspec.Struct):
 
 
 def api_error(action: str, code: int, body: bytes, *, secret: bool = False) -> ApiError:
-    """`action` reads like "list volumesnapshots". With `secret`, text that may quote the object is withheld."""
+    """Make the `ApiError` for an HTTP status and its body. `action` reads like "list volumesnapshots".
+
+    With `secret`, any of the server's text that may quote the object is withheld.
+    """
     status = _status(body)
     reason = status.reason
     details = status.details or _Details()
@@ -79,6 +82,7 @@ def api_error(action: str, code: int, body: bytes, *, secret: bool = False) -> A
 
 
 def _status(body: bytes) -> _Status:
+    """The Status in an error's body, or an empty one if the body is something else, such as a proxy's page."""
     try:
         status = msgspec.json.decode(body, type=_Status)
     except (ValueError, msgspec.DecodeError, RecursionError):

@@ -1,4 +1,7 @@
-"""Decoding lists and watch lines: all at once where that works, else item by item."""
+"""Decoding the server's answers: objects, lists and watch lines.
+
+A list is decoded in one step. If that fails, it is decoded item by item, so one bad object spoils no other.
+"""
 
 import re
 import secrets
@@ -151,6 +154,7 @@ def _read_line(kind: Kind[Any], line: _Bytes, decode_item: _Decode) -> Event:
 
 
 def _at_any_depth(read: Callable[[Kind[Any], _Bytes, _Decode], T], kind: Kind[Any], data: _Bytes) -> T:
+    """Call `read` on JSON and, if that is nested too deeply for Python, on a copy without the deepest parts."""
     try:
         return read(kind, data, decode)
     except RecursionError:
@@ -158,6 +162,7 @@ def _at_any_depth(read: Callable[[Kind[Any], _Bytes, _Decode], T], kind: Kind[An
 
 
 def _decode_pruned(kind: Kind[Any], raw: msgspec.Raw) -> Stored:
+    """Decode an object from `_pruned` JSON. It is `Unreadable` if a part of it was cut off."""
     stored = decode(kind, raw)
     return Unreadable(stored.metadata, TOO_DEEP) if _CUT in bytes(raw) else stored
 

@@ -1,4 +1,4 @@
-"""client-go's `rest_client_*` metrics."""
+"""The metrics of API requests, under client-go's `rest_client_*` names."""
 
 from functools import cache
 
@@ -9,6 +9,8 @@ _BYTES = (64, 256, 512, *(1024 * 4**power for power in range(8)))
 
 
 class RestMetrics:
+    """The counters and histograms that a `Transport` updates. With no registry, they are not exported."""
+
     def __init__(self, registry: CollectorRegistry | None) -> None:
         def counter(name: str, text: str, *labels: str) -> Counter:
             return Counter(f"rest_client_{name}", text, labels, registry=registry)

@@ -1,4 +1,4 @@
-"""Reading the body of a watch: cheaply while it is busy, and not for ever once it is silent."""
+"""Reading the body of a watch, with few wake-ups while it is busy and a deadline for when it is silent."""
 
 import asyncio
 import math
@@ -16,7 +16,10 @@ _LARGE_CHUNK = 2**15
 
 
 class BodyReader:
-    """aiohttp's own read timeout would set a timer for each event; this sets one for each deadline."""
+    """Reads a streaming response in chunks, and fails it if it is silent for `deadline` seconds.
+
+    aiohttp's own read timeout would set a timer for each event; this sets one for each deadline.
+    """
 
     def __init__(self, response: aiohttp.ClientResponse, deadline: float) -> None:
         self._response = response
@@ -24,7 +27,7 @@ class BodyReader:
         self._waiting_since: float | None = None
 
     async def chunks(self) -> AsyncGenerator[bytes, None]:
-        """An empty chunk, then the body. Raises TimeoutError after `deadline` seconds of silence."""
+        """Yield an empty chunk, then the body. Raises TimeoutError after `deadline` seconds of silence."""
         self._check_silence()
         try:
             chunk, waited = b"", math.inf
@@ -47,7 +50,10 @@ class BodyReader:
             self._response.content.set_exception(TimeoutError())
 
     async def _let_gather(self) -> None:
-        """Linux wakes a reader only once a socket holds its low-water mark, or when that mark is lowered."""
+        """Wait a moment, so that several events collect in the socket and are read together.
+
+        Linux wakes a reader only once a socket holds its low-water mark, so that mark is raised meanwhile.
+        """
         transport = self._response.connection.transport if self._response.connection else None
         if sys.platform != "linux" or transport is None or (own := transport.get_extra_info("socket")) is None:
             return

@@ -37,7 +37,7 @@ _NETWORK_ERRORS = (aiohttp.ClientError, OSError)
 _SECRETS = re.compile(r"/api/v1(/namespaces/[^/]+)?/secrets\b")
 
 Fence = Callable[[], None]
-"""Raises if a write must not be sent, because this replica may no longer be the leader."""
+"""A check before each write, which raises if this replica may no longer be the leader."""
 
 # aiohttp hands the connector nothing of ours, so a request's fence reaches it through the task's context.
 _current_fence = ContextVar[Fence | None]("fence", default=None)
@@ -47,6 +47,8 @@ _log = structlog.get_logger()
 
 @dataclass(slots=True)
 class Request:
+    """One HTTP request to the API server. `action` describes it in errors, as in "get Pod shop/web"."""
+
     method: str
     path: str
     action: str
@@ -59,13 +61,15 @@ class Request:
 
 @dataclass(slots=True, eq=False)
 class _Pool:
+    """An aiohttp session, with the TLS context that it was opened with and the number of requests that use it."""
+
     session: aiohttp.ClientSession
     tls: object
     users: int = 0
 
 
 async def _send_once(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
-    """After these two errors aiohttp would send even a PUT or a DELETE again, unasked."""
+    """An aiohttp middleware that stops it from resending a request, even a write, when the connection breaks."""
     try:
         return await send(request)
     except aiohttp.ClientConnectorError:
@@ -75,6 +79,8 @@ async def _send_once(request: aiohttp.ClientRequest, send: aiohttp.ClientHandler
 
 
 class _TimedResolver(aiohttp.ThreadedResolver):
+    """A DNS resolver that records how long each look-up takes."""
+
     def __init__(self, metrics: RestMetrics) -> None:
         super().__init__()
         self._metrics = metrics
@@ -87,7 +93,7 @@ class _TimedResolver(aiohttp.ThreadedResolver):
 
 
 class _FencedConnector(aiohttp.TCPConnector):
-    """Asks the fence at the last moment before a write leaves, after every wait."""
+    """A connector that calls a write's fence once it has a connection, so that no wait follows the check."""
 
     async def connect(self, req: aiohttp.ClientRequest, *args: Any, **kwargs: Any) -> Connection:
         connection = await super().connect(req, *args, **kwargs)
@@ -101,7 +107,10 @@ class _FencedConnector(aiohttp.TCPConnector):
 
 
 class Transport:
-    """One pool of connections. If any is silent for `deadline` seconds, none of them is used again."""
+    """Sends requests to the API server over a pool of connections, with credentials, retries and deadlines.
+
+    If any connection is silent for `deadline` seconds, the whole pool is replaced.
+    """
 
     def __init__(
         self,
@@ -128,7 +137,7 @@ class Transport:
         self._read_timeout = aiohttp.ClientTimeout(connect=min(deadline, 10), sock_read=deadline)
 
     async def send(self, request: Request) -> bytes:
-        """The body of a successful answer."""
+        """Send a request, and return the body of the answer. Raises `ApiError` or `UnreachableError`."""
         if self.limiter is not None:
             delay = self.limiter.when(None)
             self._metrics.throttled.labels(request.method, self._host).observe(delay)
@@ -142,7 +151,7 @@ class Transport:
         return body
 
     async def stream(self, request: Request) -> AsyncGenerator[bytes, None]:
-        """An empty chunk once the server has answered, then the body as it arrives."""
+        """Send a request, and yield an empty chunk once the server has answered, then the body as it arrives."""
         pool, response, _ = await self._exchange(request, stream=True)
         try:
             async with aclosing(BodyReader(response, self.deadline).chunks()) as chunks:
@@ -166,7 +175,7 @@ class Transport:
             await self._pools.pop().session.close()
 
     async def _exchange(self, request: Request, *, stream: bool) -> tuple[_Pool, aiohttp.ClientResponse, bytes]:
-        """The caller of a stream must leave the pool when the stream ends."""
+        """Send a request until it succeeds or may not be retried. For a stream, the caller must `_leave` the pool."""
         give_up_at = time.monotonic() + self.deadline
         auth = await self.credentials.current()
         renewed = False
@@ -201,6 +210,7 @@ class Transport:
             auth = await self.credentials.current()
 
     async def _attempt(self, request: Request, auth: Auth, stream: bool) -> tuple[_Pool, aiohttp.ClientResponse, bytes]:
+        """Send a request once, within the deadline."""
         pool = await self._enter(auth)
         streaming = False
         try:
@@ -247,6 +257,7 @@ class Transport:
         return (*_NETWORK_ERRORS, ProxyConnectionError, ProxyError, ProxyTimeoutError)
 
     async def _enter(self, auth: Auth) -> _Pool:
+        """Return the current pool, opening one if need be, and count the caller among its users."""
         while (old := self._pool) is not None and old.tls is not auth.ssl:
             self._retire(old)  # its connections hold the old certificate
             await self._close_if_unused(old)
@@ -268,12 +279,13 @@ class Transport:
         return self._pool
 
     async def _leave(self, pool: _Pool) -> None:
+        """Stop counting the caller among a pool's users, and close a retired pool after its last one."""
         pool.users -= 1
         if pool is not self._pool:
             await self._close_if_unused(pool)
 
     def _retire(self, pool: _Pool) -> None:
-        """Later requests get new connections. Those under way keep their own deadlines: a cut write has no outcome."""
+        """Stop using a pool for new requests. Those under way go on, since a cut write's outcome is unknown."""
         if pool is self._pool:
             self._pool = None
 
@@ -294,6 +306,7 @@ class Transport:
         return connector
 
     def _unreachable(self, error: Exception) -> UnreachableError:
+        """The error for a network failure, with its likely fix."""
         fix = "check that it is running, and the server address in the kubeconfig"
         if isinstance(error, TimeoutError):
             cause = "no answer in time"
@@ -311,6 +324,7 @@ class Transport:
         return UnreachableError(f"cannot reach the API server at {self._host}: {cause}; {fix}")
 
     def _pass_on_warnings(self, response: aiohttp.ClientResponse, request: Request) -> None:
+        """Log the Warning headers of an answer, each at most once an hour."""
         for header in response.headers.getall("Warning"):
             if header not in self._warned:
                 self._warned[header] = True
@@ -319,7 +333,10 @@ class Transport:
 
 
 def _retry_after(request: Request, response: aiohttp.ClientResponse) -> float:
-    """Infinite unless the server asks for a retry. Only 429 and 503 say that a write was not carried out."""
+    """The seconds to wait before a retry, or infinity if the server asks for none or it would be unsafe.
+
+    Only 429 and 503 say that a write was not carried out.
+    """
     seconds = response.headers.get("Retry-After", "")
     safe = response.status in (429, 503) or (response.status >= 500 and request.method == "GET")
     return float(seconds) if safe and seconds.isascii() and seconds.isdecimal() else float("inf")
