@@ -84,7 +84,7 @@ def _election(selection: Selection, options: dict[str, Any]) -> "snapctl.LeaderE
     given = {name: value for name in settings if (value := options[f"leader_election_{name}"]) not in (None, "")}
     name = options["leader_election_id"] or selection.lease
     if also := [other for other in dict.fromkeys(options["leader_election_also"]) if other not in ("", name)]:
-        return snapctl.LeaderElection(name, also=also, **given)  # type: ignore[call-arg]
+        return snapctl.LeaderElection(name, also=also, **given)
     return snapctl.LeaderElection(name, **given)
 
 

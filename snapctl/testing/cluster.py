@@ -207,8 +207,7 @@ class Cluster:
         async def served() -> bool:
             with suppress(MissingKindError):
                 await self.client.request("GET", f"{path}/{spec['names']['plural']}", params={"limit": "1"})
-                resources = (await self.client.request("GET", path))["resources"]
-                return any(resource["name"] == spec["names"]["plural"] for resource in resources)
+                return any(kind.plural == spec["names"]["plural"] for kind in await self.client.discover(spec["group"]))
             return False
 
         await self.eventually(served)

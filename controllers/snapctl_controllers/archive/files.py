@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from snapctl import Model
+from snapctl import Model, from_json, to_json
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotClass, VolumeSnapshotContent
 from snapctl_controllers.api.backups import STORK_VERSION, ApplicationBackup
 from snapctl_controllers.api.keys import CHECKSUMS
@@ -71,13 +71,13 @@ class Archive:
         await self._write(name, json_arrays.encode(objects))
 
     async def write_snapshots(self, snapshots: SnapshotsFile) -> None:
-        await self._write(SNAPSHOTS, _document(msgspec.to_builtins(snapshots)))
+        await self._write(SNAPSHOTS, _document(snapshots))
 
     async def write_metadata(self, backup: ApplicationBackup) -> None:
         """Complete the backup by writing metadata.json, with the checksums of the files written so far."""
         checksums = msgspec.json.encode(Checksums(version=1, sha256=self._sha256)).decode()
         metadata = replace(backup.metadata, annotations={**backup.metadata.annotations, CHECKSUMS: checksums})
-        record = msgspec.to_builtins(replace(backup, metadata=metadata))
+        record = to_json(replace(backup, metadata=metadata))
         await self._write(METADATA, _document({"apiVersion": STORK_VERSION, "kind": "ApplicationBackup", **record}))
 
     async def invalidate(self) -> None:
@@ -114,7 +114,7 @@ class Archive:
                 for count, obj in enumerate(json_arrays.decode(file), 1):
                     obj.update(kind or {})
                     head = {key: obj.get(key) for key in ("apiVersion", "kind", "metadata")}
-                    obj["metadata"] = msgspec.to_builtins(msgspec.convert(_without_nulls(head), _ObjectHeader).metadata)
+                    obj["metadata"] = msgspec.to_builtins(from_json(_ObjectHeader, head).metadata)
                     obj.pop("status", None)
                     yield obj
                     if count % _OBJECTS_BETWEEN_YIELDS == 0:
@@ -146,7 +146,7 @@ class Archive:
         async with self._open(name) as file:
             text = await asyncio.to_thread(file.read, _MAX_DOCUMENT)
         with self._parsing(name):
-            return msgspec.convert(_without_nulls(msgspec.json.decode(text)), form)
+            return from_json(form, msgspec.json.decode(text))
 
     @contextmanager
     def _parsing(self, name: str) -> Iterator[None]:
@@ -162,16 +162,10 @@ class Archive:
 
 async def _document(data: Any) -> AsyncIterator[bytes]:
     """One JSON document, as the stream of chunks that a bucket takes."""
-    yield msgspec.json.encode(_without_nulls(data))
+    yield msgspec.json.encode(to_json(data))
 
 
 def _sha256(file: Any) -> str:
     digest = hashlib.file_digest(file, "sha256").hexdigest()
     file.seek(0)
     return digest
-
-
-def _without_nulls(data: Any) -> Any:
-    if isinstance(data, dict):
-        return {key: _without_nulls(item) for key, item in data.items() if item is not None}
-    return [_without_nulls(item) for item in data] if isinstance(data, list | tuple) else data

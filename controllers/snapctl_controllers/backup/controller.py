@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from snapctl import Cache, Controller, Finalizer, Index, Key, Permission, Runtime, Watch, untyped
+from snapctl import Cache, Controller, Finalizer, Index, Key, Permission, Runtime, Watch
 from snapctl_controllers import rules
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotClass, VolumeSnapshotContent
 from snapctl_controllers.api.backups import ApplicationBackup, ApplicationRestore
@@ -21,9 +21,9 @@ from snapctl_controllers.common.binding import driver_and_handle, snapshot_key
 from snapctl_controllers.common.progress import ATTEMPT_SECONDS, FINAL
 
 _PERMISSIONS = [
-    Permission(untyped("*/v1", "Any", plural="*"), ["get", "list", "create", "patch", "delete"]),
+    Permission("*.*", ["get", "list", "create", "patch", "delete"]),
     # Without these, only roles and bindings within the controller's own rights could be restored.
-    Permission(untyped(f"{kinds.RBAC}/v1", "Role"), ["bind", "escalate"]),
+    Permission(f"roles.{kinds.RBAC}", ["bind", "escalate"]),
     Permission(kinds.CLUSTER_ROLE, ["bind", "escalate"]),
     *rules.PERMISSIONS,
 ]
@@ -52,7 +52,7 @@ def _backups_of_content(content: VolumeSnapshotContent, cache: Cache) -> list[Ke
     """The active backups to wake for a content: by its snapshot, and by every content of the same data."""
     key, stored = snapshot_key(content), driver_and_handle(content)
     sharers = cache[VolumeSnapshotContent].by(CONTENTS_BY_HANDLE, stored[1], skip_unreadable=True) if stored else []
-    related = (cache[VolumeSnapshot].get(key.name, key.namespace), *sharers)
+    related = (cache[VolumeSnapshot].get(key), *sharers)
     return [backup for each in related for backup in _backups_of(each, cache)]
 
 

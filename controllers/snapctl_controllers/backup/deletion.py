@@ -11,7 +11,6 @@ from snapctl_controllers.backup.backup_rules import BackupRules
 from snapctl_controllers.common import kinds
 from snapctl_controllers.common.binding import driver_and_handle, dynamic_content_name, points_back, snapshot_key
 from snapctl_controllers.common.errors import FatalError
-from snapctl_controllers.common.lasting_warnings import LastingWarnings
 from snapctl_controllers.common.progress import (
     FAILED,
     FINAL,
@@ -31,7 +30,7 @@ class BackupDeleter:
     """The finalizer of backups. It deletes a backup's data, unless that is to be retained or is still in use."""
 
     def __init__(self, tenancy: Tenancy, backup_rules: BackupRules) -> None:
-        self._tenancy, self._rules, self._warnings = tenancy, backup_rules, LastingWarnings()
+        self._tenancy, self._rules = tenancy, backup_rules
 
     async def cleanup(self, backup: ApplicationBackup, ctx: Context) -> None:
         """Run any post rule that is still due, and then delete the data."""
@@ -44,7 +43,7 @@ class BackupDeleter:
             await self._delete_data(backup, ctx)
         except SnapctlError as error:
             advice = "to delete the backup and keep what is left, set spec.reclaimPolicy to Retain"
-            self._warnings.warn(ctx, backup, FAILED, f"cannot delete its data: {describe_error(error)}; {advice}")
+            ctx.warn(FAILED, f"cannot delete its data: {describe_error(error)}; {advice}", lasting=True)
             raise
 
     async def _run_post_rule(self, backup: ApplicationBackup, ctx: Context) -> None:
@@ -123,7 +122,7 @@ class BackupDeleter:
 
     def _wait(self, backup: ApplicationBackup, user: str, ctx: Context) -> None:
         """Warn that `user` still needs the data, and ask for another pass soon."""
-        self._warnings.warn(ctx, backup, "DeletePending", f"the backup is deleted once {user} no longer needs its data")
+        ctx.warn("DeletePending", f"the backup is deleted once {user} no longer needs its data", lasting=True)
         ctx.requeue_after(UNCACHED_RECHECK_SECONDS)
 
 
@@ -160,7 +159,7 @@ async def _delete_snapshot_of(content: VolumeSnapshotContent, ctx: Context) -> b
     The snapshot controller keeps it for as long as a claim restores from it.
     """
     key = snapshot_key(content)
-    snapshot = await ctx.client.find(VolumeSnapshot, key.name, key.namespace)
+    snapshot = await ctx.client.find(VolumeSnapshot, key)
     if snapshot is None or not points_back(content, snapshot):
         return False
     await ctx.client.delete(snapshot)

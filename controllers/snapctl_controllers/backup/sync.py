@@ -11,7 +11,6 @@ from snapctl_controllers.api.locations import BackupLocation
 from snapctl_controllers.archive.files import METADATA, Archive
 from snapctl_controllers.archive.tenancy import Origin, Tenancy, declared_path, is_synced
 from snapctl_controllers.common.errors import FatalError
-from snapctl_controllers.common.lasting_warnings import LastingWarnings
 from snapctl_controllers.common.names import valid_name
 from snapctl_controllers.common.progress import FAILED, describe_error
 
@@ -23,7 +22,7 @@ class BackupImporter:
     """Lists each location that has `sync` set once a minute, and creates an ApplicationBackup for each new backup."""
 
     def __init__(self, tenancy: Tenancy) -> None:
-        self._tenancy, self._warnings = tenancy, LastingWarnings()
+        self._tenancy = tenancy
 
     async def reconcile(self, location: BackupLocation, ctx: Context) -> None:
         if not location.location.sync or location.metadata.deletion_timestamp:
@@ -37,7 +36,7 @@ class BackupImporter:
                 if name == METADATA and (origin := Origin.parse(folder)) and not _is_known(origin, location, ctx):
                     await self._import(Archive(bucket, origin), location, ctx)
         except SnapctlError as error:
-            self._warnings.warn(ctx, location, FAILED, describe_error(error))
+            ctx.warn(FAILED, describe_error(error), lasting=True)
             raise
 
     async def _import(self, archive: Archive, location: BackupLocation, ctx: Context) -> None:
@@ -45,7 +44,7 @@ class BackupImporter:
         try:
             stored = await archive.read_metadata()
         except FatalError as error:
-            self._warnings.warn(ctx, location, FAILED, describe_error(error))
+            ctx.warn(FAILED, describe_error(error), lasting=True)
             return
         if stored is None:
             return

@@ -12,7 +12,6 @@ from snapctl_controllers.api.records import SyncedClass
 from snapctl_controllers.api.storage import StorageClass
 from snapctl_controllers.common.eligibility import has_opted_out
 from snapctl_controllers.common.indexes import DEFAULT_CLASSES_BY_DRIVER
-from snapctl_controllers.common.lasting_warnings import LastingWarnings
 from snapctl_controllers.common.parsing import delete_or_retain, load_yaml, string_map
 from snapctl_controllers.drivers.plugin import installed_eligibility
 
@@ -72,7 +71,6 @@ class ClassSyncReconciler:
 
     def __init__(self) -> None:
         self._eligibility = installed_eligibility()
-        self._warnings = LastingWarnings()
 
     async def reconcile(self, storage_class: StorageClass, ctx: Context) -> None:
         """Create or update the StorageClass's snapshot class. A class that we did not create is left alone."""
@@ -84,7 +82,7 @@ class ClassSyncReconciler:
         try:
             new = desired_class(storage_class, last, classes.by(DEFAULT_CLASSES_BY_DRIVER, storage_class.provisioner))
         except ValueError as error:
-            self._warnings.warn(ctx, storage_class, "InvalidAnnotation", str(error))
+            ctx.warn("InvalidAnnotation", str(error), lasting=True)
             return
         if current is None or last is None:
             await ctx.client.create(

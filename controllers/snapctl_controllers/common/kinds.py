@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from snapctl import Client, Kind, MissingKindError, metadata_only, untyped
+from snapctl import Client, Kind, metadata_only, untyped
 from snapctl_controllers.api.backups import STORK, ResourceEntry
 
 Manifest = dict[str, Any]
@@ -58,39 +58,18 @@ class Catalog:
         Only the groups that backups use are asked, so a broken metrics server stops no backup.
         """
         custom = {each.metadata.name async for each in client.iterate(metadata_only(CRD))}
-        versions = {"": ["v1"]}  # each group's preferred version comes first
-        for group in (await client.request("GET", "/apis"))["groups"]:
-            versions[group["name"]] = [each["groupVersion"] for each in group["versions"]]
-        groups = {name.partition(".")[2] for name in custom}
-        served = []
-        for group in [
-            *_BUILT_IN_KINDS,
-            *sorted(each for each in groups - set(_BUILT_IN_KINDS) if not each.endswith(_STORAGE_GROUPS)),
-        ]:
-            for version in versions.get(group, ()):
-                kinds = {kind.name: kind for kind in await _namespaced_kinds(version, client)}
-                if group in _BUILT_IN_KINDS:
-                    served += [kinds[name] for name in _BUILT_IN_KINDS[group].split() if name in kinds]
-                else:
-                    served += [kind for kind in kinds.values() if kind.resource in custom]
+        groups = {name.partition(".")[2] for name in custom} - _BUILT_IN_KINDS.keys()
+        served: list[Kind[Manifest]] = []
+        for group, names in _BUILT_IN_KINDS.items():
+            found = await client.discover(group)
+            served += [kind for name in names.split() for kind in found if kind.name == name]
+        for group in sorted(each for each in groups if not each.endswith(_STORAGE_GROUPS)):
+            served += [kind for kind in await client.discover(group) if kind.namespaced and kind.resource in custom]
         return Catalog(served)
 
     def kind_of(self, typed: Mapping[str, Any]) -> Kind[Manifest] | None:
         """The kind of an object or an owner reference, or None if it is not in the catalog."""
         return self._by_type.get((typed["apiVersion"], typed["kind"]))
-
-
-async def _namespaced_kinds(api_version: str, client: Client) -> list[Kind[Manifest]]:
-    """The namespaced kinds that the server has in one API version, without subresources."""
-    try:
-        answer = await client.request("GET", f"/apis/{api_version}" if "/" in api_version else "/api/v1")
-    except MissingKindError:
-        return []
-    return [
-        untyped(api_version, each["kind"], plural=each["name"])
-        for each in answer["resources"]
-        if each["namespaced"] and "/" not in each["name"]
-    ]
 
 
 def group_of(obj: Manifest) -> str:

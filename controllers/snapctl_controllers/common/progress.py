@@ -8,10 +8,9 @@ from typing import TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from snapctl import AlreadyExistsError, ConflictError, Context, LeadershipLostError, SnapctlError
+from snapctl import AlreadyExistsError, ConflictError, Context, LeadershipLostError, SnapctlError, printable
 from snapctl_controllers.api.backups import BackupStatus, ResourceEntry, RestoreStatus
 from snapctl_controllers.common.errors import FatalError
-from snapctl_controllers.common.text import printable
 
 PRE_RULE, VOLUMES, APPLICATIONS, FINAL = "PreExecRule", "Volumes", "Applications", "Final"
 PENDING, IN_PROGRESS = "Pending", "InProgress"
@@ -86,7 +85,7 @@ def describe_error(error: Exception) -> str:
     escaped.
     """
     text = str(error) if isinstance(error, SnapctlError) else f"{type(error).__name__}; see the controller's log"
-    return printable(text[:1000])[:1000]
+    return printable(" ".join(text[:1000].split()))[:1000]
 
 
 class ResourceList:

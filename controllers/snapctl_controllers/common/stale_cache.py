@@ -18,7 +18,7 @@ async def confirm_unchanged(cached: Resource, ctx: Context) -> None:
     Call it before a step that depends on the object, when no guarded write to the object comes first.
     """
     kind, metadata = type(cached), cached.metadata
-    live = await ctx.client.get(kind, metadata.name, metadata.namespace)
+    live = await ctx.client.get(kind, Key.of(cached))
     if live.metadata.resource_version != metadata.resource_version:
         raise ConflictError(f"{kind.__name__} {Key.of(cached)} has changed since it was cached", 409)
 

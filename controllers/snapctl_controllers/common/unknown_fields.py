@@ -5,14 +5,14 @@ from typing import Any
 
 from msgspec import inspect as types
 
-from snapctl import Client, Kind, Resource, untyped
+from snapctl import Client, Key, Kind, Resource, untyped
 
 
 async def unknown_fields(obj: Resource, part: str, client: Client) -> list[str]:
     """Read the object live, and return the paths of the set fields in its top-level `part` that its type lacks."""
-    kind, metadata = Kind.of(type(obj)), obj.metadata
+    kind = Kind.of(type(obj))
     raw = untyped(kind.api_version, kind.name, plural=kind.plural)
-    stored = await client.get(raw, metadata.name, metadata.namespace)
+    stored = await client.get(raw, Key.of(obj))
     return list(_unknown(stored.get(part), types.type_info(type(getattr(obj, part))), part))
 
 

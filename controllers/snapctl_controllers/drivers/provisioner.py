@@ -8,7 +8,6 @@ from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
 from snapctl_controllers.api.keys import HOSTNAME, SELECTED_NODE
 from snapctl_controllers.api.storage import Claim, StorageClass, Volume
 from snapctl_controllers.common.binding import bound_name
-from snapctl_controllers.common.lasting_warnings import LastingWarnings
 from snapctl_controllers.common.stale_cache import confirm_unchanged
 from snapctl_controllers.drivers.host import DriverHost
 from snapctl_controllers.drivers.restore_checks import (
@@ -28,7 +27,6 @@ class Provisioner:
     def __init__(self, host: DriverHost) -> None:
         self._host = host
         self._driver = driver = host.driver
-        self._warnings = LastingWarnings()
         self._node = driver.node if driver.node_local else ""
         self._node_annotation = f"{driver.name}/node"
         # On a claim while storage may exist that no PersistentVolume knows of, and on a volume until it is gone.
@@ -52,7 +50,7 @@ class Provisioner:
             try:
                 await self._provision(claim, storage_class, ctx)
             except ProvisioningBlocked as blocked:
-                self._warnings.warn(ctx, claim, blocked.reason, str(blocked))
+                ctx.warn(blocked.reason, str(blocked), lasting=True)
 
     async def reconcile_volume(self, volume: Volume, ctx: Context) -> None:
         """Delete a released volume's data and object, if its reclaim policy is Delete."""
@@ -131,7 +129,7 @@ class Provisioner:
                 f"{claim.class_name} is served by {storage_class.provisioner}, which may bind an EMPTY volume; "
                 f"make the claim again with a StorageClass whose provisioner is {self._driver.name}"
             )
-            self._warnings.warn(ctx, claim, "RestoreWrongStorageClass", message)
+            ctx.warn("RestoreWrongStorageClass", message, lasting=True)
 
     def _volume(self, name: str, claim: Claim, storage_class: StorageClass, source: Any) -> dict[str, Any]:
         """The manifest of the PersistentVolume for a claim."""
@@ -179,6 +177,6 @@ def _is_reclaimable(volume: Volume) -> bool:
 def _source(claim: Claim, ctx: Context) -> tuple[VolumeSnapshot | None, VolumeSnapshotContent | None]:
     """The cached snapshot that a claim restores from, and that snapshot's content. Each is None if missing."""
     key = claim.restores_from
-    snapshot = ctx.cache[VolumeSnapshot].get(key.name, key.namespace) if key else None
+    snapshot = ctx.cache[VolumeSnapshot].get(key) if key else None
     name = snapshot and bound_name(snapshot)
     return snapshot, ctx.cache[VolumeSnapshotContent].get(name) if name else None

@@ -16,7 +16,6 @@ from snapctl_controllers.api.schedules import (
     VolumeSnapshotSchedule,
 )
 from snapctl_controllers.api.storage import Claim, StorageClass
-from snapctl_controllers.common.lasting_warnings import LastingWarnings
 from snapctl_controllers.common.names import is_object_name, valid_name
 from snapctl_controllers.common.parsing import delete_or_retain, is_off, load_yaml, string_map
 
@@ -87,9 +86,6 @@ def parse_request(text: str) -> ScheduleRequest:
 class PvcWatcher:
     """Creates the schedules that each bound claim asks for, and records them on the claim."""
 
-    def __init__(self) -> None:
-        self._warnings = LastingWarnings()
-
     async def reconcile(self, claim: Claim, ctx: Context) -> None:
         if claim.phase != "Bound" or claim.metadata.deletion_timestamp:
             return
@@ -112,7 +108,7 @@ class PvcWatcher:
         """Record a warning for a failed request, and re-raise the error unless the request itself is invalid."""
         code = error.code if isinstance(error, ApiError) else 422
         if code != 409:
-            self._warnings.warn(ctx, claim, "Error", f"{SCHEDULE_REQUEST_PREFIX}{name} cannot be used: {error}")
+            ctx.warn("Error", f"{SCHEDULE_REQUEST_PREFIX}{name} cannot be used: {error}", lasting=True)
         if code != 422:
             raise error
 

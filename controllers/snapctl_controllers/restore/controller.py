@@ -46,7 +46,6 @@ def restore_controller(tenancy: Tenancy) -> Controller[ApplicationRestore]:
             ),
         ],
         indexes=[_RESTORES_BY_STAGE, _LEFTOVERS_BY_SNAPSHOT, CONTENTS_BY_HANDLE],
-        lifespan=restorer.lifespan,
         timeout=3 * ATTEMPT_SECONDS,
         event_source="stork",
     )

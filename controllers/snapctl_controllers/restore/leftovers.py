@@ -17,15 +17,15 @@ async def reconcile_leftover(content: VolumeSnapshotContent, ctx: Context) -> No
     owner, key = restore_of(content), snapshot_key(content)
     if owner is None or content.metadata.deletion_timestamp or ctx.cache[Claim].by(PENDING_CLAIMS_BY_SNAPSHOT, key):
         return
-    if _is_under_way(ctx.cache[ApplicationRestore].get(owner.name, owner.namespace), content):
+    if _is_under_way(ctx.cache[ApplicationRestore].get(owner), content):
         return
-    if _is_under_way(await ctx.client.find(ApplicationRestore, owner.name, owner.namespace), content):
+    if _is_under_way(await ctx.client.find(ApplicationRestore, owner), content):
         return
     if any(claim.restores_from == key for claim in await list_restoring_claims(key.namespace, ctx)):
         return
     patch = {"metadata": {"annotations": {BEING_DELETED: "yes"}}, "spec": {"deletionPolicy": "Retain"}}
     content = await ctx.client.patch(content, patch)
-    snapshot = await ctx.client.find(VolumeSnapshot, key.name, key.namespace)
+    snapshot = await ctx.client.find(VolumeSnapshot, key)
     if snapshot and snapshot.spec.source.volume_snapshot_content_name == content.metadata.name:
         await ctx.client.delete(snapshot)
     await ctx.client.delete(content)

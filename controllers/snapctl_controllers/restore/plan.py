@@ -3,9 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import msgspec
-
-from snapctl import Context, Key
+from snapctl import Context, Key, from_json
 from snapctl_controllers.api import VolumeSnapshotContent
 from snapctl_controllers.api.backups import BackupVolume, ResourceEntry, RestoreSpec
 from snapctl_controllers.api.keys import BACKUP_UID, IS_DEFAULT_STORAGE_CLASS, RESTORED_BY
@@ -125,7 +123,7 @@ class _VolumePlanner:
             stored = self._volumes.get(old)
             if stored is None:
                 raise FatalError("the backup has no snapshot of it; leave it out with spec.includeResources")
-            existing = await self._ctx.client.find(Claim, target.name, target.namespace)
+            existing = await self._ctx.client.find(Claim, target)
             if existing and not replaces_existing(source.spec) and _is_preexisting(existing, self._restore_uid):
                 return PlannedVolume(stored, target, None)
             return PlannedVolume(stored, target, await self._claim_to_fill(claim, stored))
@@ -136,9 +134,9 @@ class _VolumePlanner:
         """Build the new claim, large enough for the snapshot and of a class that can restore it."""
         content = self._content(stored)
         try:
-            typed = msgspec.convert(claim, Claim)
+            typed = from_json(Claim, claim)
             size = requested_bytes(typed)
-        except (ValueError, msgspec.DecodeError):
+        except ValueError:
             raise FatalError("it is damaged in the backup; use another backup") from None
         storage_class = await self._storage_class(typed.class_name)
         if storage_class.provisioner != content.spec.driver:  # it might bind an empty volume
@@ -192,4 +190,4 @@ class _VolumePlanner:
         if name not in self._stored_classes:
             raise FatalError(f"StorageClass {name!r} does not exist; name another in spec.storageClassMapping")
         self.missing_classes[name] = self._stored_classes[name]
-        return msgspec.convert(self._stored_classes[name], StorageClass)
+        return from_json(StorageClass, self._stored_classes[name])

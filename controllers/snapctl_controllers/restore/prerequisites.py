@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import suppress
 
-from snapctl import AlreadyExistsError, Client, MissingKindError, SnapctlError
+from snapctl import AlreadyExistsError, Client, SnapctlError
 from snapctl_controllers.api.keys import IS_DEFAULT_STORAGE_CLASS
 from snapctl_controllers.archive import files
 from snapctl_controllers.common import kinds
@@ -58,10 +58,9 @@ async def _ensure_namespace(name: str, stored: Manifest, overwrite: bool, client
 
 async def _wait_until_served(spec: Manifest, client: Client) -> None:
     """Poll discovery, which cannot be watched, for a new CRD. If it never shows, its objects fail later."""
-    for version in (each["name"] for each in spec["versions"] if each["served"]):
-        for _ in range(_SERVED_POLLS):
-            with suppress(MissingKindError):
-                served = await client.request("GET", f"/apis/{spec['group']}/{version}")
-                if any(each["name"] == spec["names"]["plural"] for each in served["resources"]):
-                    break
-            await asyncio.sleep(_POLL_SECONDS)
+    plural = spec["names"]["plural"]
+    wanted = {(f"{spec['group']}/{each['name']}", plural) for each in spec["versions"] if each["served"]}
+    for _ in range(_SERVED_POLLS):
+        if wanted <= {(kind.api_version, kind.plural) for kind in await client.discover(spec["group"])}:
+            return
+        await asyncio.sleep(_POLL_SECONDS)

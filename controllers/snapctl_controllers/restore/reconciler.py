@@ -1,11 +1,8 @@
 """Taking one ApplicationRestore through its stages: first the volumes, then the other objects."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-
 from msgspec.structs import replace
 
-from snapctl import Client, Context, Key, Runtime, SnapctlError
+from snapctl import Context, Key, SnapctlError
 from snapctl_controllers.api.backups import ApplicationRestore, RestoreStatus
 from snapctl_controllers.archive.tenancy import Tenancy
 from snapctl_controllers.common import progress, specs
@@ -36,20 +33,13 @@ _MAX_EVENTS = 10
 class RestoreReconciler:
     """Advances each unfinished ApplicationRestore, and keeps its plan between passes."""
 
-    _bulk_client: Client
-
     def __init__(self, tenancy: Tenancy) -> None:
         self._tenancy = tenancy
         self._plans: dict[str, Plan] = {}  # so that waiting for a volume downloads nothing
 
-    @asynccontextmanager
-    async def lifespan(self, runtime: Runtime) -> AsyncIterator[None]:
-        self._bulk_client = runtime.client  # a pass's own client remembers each object that it wrote
-        yield
-
     async def reconcile(self, restore: ApplicationRestore, ctx: Context) -> None:
         if restore.status is None or restore.status.stage != FINAL:
-            await _RestorePass(restore, self._tenancy, self._plans, self._bulk_client, ctx).run()
+            await _RestorePass(restore, self._tenancy, self._plans, ctx).run()
 
     async def cleanup(self, restore: ApplicationRestore, ctx: Context) -> None:
         """Forget the plan of a deleted restore. What it has restored stays."""
@@ -59,11 +49,9 @@ class RestoreReconciler:
 class _RestorePass:
     """One pass over one restore. It holds the latest version of the restore as the status is saved."""
 
-    def __init__(
-        self, restore: ApplicationRestore, tenancy: Tenancy, plans: dict[str, Plan], bulk_client: Client, ctx: Context
-    ) -> None:
+    def __init__(self, restore: ApplicationRestore, tenancy: Tenancy, plans: dict[str, Plan], ctx: Context) -> None:
         self._restore, self._tenancy, self._plans, self._ctx = restore, tenancy, plans, ctx
-        self._bulk_client, self._uid = bulk_client, restore.metadata.uid
+        self._uid = restore.metadata.uid
 
     @property
     def _status(self) -> RestoreStatus:
@@ -100,7 +88,7 @@ class _RestorePass:
             plan = await make_plan(source, self._uid, self._ctx)
             if self._status.stage != VOLUMES:
                 await self._save(progress.enter_stage(self._status, VOLUMES, self._ctx))
-            await create_prerequisites(source, plan, self._bulk_client)
+            await create_prerequisites(source, plan, self._ctx.client)
             self._plans[self._uid] = plan
         return plan
 
@@ -124,7 +112,7 @@ class _RestorePass:
         """Restore the objects, and set the final status."""
         source = await BackupSource.open(self._restore, self._tenancy, self._ctx)
         permissions = await RestorePermissions.of(source, self._ctx.client)
-        results = await ObjectRestorer(source, permissions, self._uid, self._bulk_client).restore_all()
+        results = await ObjectRestorer(source, permissions, self._uid, self._ctx.client).restore_all()
         if results.transient_error and not self._has_timed_out():
             raise SnapctlError(results.transient_error)
         counts = results.counts

@@ -30,7 +30,7 @@ async def advance_volumes(restore: ApplicationRestore, plan: Plan, ctx: Context)
         if any(problems):
             return [_entry(each, PENDING, problem) for each, problem in zip(plan.volumes, problems, strict=True)]
         uid = restore.metadata.uid
-        claims = {each.target: ctx.cache[Claim].get(each.target.name, each.target.namespace) for each in plan.volumes}
+        claims = {each.target: ctx.cache[Claim].get(each.target) for each in plan.volumes}
         old = [
             (claim, each.to_fill)
             for each in plan.volumes

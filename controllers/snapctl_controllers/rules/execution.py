@@ -10,9 +10,8 @@ from typing import Any
 import aiohttp
 import msgspec
 
-from snapctl import Client
+from snapctl import Client, printable
 from snapctl_controllers.common.errors import FatalError
-from snapctl_controllers.common.text import printable
 
 COMMAND_SECONDS = 300.0
 
@@ -96,7 +95,8 @@ class Execution:
         except msgspec.DecodeError:
             raise RuleError("the connection was lost before the command ended") from None
         if status.status != "Success":
-            raise RuleError(printable(": ".join(filter(None, [status.failure, stderr.decode(errors="replace")]))))
+            words = ": ".join(filter(None, [status.failure, stderr.decode(errors="replace")])).split()
+            raise RuleError(printable(" ".join(words)))
 
 
 @asynccontextmanager

@@ -126,7 +126,7 @@ def schedule_controllers(*, with_rules: bool) -> list[Controller[Any]]:
             *([Watch(Rule, _of_rule)] if with_rules else []),
         ],
         indexes=[_SCHEDULES_BY_CLAIM, _SCHEDULES_BY_RULE, CLAIMS_BY_CLASS],
-        reads=[*class_choice.READS, ApplicationBackupSchedule],
+        reads=[*class_choice.READS, Watch(ApplicationBackupSchedule, optional=True)],
         permissions=[Permission(SchedulePolicy, ["create"]), *(rules.PERMISSIONS if with_rules else [])],
         timeout=300 + (2 * RULE_SECONDS if with_rules else 0),
         lifespan=_lifespan,

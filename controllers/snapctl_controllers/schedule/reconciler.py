@@ -259,17 +259,15 @@ class _SchedulePass(Generic[R]):
         return self._ctx.condition("Pruning", True, "ByPolicy")
 
     def _record_events(self, finished: list[Run]) -> None:
-        """Record an event for each run that has just finished, and for a new fault that blocks the schedule."""
+        """Record an event for each run that has just finished, and for a fault that blocks the schedule."""
         failure = self._handler.statuses[Outcome.FAILED]
         for run in finished:
             if run.outcome is Outcome.SUCCEEDED:
                 self._ctx.event(self._handler.statuses[run.outcome], f"run {run.name} succeeded")
             else:
                 self._ctx.warn(failure, f"run {run.name} failed: {run.message}")
-        blocked = self._blocked
-        known = any(each.message == str(blocked) for each in self._before.conditions)
-        if blocked is not None and not known and blocked.reason not in WAITING_REASONS:
-            self._ctx.warn(failure, str(blocked))
+        if self._blocked is not None and self._blocked.reason not in WAITING_REASONS:
+            self._ctx.warn(failure, str(self._blocked), lasting=True)
 
 
 def _timeout(text: str) -> timedelta:

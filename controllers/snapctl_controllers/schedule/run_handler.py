@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import ClassVar, Generic, TypeVar
 
-from snapctl import Context, Index, Key, ObjectMeta, Resource
+from snapctl import Context, Index, ObjectMeta, Resource
 from snapctl_controllers.api.keys import SCHEDULE_UID
 from snapctl_controllers.api.schedules import ApplicationBackupSchedule, VolumeSnapshotSchedule
 from snapctl_controllers.api.snapshots import DeletionPolicy
@@ -30,7 +30,7 @@ class RunHandler(ABC, Generic[S, R]):
 
     def __init__(self, run_kind: type[R]) -> None:
         self.run_kind = run_kind
-        self.by_schedule = Index(run_kind, _schedule_of)
+        self.by_schedule = Index(run_kind, lambda run: run.metadata.labels.get(SCHEDULE_UID))
 
     @abstractmethod
     def check(self, schedule: S, ctx: Context) -> None:
@@ -57,9 +57,3 @@ class RunHandler(ABC, Generic[S, R]):
     def pending_status(self, run: R) -> str:
         """The text for `status.items` while the run is under way."""
         return "Pending"
-
-
-def _schedule_of(run: Resource) -> Key | None:
-    """The index key of a run: its namespace and its schedule's UID."""
-    uid = run.metadata.labels.get(SCHEDULE_UID)
-    return Key(run.metadata.namespace, uid) if uid else None

@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any, Generic
 
-from snapctl import Context, Key
+from snapctl import Context
 from snapctl_controllers.api.keys import RUN
 from snapctl_controllers.api.schedules import RunItem, Schedule
 from snapctl_controllers.schedule.run_handler import R, RunHandler
@@ -43,10 +43,9 @@ class RunHistory(Generic[R]):
 
         A pending run that the cache lacks is looked up live.
         """
-        metadata, cache = self._schedule.metadata, ctx.cache[self._handler.run_kind]
-        found = {
-            run.metadata.name: run for run in cache.by(self._handler.by_schedule, Key(metadata.namespace, metadata.uid))
-        }
+        cache = ctx.cache[self._handler.run_kind]
+        labelled = cache.by(self._handler.by_schedule, self._schedule.metadata.uid, namespace=ctx.namespace)
+        found = {run.metadata.name: run for run in labelled}
         for name, before in self._recorded.items():
             if name not in found and before.exists:
                 obj = cache.get(name)

@@ -15,7 +15,6 @@ from snapctl_controllers.api.keys import BEING_CREATED, CLAIM_FINALIZER, SOURCE_
 from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.common.binding import content_name, is_dynamic, points_back, snapshot_key
 from snapctl_controllers.common.errors import Blocked
-from snapctl_controllers.common.lasting_warnings import LastingWarnings
 from snapctl_controllers.snapshot.errors import CREATION_FAILED, warn_on_api_error
 
 
@@ -43,7 +42,6 @@ class ClaimGuard:
 
     def __init__(self) -> None:
         self._locks = WeakValueDictionary[Key, asyncio.Lock]()
-        self._warnings = LastingWarnings()
 
     @asynccontextmanager
     async def protecting(self, claim: Claim, ctx: Context) -> AsyncIterator[None]:
@@ -74,7 +72,7 @@ class ClaimGuard:
                     await ctx.change_finalizers(remove=[CLAIM_FINALIZER])
             elif claim.metadata.deletion_timestamp:
                 message = f"the claim is kept until {holder} is ready; delete that to release the claim now"
-                self._warnings.warn(ctx, claim, "PVCDeletePending", message)
+                ctx.warn("PVCDeletePending", message, lasting=True)
 
     def _lock(self, claim: Claim) -> asyncio.Lock:
         return self._locks.setdefault(Key.of(claim), asyncio.Lock())
@@ -83,7 +81,7 @@ class ClaimGuard:
 def claims_of_content(content: VolumeSnapshotContent, cache: Cache) -> list[Key]:
     """The claims whose finalizer may depend on this content."""
     key = snapshot_key(content)
-    snapshot = cache[VolumeSnapshot].get(key.name, key.namespace) if key.namespace else None
+    snapshot = cache[VolumeSnapshot].get(key) if key.namespace else None
     return list(filter(None, (_claim_being_read(content), source_claim(snapshot) if snapshot else None)))
 
 
@@ -91,7 +89,7 @@ async def _claim_user(claim: Key, ctx: Context) -> str | None:
     """The snapshot or content that still needs the claim, as text for a message, or None."""
     contents = ctx.cache[VolumeSnapshotContent]
     unseen = []
-    for snapshot in ctx.cache[VolumeSnapshot].by(UNREADY_SNAPSHOTS_BY_CLAIM, claim):
+    for snapshot in ctx.cache[VolumeSnapshot].by(UNREADY_SNAPSHOTS_BY_CLAIM, claim, namespace=claim.namespace):
         content = contents.get(content_name(snapshot) or "")
         if content is None and ((snapshot.status and snapshot.status.error) or snapshot.metadata.deletion_timestamp):
             unseen.append(snapshot)

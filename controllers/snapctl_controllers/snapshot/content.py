@@ -4,48 +4,42 @@ from snapctl import Context
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
 from snapctl_controllers.api.keys import BEING_DELETED, CONTENT_FINALIZER
 from snapctl_controllers.common.binding import points_back, snapshot_key
-from snapctl_controllers.common.lasting_warnings import LastingWarnings
 
 
-class ContentReconciler:
-    """Validates each VolumeSnapshotContent, and looks after its finalizer."""
+async def reconcile_content(content: VolumeSnapshotContent, ctx: Context) -> None:
+    """Warn of an invalid content, add the finalizer to a bound one, or release a deleted orphan."""
+    metadata = content.metadata
+    if not _has_one_source(content):
+        message = f"content {metadata.name} must have either a volumeHandle or a snapshotHandle; re-create it"
+        ctx.warn("ContentValidationError", message, lasting=True)
+    elif not content.spec.volume_snapshot_ref.uid:
+        return
+    elif metadata.deletion_timestamp is None:
+        await ctx.change_finalizers(add=[CONTENT_FINALIZER])
+    elif CONTENT_FINALIZER in metadata.finalizers and BEING_DELETED not in metadata.annotations:
+        await _release_if_orphaned(content, ctx)
 
-    def __init__(self) -> None:
-        self._warnings = LastingWarnings()
 
-    async def reconcile(self, content: VolumeSnapshotContent, ctx: Context) -> None:
-        """Warn of an invalid content, add the finalizer to a bound one, or release a deleted orphan."""
-        metadata = content.metadata
-        if not _has_one_source(content):
-            message = f"content {metadata.name} must have either a volumeHandle or a snapshotHandle; re-create it"
-            self._warnings.warn(ctx, content, "ContentValidationError", message)
-        elif not content.spec.volume_snapshot_ref.uid:
-            return
-        elif metadata.deletion_timestamp is None:
-            await ctx.change_finalizers(add=[CONTENT_FINALIZER])
-        elif CONTENT_FINALIZER in metadata.finalizers and BEING_DELETED not in metadata.annotations:
-            await self._release_if_orphaned(content, ctx)
+async def _release_if_orphaned(content: VolumeSnapshotContent, ctx: Context) -> None:
+    """Let the driver finish deleting a content whose snapshot is gone, if no data is lost by that.
 
-    async def _release_if_orphaned(self, content: VolumeSnapshotContent, ctx: Context) -> None:
-        """Let the driver finish deleting a content whose snapshot is gone, if no data is lost by that.
-
-        The driver waits for the being-deleted annotation, which is otherwise set only when the snapshot is deleted.
-        """
-        key = snapshot_key(content)
-        snapshot = ctx.cache[VolumeSnapshot].get(key.name, key.namespace)
-        if snapshot is None or not points_back(content, snapshot):
-            snapshot = await ctx.client.find(VolumeSnapshot, key.name, key.namespace)
-        if snapshot is not None and points_back(content, snapshot):
-            return
-        if content.spec.deletion_policy == "Delete":
-            # Another content may have been made for the same data, as restores of a whole cluster do.
-            message = (
-                f"its snapshot {key} is gone or was replaced, so its data is kept; to delete the data too, "
-                f"annotate this content with {BEING_DELETED}=yes, or else set its deletionPolicy to Retain"
-            )
-            self._warnings.warn(ctx, content, "ContentDeletePending", message)
-        else:
-            await ctx.client.patch(content, {"metadata": {"annotations": {BEING_DELETED: "yes"}}}, guard=True)
+    The driver waits for the being-deleted annotation, which is otherwise set only when the snapshot is deleted.
+    """
+    key = snapshot_key(content)
+    snapshot = ctx.cache[VolumeSnapshot].get(key)
+    if snapshot is None or not points_back(content, snapshot):
+        snapshot = await ctx.client.find(VolumeSnapshot, key)
+    if snapshot is not None and points_back(content, snapshot):
+        return
+    if content.spec.deletion_policy == "Delete":
+        # Another content may have been made for the same data, as restores of a whole cluster do.
+        message = (
+            f"its snapshot {key} is gone or was replaced, so its data is kept; to delete the data too, "
+            f"annotate this content with {BEING_DELETED}=yes, or else set its deletionPolicy to Retain"
+        )
+        ctx.warn("ContentDeletePending", message, lasting=True)
+    else:
+        await ctx.client.patch(content, {"metadata": {"annotations": {BEING_DELETED: "yes"}}}, guard=True)
 
 
 def is_settled(content: VolumeSnapshotContent) -> bool:

@@ -8,7 +8,7 @@ from snapctl import Cache, Controller, Index, Key, Permission, Runtime, Watch
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotClass, VolumeSnapshotContent
 from snapctl_controllers.api.keys import CLAIM_FINALIZER
 from snapctl_controllers.api.storage import Claim, Volume
-from snapctl_controllers.common.binding import content_name, is_dynamic, snapshot_key
+from snapctl_controllers.common.binding import GROUP_SNAPSHOTS, content_name, is_dynamic, snapshot_key
 from snapctl_controllers.common.indexes import DEFAULT_CLASSES_BY_DRIVER, PENDING_CLAIMS_BY_SNAPSHOT
 from snapctl_controllers.drivers import installed_drivers
 from snapctl_controllers.snapshot.age_metrics import AgeMetrics
@@ -19,8 +19,8 @@ from snapctl_controllers.snapshot.claim_protection import (
     claims_of_content,
     source_claim,
 )
-from snapctl_controllers.snapshot.content import ContentReconciler, is_settled
-from snapctl_controllers.snapshot.deletion import SnapshotDeleter, group_kind
+from snapctl_controllers.snapshot.content import is_settled, reconcile_content
+from snapctl_controllers.snapshot.deletion import SnapshotDeleter
 from snapctl_controllers.snapshot.nodes import NODES_BY_LABEL
 from snapctl_controllers.snapshot.operation_metrics import OperationMetrics
 from snapctl_controllers.snapshot.pending_restores import TERMINATING_SNAPSHOTS_BY_NAMESPACE
@@ -92,11 +92,15 @@ def snapshot_controllers(*, distributed: bool, keep_volume_mode: bool) -> list[C
 
     @asynccontextmanager
     async def lifespan(runtime: Runtime) -> AsyncIterator[None]:
-        OperationMetrics(runtime)
         runtime.registry.register(AgeMetrics(runtime))
+        subscriptions = OperationMetrics(runtime).subscriptions
         for informer in runtime.cache[VolumeSnapshotContent].informers:
-            informer.add_event_handler(on_delete=deleter.note_content_deleted)
-        yield
+            subscriptions.append(informer.add_event_handler(on_delete=deleter.note_content_deleted))
+        try:
+            yield
+        finally:
+            for subscription in subscriptions:
+                subscription.remove()
 
     snapshots = Controller(
         VolumeSnapshot,
@@ -121,7 +125,7 @@ def snapshot_controllers(*, distributed: bool, keep_volume_mode: bool) -> list[C
             Permission(VolumeSnapshot, ["patch"]),
             Permission(VolumeSnapshotContent, ["create", "patch", "delete"]),
             Permission(Claim, ["patch"]),
-            Permission(group_kind(), ["get"]),
+            Permission(f"volumegroupsnapshots.{GROUP_SNAPSHOTS}", ["get"]),
         ],
         lifespan=lifespan,
         event_source="snapshot-controller",
@@ -150,7 +154,7 @@ def content_controller() -> Controller[VolumeSnapshotContent]:
     """The controller for VolumeSnapshotContents."""
     return Controller(
         VolumeSnapshotContent,
-        ContentReconciler().reconcile,
+        reconcile_content,
         name="content",
         when=lambda old, new: new is not None and (old is None or not is_settled(new)),
         watches=[

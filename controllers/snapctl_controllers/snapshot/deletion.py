@@ -1,10 +1,10 @@
 """Finishing the deletion of a VolumeSnapshot: its content is deleted or retained, and its finalizers are removed."""
 
-from typing import Any
+from contextlib import suppress
 
 from cachetools import TTLCache
 
-from snapctl import Context, Key, MissingKindError, SnapctlError, untyped
+from snapctl import Context, Key, MissingKindError, SnapctlError
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
 from snapctl_controllers.api.keys import (
     BEING_DELETED,
@@ -12,15 +12,9 @@ from snapctl_controllers.api.keys import (
     SNAPSHOT_FINALIZERS,
 )
 from snapctl_controllers.common.binding import GROUP_SNAPSHOTS, content_name, group_name, points_back
-from snapctl_controllers.common.lasting_warnings import LastingWarnings
 from snapctl_controllers.common.stale_cache import UNCACHED_RECHECK_SECONDS
 from snapctl_controllers.snapshot.errors import warn_on_api_error
 from snapctl_controllers.snapshot.pending_restores import PendingRestores
-
-
-def group_kind(version: str = "v1") -> Any:
-    """The VolumeGroupSnapshot kind, untyped, in one API version."""
-    return untyped(f"{GROUP_SNAPSHOTS}/{version}", "VolumeGroupSnapshot", plural="volumegroupsnapshots")
 
 
 class SnapshotDeleter:
@@ -28,7 +22,6 @@ class SnapshotDeleter:
 
     def __init__(self) -> None:
         self._restores = PendingRestores()
-        self._warnings = LastingWarnings()
         self._seen_deleted: TTLCache[str, bool] = TTLCache(maxsize=65536, ttl=60)
 
     def note_content_deleted(self, content: VolumeSnapshotContent) -> None:
@@ -42,7 +35,7 @@ class SnapshotDeleter:
             return
         if group := await _existing_group(snapshot, ctx):
             message = f"it is a member of VolumeGroupSnapshot {group}; it goes when that group is deleted"
-            self._warnings.warn(ctx, snapshot, "SnapshotDeletePending", message)
+            ctx.warn("SnapshotDeletePending", message, lasting=True)
             # The group's CRD may not be installed, so it cannot be watched.
             raise SnapctlError(f"snapshot {Key.of(snapshot)} is kept: {message}")
         content = await self._content(snapshot, ctx)
@@ -51,7 +44,7 @@ class SnapshotDeleter:
             if not released and (claims := await self._restores.blocking_claims(snapshot, ctx)):
                 names = ", ".join(str(Key.of(claim)) for claim in claims)
                 message = f"the data is kept for the pending claim {names}; it goes once that is bound or deleted"
-                self._warnings.warn(ctx, snapshot, "SnapshotDeletePending", message)
+                ctx.warn("SnapshotDeletePending", message, lasting=True)
                 return
             with warn_on_api_error(ctx, "SnapshotContentObjectDeleteError"):
                 content = await _mark_being_deleted(content, ctx)
@@ -92,9 +85,8 @@ async def _existing_group(snapshot: VolumeSnapshot, ctx: Context) -> str | None:
     name = group_name(snapshot)
     if not name:
         return None
-    try:
-        served = await ctx.client.request("GET", f"/apis/{GROUP_SNAPSHOTS}")
-        group = await ctx.client.find(group_kind(served["preferredVersion"]["version"]), name)
-    except MissingKindError:
-        return None
-    return None if group is None else name
+    served = [kind for kind in await ctx.client.discover(GROUP_SNAPSHOTS) if kind.name == "VolumeGroupSnapshot"]
+    with suppress(MissingKindError):
+        if served and await ctx.client.find(served[0], name):
+            return name
+    return None

@@ -28,10 +28,12 @@ class OperationMetrics:
         )
         in_flight = Gauge("snapshot_controller_operations_in_flight", "Operations begun.", registry=runtime.registry)
         in_flight.set_function(lambda: len(self._started))
-        for informer in runtime.cache[VolumeSnapshot].informers:
+        self.subscriptions = [
             informer.add_event_handler(
                 on_add=self._on_add, on_update=lambda _, new: self._on_change(new), on_delete=self._on_delete
             )
+            for informer in runtime.cache[VolumeSnapshot].informers
+        ]
 
     def _on_add(self, snapshot: VolumeSnapshot) -> None:
         if not snapshot.metadata.deletion_timestamp:

@@ -44,7 +44,7 @@ class SnapshotReconciler:
         except Blocked as blocked:
             if not status.is_reported(snapshot, blocked):
                 await ctx.set_status(status.with_error(snapshot, blocked, ctx.now()))
-                ctx.warn(blocked.reason, str(blocked))
+            ctx.warn(blocked.reason, str(blocked), lasting=True)
             if isinstance(blocked.__cause__, ApiError):
                 raise blocked.__cause__ from None
 

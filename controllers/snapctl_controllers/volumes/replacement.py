@@ -95,8 +95,8 @@ async def delete_old_claims(
 ) -> None:
     """Delete the claims to replace, and the given workloads in their namespaces, after a dry run of each new claim."""
     old = [(claim, to_fill) for claim, to_fill in old if claim.metadata.deletion_timestamp is None]
-    for claim, to_fill in old:
-        await _dry_run_claim(to_fill, claim.metadata.namespace, ctx)
+    for _, to_fill in old:
+        await _dry_run_claim(to_fill, ctx)
     namespaces = {claim.metadata.namespace for claim, _ in old}
     for entry in workloads:
         kind = untyped(f"{entry.group}/{entry.version}", entry.kind, plural=f"{entry.kind.lower()}s")
@@ -106,14 +106,13 @@ async def delete_old_claims(
         await ctx.client.delete(claim)
 
 
-async def _dry_run_claim(to_fill: ClaimToFill, namespace: str, ctx: Context) -> None:
+async def _dry_run_claim(to_fill: ClaimToFill, ctx: Context) -> None:
     """Have the server validate a new claim without creating it, and raise if it is rejected.
 
     Two errors are expected, and end when the old claim is deleted: that the name is taken, and that a quota is full.
     """
-    path = f"/api/v1/namespaces/{namespace}/persistentvolumeclaims"
     try:
-        await ctx.client.request("POST", path, params={"dryRun": "All"}, body=to_fill.claim)
+        await ctx.client.create(to_fill.claim, dry_run=True)
     except ApiError as error:
         # A full quota is a plain Forbidden, so only the API server's own words tell it from a missing right.
         over_quota = isinstance(error, ForbiddenError) and "exceeded quota" in str(error)

@@ -12,7 +12,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from snapctl_controllers.common.text import printable
+from snapctl import printable
 
 _UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
 
@@ -24,7 +24,7 @@ class Report(msgspec.Struct, rename="camel"):
 def plain(text: str, style: str = "") -> Text:
     """Text that is safe to print: escaped, on one line, and within the terminal's encoding."""
     encoding = sys.stdout.encoding or "utf-8"
-    return Text(printable(text).encode(encoding, "backslashreplace").decode(encoding), style)
+    return Text(printable(" ".join(text.split())).encode(encoding, "backslashreplace").decode(encoding), style)
 
 
 def say(*parts: Text | str, indent: int = 0, err: bool = False) -> None:

@@ -9,7 +9,7 @@ import click
 from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
-from snapctl import ApiError, Client, Resource, SnapctlError, UnreachableError
+from snapctl import ApiError, Client, Key, Resource, SnapctlError, UnreachableError
 from snapctl_controllers.commands.common.display import plain, say
 from snapctl_controllers.commands.common.options import TIMED_OUT
 
@@ -70,7 +70,7 @@ async def wait_until(
 
 async def _read_again(client: Client, obj: R, label: str) -> R:
     """Get the object again, and raise if it was deleted or replaced. Polling needs no right to watch."""
-    live = await client.find(type(obj), obj.metadata.name, obj.metadata.namespace)
+    live = await client.find(type(obj), Key.of(obj))
     if live is None or live.metadata.uid != obj.metadata.uid or live.metadata.deletion_timestamp:
         raise SnapctlError(f"{label} was deleted while this command waited for it; run the command again")
     return live
