@@ -1,6 +1,7 @@
-"""The client-go style: a factory, handlers and a queue, with no Manager.
+"""Restarts a Deployment's pods when its ConfigMap changes.
 
-It rolls out a Deployment again when the ConfigMap that its label `examples.snapctl.io/reload-on` names has changed.
+A Deployment opts in with the label `examples.snapctl.io/reload-on`, whose value is the name of the ConfigMap.
+This example is in the client-go style: it uses an informer factory, event handlers and a workqueue, and no Manager.
 
     python reloader.py      # works in the kubeconfig's namespace
 """
@@ -29,7 +30,7 @@ class DeploymentSpec(snapctl.Model):
 
 
 class Deployment(snapctl.Resource, api_version="apps/v1"):
-    """A view: the rest of a Deployment is neither decoded nor kept."""
+    """A view of a Deployment, with only the fields that this example reads. The rest is neither decoded nor cached."""
 
     spec: DeploymentSpec
 
@@ -43,7 +44,7 @@ def checksum_of(config: V1ConfigMap) -> str:
 
 
 async def run(client: snapctl.Client) -> None:
-    """Work until cancelled."""
+    """Run the controller until this task is cancelled."""
     factory = SharedInformerFactory(client, namespace=client.namespace)
     deployments = factory.informer(Deployment, labels=RELOAD_ON)
     configs = factory.informer(V1ConfigMap)
@@ -61,7 +62,10 @@ async def run(client: snapctl.Client) -> None:
     configs.add_event_handler(on_add=enqueue_users, on_update=lambda _, new: enqueue_users(new))
 
     async def sync(key: Key) -> None:
-        """If it raises, the queue retries the key with backoff."""
+        """Write the ConfigMap's checksum into the pod template, which starts a rollout if it has changed.
+
+        If this raises, the queue retries the key with backoff.
+        """
         deployment = deployments.lister.get(key)
         if deployment is None or (config := configs.lister.get(config_key(deployment))) is None:
             return

@@ -1,12 +1,14 @@
-"""Copies Secrets into other namespaces. A SecretShare asks for copies of the Secret that has its name.
+"""Copies Secrets into other namespaces. Each SecretShare shares the Secret of the same name.
 
-The controller may read and write every Secret, so it lends that power only when both ends agree:
+The controller can read and write every Secret, so it makes a copy only if both the sender and the receiver opt in:
 
-- The Secret has the label `examples.snapctl.io/shareable=true`. The right to create a SecretShare reveals no other.
-- The receiving Namespace lists the sender's in its annotation `examples.snapctl.io/accept-from`, with commas
-  between. Nobody can plant a Secret in a namespace that did not ask, and none is ever overwritten.
+- The Secret must have the label `examples.snapctl.io/shareable=true`. So a user who can create a SecretShare
+  cannot use it to read other Secrets.
+- The receiving Namespace must name the sending one in its annotation `examples.snapctl.io/accept-from`, a
+  comma-separated list. So nobody can put a Secret into a namespace that did not ask for it.
 
-When either end withdraws, the copies are deleted. Only labelled Secrets and their copies are cached.
+If either side opts out, the copies are deleted. A Secret that is not one of the copies is never overwritten.
+Only the labelled Secrets and their copies are cached.
 
     snapctl crds replicator:controller | kubectl apply -f -
     snapctl run replicator:controller
@@ -45,12 +47,12 @@ class Secret(Resource, api_version="v1"):
 
 
 class Namespace(Resource, api_version="v1"):
-    """With no fields, only metadata is fetched."""
+    """A view of a Namespace. It declares no fields, so only the metadata is fetched."""
 
 
 class SecretShareSpec(Model):
     namespace_labels: Mapping[str, str] = {}
-    """Of the namespaces that accept from this one, only those with all these labels get a copy."""
+    """Copy only to namespaces that have all these labels. They must still accept Secrets from this namespace."""
 
 
 class SecretShareStatus(Model):
@@ -89,14 +91,15 @@ async def reconcile(share: SecretShare, ctx: Context) -> None:
 
     receivers = receivers_of(share, ctx.cache)
     for copy in ctx.children(Secret):
-        if copy.metadata.namespace not in receivers or copy.type != source.type:  # a type cannot be changed
+        if copy.metadata.namespace not in receivers or copy.type != source.type:  # a Secret's type is immutable
             await ctx.client.delete(copy)
     refused = []
     for namespace in receivers:
         metadata = ObjectMeta(name=name, namespace=namespace, labels=COPY)
         try:
             await ctx.apply(Secret(metadata=metadata, type=source.type, data=source.data))
-        except (OwnershipError, ForbiddenError) as error:  # a name that is taken, or a quota: serve the others
+        except (OwnershipError, ForbiddenError) as error:
+            # The name is taken, or a quota forbids the copy. Continue with the other namespaces.
             ctx.warn("Refused", str(error))
             ctx.requeue_after(60)
             refused.append(namespace)
@@ -108,7 +111,8 @@ async def reconcile(share: SecretShare, ctx: Context) -> None:
 
 
 async def withdraw(share: SecretShare, ctx: Context) -> None:
-    # A cache can be behind, so ask the server before deleting. If it was behind, the watch wakes us again.
+    """Delete the copies, because the Secret is gone or is no longer shareable."""
+    # Confirm with the API server first, since the cache may be stale. If it is, the watch will trigger another pass.
     live = await ctx.client.find(metadata_only(Secret), share.metadata.name)
     if live is None or not has_labels(live, SHAREABLE):
         await delete_copies(share, ctx)
@@ -117,7 +121,7 @@ async def withdraw(share: SecretShare, ctx: Context) -> None:
 
 
 async def delete_copies(share: SecretShare, ctx: Context) -> None:
-    """Kubernetes collects no garbage across namespaces, hence the finalizer."""
+    """Delete every copy. The finalizer calls this too, because garbage collection does not cross namespaces."""
     for copy in ctx.children(Secret):
         await ctx.client.delete(copy)
 
@@ -137,7 +141,10 @@ def has_labels(obj: Resource, labels: Mapping[str, str]) -> bool:
 
 
 def shares_accepted_by(namespace: Namespace, cache: Cache) -> list[Key]:
-    """It is called with the old Namespace too, so a sender that was struck out is woken as well."""
+    """The SecretShares to reconcile when a Namespace changes: those in the namespaces that it accepts Secrets from.
+
+    This is called for both the old and the new Namespace, so it also covers a sender that was just removed.
+    """
     return [key for sender in accepted_senders(namespace) for key in cache[SecretShare].keys(sender)]
 
 

@@ -1,4 +1,4 @@
-"""An operator with children: each Website gets a Deployment and a Service, and says when they are ready.
+"""Creates a Deployment and a Service for each Website, and reports in its status when they are ready.
 
 Run it from this folder:
 
@@ -21,14 +21,14 @@ class WebsiteSpec(Model):
     image: Annotated[str, Meta(min_length=1, max_length=512), cel("!self.endsWith(':latest')", "pin a version")]
     """The container image of an HTTP server."""
     replicas: Annotated[int, Meta(ge=0, le=100)] = 1
-    """How many pods serve it."""
+    """The number of pods to run."""
     port: Annotated[int, Meta(ge=1, le=65535)] = 8080
     """The port that the image listens on. The Service always offers port 80."""
 
 
 class WebsiteStatus(Model):
     url: str = ""
-    """Its address within the cluster."""
+    """The URL of the Website inside the cluster."""
     available_replicas: int = 0
     conditions: Sequence[Condition] = ()
 
@@ -53,14 +53,14 @@ class Website(
 
 
 async def reconcile(site: Website, ctx: Context) -> None:
-    if site.metadata.deletion_timestamp:  # a foreground deletion is removing the children
+    if site.metadata.deletion_timestamp:  # do not recreate the children that a foreground deletion is removing
         return
     try:
         deployment = await ctx.apply(deployment_for(site))
         await ctx.apply(service_for(site))
     except OwnershipError as error:
         await ctx.set_conditions(ctx.condition("Ready", False, "NameTaken", str(error)))
-        raise  # to be retried: the stranger's object does not wake us when it goes
+        raise  # retry with backoff: we do not own that object, so its deletion will not trigger a pass
 
     done = is_rolled_out(deployment, site.spec.replicas)
     await ctx.set_status(
@@ -70,7 +70,7 @@ async def reconcile(site: Website, ctx: Context) -> None:
             conditions=[ctx.condition("Ready", done, "RolledOut" if done else "RollingOut")],
         )
     )
-    # After the write, so that a pass which meets a conflict and is repeated counts once.
+    # Count the rollout only after the status is written, so that a retry after a conflict does not count it twice.
     if done and not was_ready(site):
         ROLLOUTS.labels(site.metadata.namespace).inc()
         ctx.event("RolledOut", f"serving {site.spec.image}")
