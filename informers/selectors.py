@@ -9,7 +9,7 @@ import msgspec
 
 MAX_LENGTH = 65536
 
-_NAME = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
+LABEL_NAME = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
 _PREFIX = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
 _SPACE = " \t\r\n"
 _GAP = f"[{_SPACE}]*+"
@@ -52,10 +52,10 @@ class _Requirement:
 
     def __post_init__(self) -> None:
         prefix, slash, name = self.key.rpartition("/") if isinstance(self.key, str) else ("", "", "")
-        if not _NAME.fullmatch(name) or (slash and not (len(prefix) <= 253 and _PREFIX.fullmatch(prefix))):
+        if not LABEL_NAME.fullmatch(name) or (slash and not (len(prefix) <= 253 and _PREFIX.fullmatch(prefix))):
             raise ValueError(f"{self.key!r:.80} is not a label key; write one like app or example.com/tier")
         for value in self.values:
-            if not isinstance(value, str) or (value and not _NAME.fullmatch(value)):
+            if not isinstance(value, str) or (value and not LABEL_NAME.fullmatch(value)):
                 raise ValueError(
                     f"label {self.key} cannot have the value {value!r:.80}; "
                     "write a string of at most 63 letters, digits, '-', '_' or '.'"

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from informers import Key
-from informers.selectors import Labels
+from informers.selectors import LABEL_NAME, Labels
 from snapctl.model.kind import AnyKind, Kind
 from snapctl.runtime.cache import Index
 from snapctl.runtime.context import Context, Runtime, require_async
@@ -21,7 +21,6 @@ Trigger = AsyncIterable[Key] | Callable[[], AsyncIterable[Key]]
 
 # Fields that cannot change once they are set, so an object that a selector has matched goes on matching.
 _FIXED_FIELDS = {"metadata.name", "metadata.namespace", "spec.nodeName"}
-_NAME = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
 
 
 @dataclass(frozen=True)
@@ -181,7 +180,7 @@ def _as_watches(kinds: Sequence[AnyKind | Watch[Any]]) -> tuple[Watch[Any], ...]
 
 def _validate(controller: Controller[Any]) -> None:
     name = controller.name
-    if not _NAME.fullmatch(name):
+    if not LABEL_NAME.fullmatch(name):
         raise ValueError(f"a controller cannot be named {name!r}; use up to 63 letters, digits and dashes")
     if not controller.timeout > 0 or (controller.workers is not None and controller.workers < 1):
         raise ValueError(f"controller {name} needs a timeout above 0 and at least one worker")

@@ -32,6 +32,7 @@ class PooledInformer:
         self.transform = transform
         self.availability = Availability.UNKNOWN
         self.users: list[Callable[[], None]] = []  # each is called when the availability changes
+        self.required_by = 0  # the users that cannot run without it
         self.tasks: list[asyncio.Task[None]] = []
         self._index_users = Counter[Index[Any]]()
 
@@ -72,9 +73,15 @@ class InformerPool:
 
     @property
     def informers(self) -> list[Informer[Any]]:
-        return [pooled.informer for pooled in list(self._pooled.values())]
+        """The informers in use, but for optional kinds that are not served: an alert would call those stale."""
+        pooled = list(self._pooled.values())
+        return [
+            each.informer for each in pooled if each.required_by or each.availability is not Availability.UNAVAILABLE
+        ]
 
-    def acquire(self, source: Source[Any], transform: Transform, user: Callable[[], None]) -> PooledInformer:
+    def acquire(
+        self, source: Source[Any], transform: Transform, user: Callable[[], None], *, optional: bool
+    ) -> PooledInformer:
         """The informer for a source. `user` is called whenever its availability changes."""
         pooled = self._pooled.get((source, transform))
         if pooled is None:
@@ -83,11 +90,13 @@ class InformerPool:
             if self.is_running:
                 self._start(pooled)
         pooled.users.append(user)
+        pooled.required_by += not optional
         return pooled
 
-    def release(self, pooled: PooledInformer, user: Callable[[], None]) -> list[asyncio.Task[None]]:
+    def release(self, pooled: PooledInformer, user: Callable[[], None], *, optional: bool) -> list[asyncio.Task[None]]:
         """Undo one `acquire`. Returns the tasks that this cancelled."""
         pooled.users.remove(user)
+        pooled.required_by -= not optional
         if pooled.users:
             return []
         del self._pooled[pooled.informer.source, pooled.transform]

@@ -15,7 +15,6 @@ from informers import Key, UnreadableError
 from snapctl.client.client import Client, connect
 from snapctl.deploy.crds import crds_of
 from snapctl.errors import AlreadyExistsError, ApiError, MissingKindError
-from snapctl.model.crd import crd
 from snapctl.model.kind import Kind, manifest_of, metadata_of, untyped
 from snapctl.model.resource import Resource
 from snapctl.runtime.controller import Controller
@@ -73,13 +72,17 @@ class Cluster:
 
         It returns once new kinds are served.
         """
-        manifests = crds_of([thing for thing in things if isinstance(thing, Controller)])
+        manifests = crds_of([thing for thing in things if isinstance(thing, Controller | type)])
         for thing in things:
             if isinstance(thing, Path | str):
                 text = thing.read_bytes() if isinstance(thing, Path) else thing
                 manifests.extend(filter(None, yaml.safe_load_all(text)))
-            elif not isinstance(thing, Controller):
-                manifests.append(dict(thing) if isinstance(thing, Mapping) else crd(thing))
+            elif isinstance(thing, Mapping):
+                manifests.append(dict(thing))
+            elif not isinstance(thing, Controller | type):
+                raise TypeError(
+                    f"install takes controllers, resource classes and manifests, not a {type(thing).__name__}"
+                )
         for each in manifests:
             if not isinstance(each, dict) or "kind" not in each:
                 raise ValueError("install takes manifests that have a kind; to name a file, pass a Path, not a str")

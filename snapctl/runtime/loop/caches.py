@@ -70,7 +70,7 @@ class ControllerCaches:
             labels = Selector(None if watch is own and controller.finalizer else watch.labels)
             for namespace in namespaces_of(watch, controller, namespaces):
                 source = client.source(kind, namespace=namespace, labels=str(labels), fields=watch.fields)
-                pooled = pool.acquire(source, watch.transform, self._refresh)
+                pooled = pool.acquire(source, watch.transform, self._refresh, optional=watch.optional)
                 self.scopes.append(Scope(watch, kind, namespace, labels, pooled))
 
         owned = [Kind.of(watch.kind) for watch in controller.owns]
@@ -116,7 +116,10 @@ class ControllerCaches:
         self._released = True
         for pooled, index in self._indexed:
             pooled.remove_index(index)
-        if stopping := [task for scope in self.scopes for task in self._pool.release(scope.pooled, self._refresh)]:
+        stopping = []
+        for scope in self.scopes:
+            stopping += self._pool.release(scope.pooled, self._refresh, optional=scope.watch.optional)
+        if stopping:
             await asyncio.wait(stopping)
 
     def _informers_of(self, kind: Kind[Any]) -> list[Informer[Any]]:

@@ -65,6 +65,7 @@ async def test_an_optional_crd_may_be_absent_come_and_go(cluster):
                 await cluster.eventually(lambda: now_sees("mine", True, 1))
                 await late.uninstall()
                 await cluster.eventually(lambda: now_sees("mine", False, 0))
+                assert 'resource="looses"' not in (await fetch(manager, "/metrics"))[1]  # or an alert would fire
     assert {name for name, *_ in seen} == {"mine"}
 
 
