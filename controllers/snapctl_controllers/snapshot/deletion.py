@@ -87,6 +87,6 @@ async def _existing_group(snapshot: VolumeSnapshot, ctx: Context) -> str | None:
         return None
     served = [kind for kind in await ctx.client.discover(GROUP_SNAPSHOTS) if kind.name == "VolumeGroupSnapshot"]
     with suppress(MissingKindError):
-        if served and await ctx.client.find(served[0], name):
+        if served and await ctx.client.find(served[0], name) is not None:
             return name
     return None
