@@ -105,3 +105,15 @@ def test_the_values_are_documented_and_the_examples_work(helm):
         assert "Deployment" in helm.render(**yaml.safe_load(block.text))
     assert "0 chart(s) failed" in helm.succeed("lint", "--strict", CHART, values={})
     assert [name for name in VALUES if f"`{name}" not in INSTALL_PAGE.read_text()] == []
+
+
+def test_pods_share_a_lease_whichever_controllers_they_run(helm):
+    def leases(**values):
+        manifests = helm.render(**values)
+        flags = [each.partition("=") for each in arguments(manifests["Deployment"]["snapctl"])]
+        held = [value for name, _, value in flags if name in ("--leader-election-id", "--leader-election-also")]
+        assert manifests["Role"]["ops:snapctl"]["rules"][1]["resourceNames"] == held
+        return held
+
+    assert leases() == ["snapshot-controller-leader", "snapctl-leader"]
+    assert leases(controllers=MANAGED) == ["snapctl-leader"]

@@ -36,7 +36,7 @@ enable-rules: {{ .Values.enableRules }}
 enable-distributed-snapshotting: {{ .Values.enableDistributedSnapshotting }}
 {{- end -}}
 
-{{/* The rules, CRDs and Lease that some controllers need. It takes (list $ "a,b"). */}}
+{{/* The rules, CRDs and Leases that some controllers need. It takes (list $ "a,b"). */}}
 {{- define "snapctl.needs" -}}
 {{- $root := first . -}}
 {{- $known := $root.Files.Get "generated/controllers.yaml" | fromYaml -}}
@@ -44,10 +44,11 @@ enable-distributed-snapshotting: {{ .Values.enableDistributedSnapshotting }}
 {{- $rules := list -}}
 {{- $crds := list -}}
 {{- /* Upstream's Lease only with the controller that replaces upstream's: else the two would take turns. */ -}}
-{{- $lease := printf "%s-leader" (include "snapctl.name" $root) -}}
+{{- /* Our own Lease always, so that old and new pods share one when the controllers change. */ -}}
+{{- $leases := list (printf "%s-leader" (include "snapctl.name" $root)) -}}
 {{- range splitList "," (last .) -}}
 {{- $controller := get $known . -}}
-{{- $lease = $controller.lease | default $lease -}}
+{{- if $controller.lease }}{{ $leases = prepend $leases $controller.lease }}{{ end -}}
 {{- $parts := list $controller -}}
 {{- range $flag, $more := $controller.flags -}}
 {{- if get $switches $flag }}{{ $parts = append $parts $more }}{{ end -}}
@@ -57,7 +58,7 @@ enable-distributed-snapshotting: {{ .Values.enableDistributedSnapshotting }}
 {{- $crds = concat $crds .crds -}}
 {{- end -}}
 {{- end -}}
-{{- dict "rules" (uniq $rules) "crds" (uniq $crds) "lease" $lease | toYaml -}}
+{{- dict "rules" (uniq $rules) "crds" (uniq $crds) "leases" (uniq $leases) | toYaml -}}
 {{- end -}}
 
 {{/* What runs, by component: each has an account, a role and a Service. */}}

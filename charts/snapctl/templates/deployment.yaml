@@ -45,7 +45,9 @@ spec:
             - run
             - --controllers={{ $controllers }}
             - --leader-election
-            - --leader-election-id={{ (include "snapctl.needs" (list . $controllers) | fromYaml).lease }}
+            {{- range $index, $lease := (include "snapctl.needs" (list . $controllers) | fromYaml).leases }}
+            - --leader-election-{{ eq $index 0 | ternary "id" "also" }}={{ $lease }}
+            {{- end }}
             - --leader-election-namespace={{ .Values.leaderElection.namespace | default .Release.Namespace }}
             - --http-endpoint=:8080
             - --logging-format=json

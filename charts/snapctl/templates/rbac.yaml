@@ -42,7 +42,7 @@ rules:
     verbs: [create]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    resourceNames: [{{ $needs.lease }}]
+    resourceNames: {{ toJson $needs.leases }}
     verbs: [get, list, update, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
