@@ -8,7 +8,6 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -20,7 +19,7 @@ from snapctl.errors import ConfigError
 from snapctl.model.text import dashed
 
 if TYPE_CHECKING:
-    from snapctl import Controller, Flag, Plugin, Resource
+    from snapctl import Controller, Flag, Resource
 
 _MODULE_AND_ATTRIBUTE = re.compile(r"[\w./-]+:[^\W\d]\w*")
 # The key in click's `ctx.meta` of the options for the flags of plugins that are named as MODULE:ATTR.
@@ -37,7 +36,10 @@ class Selection:
 
     @property
     def lease(self) -> str:
-        """The default name of the Lease. It must never change, or old and new pods would both lead in an upgrade."""
+        """The default name of the Lease, made from the controllers' names.
+
+        Never change this formula, or old and new pods would both lead in an upgrade.
+        """
         if self.wanted_lease:
             return self.wanted_lease
         names = "-".join(sorted(each.name for each in self.controllers if each.leader_only))
@@ -45,12 +47,6 @@ class Selection:
         if plain != names or len(plain) > 48:
             plain = f"{plain[:39].rstrip('-')}-{hashlib.sha256(names.encode()).hexdigest()[:8]}"
         return f"{plain or 'snapctl'}-leader"
-
-
-@cache
-def _plugins() -> dict[str, "Plugin"]:
-    """The installed plugins, loaded once so that a broken one is reported once."""
-    return snapctl.installed_plugins()
 
 
 class SelectingCommand(click.Command):
@@ -67,7 +63,9 @@ class SelectingCommand(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         # Only now, since loading the plugins takes longer than `snapctl --help` may.
         if self._installed_options is None:
-            self._installed_options = _options_for(flag for plugin in _plugins().values() for flag in plugin.flags)
+            self._installed_options = _options_for(
+                flag for plugin in snapctl.installed_plugins().values() for flag in plugin.flags
+            )
             self.params = [*_selecting_parameters(), *self.params, *self._installed_options]
         self._add_target_options(ctx, args)
         rest = super().parse_args(ctx, normalised(args, self.get_params(ctx)))
@@ -101,13 +99,14 @@ class SelectingCommand(click.Command):
 
 
 def _selecting_parameters() -> list[click.Parameter]:
-    defaults = ",".join(name for name, plugin in _plugins().items() if plugin.default)
+    plugins = snapctl.installed_plugins()
+    defaults = ",".join(name for name, plugin in plugins.items() if plugin.default)
     return [
         click.Argument(["targets"], nargs=-1, metavar="[MODULE:ATTR]..."),
         click.Option(
             ["--controllers"],
             metavar="A,B",
-            help=f"Installed controllers, of {', '.join(_plugins())}. [default, without a MODULE: {defaults}]",
+            help=f"Installed controllers, of {', '.join(plugins)}. [default, without a MODULE: {defaults}]",
         ),
     ]
 
@@ -134,7 +133,7 @@ def _option_name(flag: str) -> str:
 def select(options: Mapping[str, Any], *, allow_resources: bool = False) -> Selection:
     """Build the controllers that a `SelectingCommand`'s options name. With `allow_resources`, classes count too."""
     selection = Selection()
-    plugins = _plugins()
+    plugins = snapctl.installed_plugins()
     if options["controllers"] is not None:
         names = list(dict.fromkeys(filter(None, (name.strip() for name in options["controllers"].split(",")))))
     else:

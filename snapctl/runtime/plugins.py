@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from importlib.metadata import entry_points
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
 from typing import TYPE_CHECKING, Any
 
 import structlog
@@ -49,14 +50,17 @@ class Plugin:
 
 def installed_plugins() -> dict[str, Plugin]:
     """Every installed plugin, by name. One that cannot be loaded is reported and left out."""
-    plugins = {}
-    for entry in entry_points(group="snapctl.controllers"):
-        try:
-            plugin = entry.load()
-            if not isinstance(plugin, Plugin):
-                raise TypeError("it is no snapctl.Plugin")
-        except Exception as error:
-            _log.warning(f"cannot load the controller {entry.name} ({entry.value}): {error}; reinstall it")
-        else:
-            plugins[entry.name] = plugin
-    return plugins
+    return {entry.name: plugin for entry in entry_points(group="snapctl.controllers") if (plugin := _load(entry))}
+
+
+@cache
+def _load(entry: EntryPoint) -> Plugin | None:
+    """Import a plugin, or report that it is broken. The result is cached, so that it is reported once."""
+    try:
+        plugin = entry.load()
+        if not isinstance(plugin, Plugin):
+            raise TypeError("it is no snapctl.Plugin")
+    except Exception as error:
+        _log.warning(f"cannot load the controller {entry.name} ({entry.value}): {error}; reinstall it")
+        return None
+    return plugin
