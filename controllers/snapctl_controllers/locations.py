@@ -1,5 +1,14 @@
-"""Read and write the files of a BackupLocation. These names are defined in `snapctl_controllers.archive.locations`."""
+"""Read and write the files of a BackupLocation. The code is in `snapctl_controllers.archive.locations`."""
 
+from snapctl_controllers.api.locations import (
+    AzureConfig,
+    BackupLocation,
+    ClusterCredentials,
+    GoogleConfig,
+    Location,
+    NfsConfig,
+    S3Config,
+)
 from snapctl_controllers.archive.locations import (
     Bucket,
     DamagedFileError,
@@ -10,10 +19,17 @@ from snapctl_controllers.archive.locations import (
 )
 
 __all__ = [
+    "AzureConfig",
+    "BackupLocation",
     "Bucket",
+    "ClusterCredentials",
     "DamagedFileError",
+    "GoogleConfig",
+    "Location",
     "LocationError",
     "MissingFileError",
+    "NfsConfig",
+    "S3Config",
     "StoreUnavailableError",
     "open_location",
 ]

@@ -14,6 +14,8 @@ import msgspec
 
 import snapctl
 from snapctl.model.resource import Declaration
+from snapctl_controllers.api.locations import Confidential
+from snapctl_controllers.common.errors import FatalError
 
 MODULES = (
     "workqueue",
@@ -23,9 +25,13 @@ MODULES = (
     "snapctl.cli",
     "snapctl_controllers.api",
     "snapctl_controllers.drivers",
+    "snapctl_controllers.locations",
+    "snapctl_controllers.rules",
 )
 # The library hands these out. Their constructors take its private parts, and are not public.
-_HANDED_OUT = ("Cache", "CachedKind", "Client", "Context", "Lister", "Runtime", "Subscription")
+_HANDED_OUT = ("Bucket", "Cache", "CachedKind", "Client", "Context", "Lister", "Runtime", "Subscription")
+# A public class is listed with the base of these instead.
+_PRIVATE_BASES = (Confidential, FatalError)
 _PROTOCOLS = (
     "__aenter__",
     "__aexit__",
@@ -85,6 +91,7 @@ def _describe(name, value):
     if not inspect.isclass(value):
         return _function(name, value)
     bases = [base for base in vars(value).get("__orig_bases__", value.__bases__) if base is not object]
+    bases = [base.__base__ if base in _PRIVATE_BASES else base for base in bases]
     shown = ", ".join(text for text in map(_type, bases) if not text.startswith("_"))
     body = [*_class_options(value), *_constructor(value), *(line for each in members(value).values() for line in each)]
     return [f"class {name}({shown})".removesuffix("()"), *(f"    {line}" for line in body)]
