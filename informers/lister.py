@@ -10,7 +10,7 @@ from informers.errors import UnreadableError
 from informers.key import Key
 from informers.selectors import Labels, Selector
 from informers.source import Source, Stored, Unreadable
-from informers.store import Index, Store
+from informers.store import KeyIndex, Store
 
 T = TypeVar("T")
 
@@ -93,7 +93,7 @@ class Lister(Generic[T]):
             f"{self._source}: {Key.of(stored)} cannot be read: {reason}; correct the object or its type"
         )
 
-    def _index(self, name: Hashable) -> Index:
+    def _index(self, name: Hashable) -> KeyIndex:
         try:
             return self._store().indexes[name]
         except KeyError:

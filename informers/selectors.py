@@ -33,6 +33,8 @@ _OPERATORS = {
 
 
 class _Expression(msgspec.Struct, forbid_unknown_fields=True):
+    """One of the matchExpressions of a label selector in a spec."""
+
     key: str
     operator: str
     values: list[str] | None = None
@@ -40,12 +42,16 @@ class _Expression(msgspec.Struct, forbid_unknown_fields=True):
 
 # A misspelt field must not be skipped: what is left would select everything.
 class _Spec(msgspec.Struct, rename="camel", forbid_unknown_fields=True):
+    """A label selector as a spec holds it."""
+
     match_labels: dict[str, str] | None = None
     match_expressions: list[_Expression] | None = None
 
 
 @dataclass(frozen=True, order=True)
 class _Requirement:
+    """One condition on a label. A selector matches if all its requirements do."""
+
     key: str
     operator: str
     values: tuple[str, ...] = ()

@@ -20,7 +20,7 @@ def _each(values: str | Key | tuple[Hashable, ...]) -> tuple[Hashable, ...]:
     return values if isinstance(values, tuple) else (values,)
 
 
-class Index:
+class KeyIndex:
     """A lookup table from each value that an index function returns to the keys of the objects that have it."""
 
     def __init__(self, function: IndexFunction) -> None:
@@ -66,7 +66,7 @@ class Store:
     def __init__(self, unpack: Callable[[Any], Any], functions: Mapping[Hashable, IndexFunction]) -> None:
         self._unpack = unpack
         self._namespaces: dict[str, dict[str, Stored]] = {}
-        self.indexes = {name: Index(function) for name, function in functions.items()}
+        self.indexes = {name: KeyIndex(function) for name, function in functions.items()}
         self.unreadable: set[Key] = set()
 
     def __len__(self) -> int:
@@ -125,7 +125,7 @@ class Store:
         return True
 
     def add_index(self, name: Hashable, function: IndexFunction) -> None:
-        index = self.indexes[name] = Index(function)
+        index = self.indexes[name] = KeyIndex(function)
         for stored in self.values():
             self._index(stored, [index])
 
@@ -135,7 +135,7 @@ class Store:
         for name in functions.keys() - self.indexes.keys():
             self.add_index(name, functions[name])
 
-    def _index(self, stored: Stored, indexes: Iterable[Index]) -> None:
+    def _index(self, stored: Stored, indexes: Iterable[KeyIndex]) -> None:
         key = Key(stored.metadata.namespace, stored.metadata.name)
         try:
             # A function that needs only metadata still works on an unreadable object.

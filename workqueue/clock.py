@@ -34,6 +34,8 @@ class Clock:
 
 @dataclass(order=True)
 class _ManualTimer:
+    """A callback that runs when the manual clock is advanced to its time."""
+
     due: float
     serial: int
     callback: Callable[[], object] | None = field(compare=False)

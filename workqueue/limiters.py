@@ -21,6 +21,8 @@ class RateLimiter(Protocol):
 
 
 class _FailureCounts:
+    """The base of the rate limiters that count the failures of each key."""
+
     def __init__(self) -> None:
         self._failures: dict[Hashable, int] = {}
 

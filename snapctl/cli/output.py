@@ -11,6 +11,8 @@ def echo_manifests(manifests: Iterable[dict[str, Any]]) -> None:
     import yaml
 
     class Dumper(yaml.SafeDumper):
+        """A YAML writer that repeats a shared value instead of writing an alias."""
+
         def ignore_aliases(self, data: object) -> bool:
             return True
 

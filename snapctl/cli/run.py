@@ -45,9 +45,15 @@ def _duration(name: str, default: str, help: str) -> Callable[[Any], Any]:
 @click.option("--kube-api-qps", type=float, default=0.0, help="Requests a second; 0 is no limit.")
 @click.option("--kube-api-burst", type=click.IntRange(1), default=10, help="Requests at once above that rate.")
 @click.option("--leader-election", type=bool, default=False, help="Work only while holding a Lease.")
-@click.option("--leader-election-id", help="The Lease. [default: upstream's with snapshot, else from the names]")
+@click.option(
+    "--leader-election-id",
+    help="The Lease. [default: snapshot-controller-leader if snapshot runs, else the controllers' names and -leader]",
+)
 @click.option("--leader-election-also", multiple=True, metavar="NAME", help="A further Lease to hold. Repeatable.")
-@click.option("--leader-election-namespace", help="[default: $POD_NAMESPACE, the pod's, default]")
+@click.option(
+    "--leader-election-namespace",
+    help="The Lease's namespace. [default: $POD_NAMESPACE, else the service account's, else default]",
+)
 @_duration("--leader-election-lease-duration", "15s", "How long a standby waits for a silent leader.")
 @_duration("--leader-election-renew-deadline", "10s", "How long the leader tries to renew before it exits.")
 @_duration("--leader-election-retry-period", "5s", "The time between renewals.")

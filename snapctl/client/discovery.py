@@ -19,6 +19,8 @@ _PARALLEL_REQUESTS = 8
 
 
 class _ApiResource(msgspec.Struct):
+    """One resource or subresource in discovery."""
+
     name: str
     kind: str
     namespaced: bool
@@ -26,14 +28,20 @@ class _ApiResource(msgspec.Struct):
 
 
 class _ApiResourceList(msgspec.Struct):
+    """The resources of one group version."""
+
     resources: list[_ApiResource] | None = None
 
 
 class _GroupVersion(msgspec.Struct, rename="camel"):
+    """One version of an API group."""
+
     group_version: str
 
 
 class _ApiGroup(msgspec.Struct, rename="camel"):
+    """The versions of one API group."""
+
     versions: list[_GroupVersion] | None
     preferred_version: _GroupVersion | None = None
 
@@ -44,6 +52,8 @@ class _ApiGroup(msgspec.Struct, rename="camel"):
 
 
 class _ApiGroupList(msgspec.Struct):
+    """All the API groups but the core one."""
+
     groups: list[_ApiGroup] | None
 
 

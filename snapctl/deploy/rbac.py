@@ -8,7 +8,7 @@ from snapctl.model.builtin_kinds import BUILT_IN_GROUPS
 from snapctl.model.kind import Kind, is_metadata_only, is_typed
 from snapctl.runtime.controller import Controller
 from snapctl.runtime.election.lease import LEASE
-from snapctl.runtime.permissions import Permission, target_of
+from snapctl.runtime.permissions import Permission, resource_of
 from snapctl.runtime.watch import Watch
 
 Manifest = dict[str, Any]
@@ -61,7 +61,7 @@ def grants_of(controllers: Sequence[Controller[Any]], namespaces: Sequence[str] 
     grants: dict[str | None, Grants] = defaultdict(lambda: defaultdict(set))
     for controller in controllers:
         for permission in _permissions_of(controller):
-            target = target_of(permission)
+            target = resource_of(permission)
             objects = Objects(target.group, target.resource, tuple(sorted(set(permission.names or ()))))
             chosen = next(
                 each for each in (permission.namespaces, controller.namespaces, namespaces) if each is not None

@@ -28,7 +28,7 @@ def default_copier(cls: type) -> Callable[[Any], None] | None:
 
 
 def _add_to_plan(of: types.Type, plan: _Plan) -> bool:
-    """Add the structs within a type to `plan`, and return whether a mutable default may lie within it."""
+    """Record in `plan` which fields of `of`, at any depth, have a mutable default. Returns whether there may be any."""
     match of:
         case types.Metadata(type=inner) | types.CollectionType(item_type=inner) | types.DictType(value_type=inner):
             return _add_to_plan(inner, plan)

@@ -54,7 +54,7 @@ def _model(cls: Any, data: Any, path: tuple[object, ...]) -> Any:
 
 
 def _field(of: Any, value: Any, path: tuple[object, ...], *, quantity: bool) -> Any:
-    """A field's value, with the models in it built and the numbers in a quantity turned into text."""
+    """Convert one JSON field to its declared type: build nested models, and turn a quantity's number into text."""
     arguments = get_args(of)
     if type(None) in arguments and len(arguments) == 2:
         return _field(arguments[0], value, path, quantity=quantity)

@@ -36,7 +36,7 @@ class Permission:
     namespaces: Sequence[str] | None = None
 
     def __post_init__(self) -> None:
-        target = target_of(self)
+        target = resource_of(self)
         if isinstance(self.verbs, str) or not self.verbs:
             raise TypeError('verbs takes a list, such as ["get", "delete"]')
         for argument, values in (("names", self.names), ("namespaces", self.namespaces)):
@@ -49,7 +49,7 @@ class Permission:
             raise ValueError(f"{target.resource} have no namespace; leave namespaces= out, or limit them by names=")
 
 
-class Target(NamedTuple):
+class ApiResource(NamedTuple):
     """What a permission is for, in RBAC's terms. `resource` includes the subresource, as in `pods/log`."""
 
     group: str
@@ -57,7 +57,7 @@ class Target(NamedTuple):
     namespaced: bool
 
 
-def target_of(permission: Permission) -> Target:
+def resource_of(permission: Permission) -> ApiResource:
     """Resolve a permission's kind. Text that names no built-in kind is taken to be namespaced."""
     subresource = permission.subresource
     if isinstance(permission.kind, str):
@@ -68,7 +68,7 @@ def target_of(permission: Permission) -> Target:
     else:
         kind = Kind.of(permission.kind)
         group, plural, namespaced = kind.group, kind.plural, kind.namespaced
-    return Target(group, f"{plural}/{subresource}".rstrip("/"), namespaced)
+    return ApiResource(group, f"{plural}/{subresource}".rstrip("/"), namespaced)
 
 
 def _parse(text: str) -> tuple[str, str, str]:

@@ -35,6 +35,8 @@ class AdvanceableClock(Clock):
 
 
 class _Timer:
+    """A callback that runs when the clock reaches a time, by waiting or by being advanced."""
+
     def __init__(self, clock: AdvanceableClock, due: float, callback: Callable[[], object]) -> None:
         self._clock = clock
         self._due = due

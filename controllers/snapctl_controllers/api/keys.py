@@ -1,6 +1,6 @@
 """The keys of the labels, annotations and finalizers that the reconcilers read and write.
 
-Every `snapctl.io/*` key is defined here. All of them are stored in clusters, so none may ever change. A key whose
+Every `snapctl.io/*` key of theirs is defined here. All are stored in clusters, so none may ever change. A key whose
 value is JSON has its format in `records`.
 """
 

@@ -122,7 +122,10 @@ class BackupSnapshots:
         return next((driver.name for driver in self._drivers if driver.volume_handle(volume)), "")
 
     def _class(self, spec: BackupSpec, claim: Claim, driver: str, ctx: Context) -> str | None:
-        """The snapshot class for a claim: the one that the spec names, else the usual choice. None is the default."""
+        """The VolumeSnapshotClass that the spec names, else the one named like the claim's StorageClass.
+
+        None means the driver's default class.
+        """
         name = spec.csi_snapshot_class_map.get(driver) or spec.options.get(CLASS_OPTION)
         return None if name == "default" else name or self._classes.choose(claim, ctx)
 

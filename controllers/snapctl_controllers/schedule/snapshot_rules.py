@@ -44,7 +44,10 @@ class _Verdict:
 
 
 def pending_post_rule(schedule: VolumeSnapshotSchedule) -> PendingPostRule | None:
-    """The post rule that the schedule still has to run, if any. If the record is unreadable, it is the spec's."""
+    """The post rule that the schedule still has to run, if any.
+
+    If its annotation cannot be parsed, this falls back to `spec.postExecRule`.
+    """
     metadata = schedule.metadata
     if POST_RULE not in metadata.annotations and POST_RULE not in metadata.finalizers:
         return None

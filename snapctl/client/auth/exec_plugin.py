@@ -21,6 +21,8 @@ MAX_OUTPUT_BYTES = 2**20
 
 
 class _Status(msgspec.Struct, rename="camel"):
+    """The credentials that an exec plugin prints."""
+
     token: str | None = None
     client_certificate_data: str | None = None
     client_key_data: str | None = None
@@ -28,6 +30,8 @@ class _Status(msgspec.Struct, rename="camel"):
 
 
 class _ExecCredential(msgspec.Struct, rename="camel"):
+    """The JSON document that an exec plugin prints."""
+
     api_version: str = ""
     kind: str = ""
     status: _Status | None = None

@@ -41,17 +41,23 @@ T = TypeVar("T")
 
 
 class _Context(msgspec.Struct):
+    """A context of a kubeconfig."""
+
     cluster: str = ""
     user: str = ""
     namespace: str = ""
 
 
 class _Extension(msgspec.Struct):
+    """An entry in a cluster's extensions."""
+
     name: str = ""
     extension: Any = None
 
 
 class _Cluster(msgspec.Struct, rename="kebab"):
+    """A cluster of a kubeconfig."""
+
     server: str = ""
     tls_server_name: str = ""
     insecure_skip_tls_verify: bool = False
@@ -63,11 +69,15 @@ class _Cluster(msgspec.Struct, rename="kebab"):
 
 
 class _Variable(msgspec.Struct):
+    """An environment variable for an exec plugin."""
+
     name: str
     value: str = ""
 
 
 class _Exec(msgspec.Struct, rename="camel"):
+    """A user's exec plugin."""
+
     command: str = ""
     args: list[str] = []
     env: list[_Variable] = []
@@ -78,11 +88,15 @@ class _Exec(msgspec.Struct, rename="camel"):
 
 
 class _AuthProvider(msgspec.Struct):
+    """A user's auth-provider."""
+
     name: str = ""
     config: dict[str, str] = {}
 
 
 class _User(msgspec.Struct, rename="kebab"):
+    """A user of a kubeconfig."""
+
     token: str = ""
     token_file: str = msgspec.field(default="", name="tokenFile")
     username: str = ""
@@ -100,6 +114,8 @@ class _User(msgspec.Struct, rename="kebab"):
 
 
 class _Named(msgspec.Struct):
+    """An entry in the list of clusters, users or contexts."""
+
     name: str = ""
     cluster: Any = {}
     context: Any = {}
@@ -107,6 +123,8 @@ class _Named(msgspec.Struct):
 
 
 class _Document(msgspec.Struct, rename="kebab"):
+    """One kubeconfig file."""
+
     kind: str = "Config"
     current_context: str = ""
     clusters: list[_Named] = []

@@ -30,14 +30,20 @@ log = structlog.get_logger(__name__)
 
 
 class _Claims(msgspec.Struct):
+    """The part of an ID token that says when it expires."""
+
     exp: float
 
 
 class _Discovery(msgspec.Struct):
+    """An issuer's OpenID configuration."""
+
     token_endpoint: str
 
 
 class _Grant(msgspec.Struct):
+    """An issuer's answer to a refresh."""
+
     id_token: str
     refresh_token: str | None = None
 

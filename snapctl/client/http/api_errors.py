@@ -22,16 +22,22 @@ _MAX_ACTION = 400
 
 
 class _Cause(msgspec.Struct):
+    """One reason for a refusal, such as an invalid field."""
+
     reason: str = ""
     field: str = ""
 
 
 class _Details(msgspec.Struct):
+    """The object that a refusal is about, and its causes."""
+
     name: str = ""
     causes: list[_Cause] | None = None
 
 
 class _Status(msgspec.Struct):
+    """The body of an error from the API server."""
+
     kind: str = ""
     reason: str = ""
     message: str = ""

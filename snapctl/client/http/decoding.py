@@ -35,26 +35,36 @@ _CUT = f'"{secrets.token_hex(16)}"'.encode()
 
 
 class _ListMeta(msgspec.Struct, rename="camel"):
+    """The metadata of a list's page."""
+
     resource_version: str = ""
     token: str = msgspec.field(default="", name="continue")
 
 
 class _List(msgspec.Struct, Generic[T]):
+    """One page of a list."""
+
     metadata: _ListMeta
     items: list[T] | None  # required: taking some other answer for an empty list would empty a store
 
 
 class _Change(msgspec.Struct, Generic[T], gc=False):
+    """A watch event, decoded together with its object."""
+
     type: Literal["ADDED", "MODIFIED", "DELETED", "BOOKMARK"]
     object: T
 
 
 class _Line(msgspec.Struct, gc=False):
+    """A watch event whose object is still JSON: an error, or an object that may not fit its type."""
+
     type: Literal["ADDED", "MODIFIED", "DELETED", "BOOKMARK", "ERROR"]
     object: msgspec.Raw
 
 
 class _Code(msgspec.Struct):
+    """The HTTP code in a watch's error event."""
+
     code: int = 500
 
 

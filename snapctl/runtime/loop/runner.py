@@ -48,6 +48,8 @@ class Tuning:
 
 @dataclass(slots=True)
 class _RunningPass:
+    """A pass that has started and not yet ended."""
+
     started: float
     # Wake-ups are held back until the pass ends, when it is known which of them it caused itself.
     wakes: list[tuple[Cause, bool]] = field(default_factory=list)

@@ -12,7 +12,7 @@ WORST_FIRST = ("Overdue", "Failing", "Waiting", "Protected", "Suspended")
 
 
 @dataclass(frozen=True)
-class Health:
+class Protection:
     """The state of a schedule or claim, such as Protected or Overdue, and the cause of any other than Protected."""
 
     state: str
@@ -30,17 +30,17 @@ def condition_of(schedule: Schedule, type: str) -> Condition | None:
     return next((each for each in schedule.status.conditions if each.type == type), None) if schedule.status else None
 
 
-def health_of(schedule: Schedule, now: datetime) -> Health:
+def health_of(schedule: Schedule, now: datetime) -> Protection:
     """Judge a schedule's health. Overdue is decided by the clock, so that it shows even when the controller is down."""
     status, ready = schedule.status, condition_of(schedule, "Ready")
     if schedule.spec.suspend:
-        return Health("Suspended", "no runs start", "set spec.suspend to false")
+        return Protection("Suspended", "no runs start", "set spec.suspend to false")
     if status is None or ready is None or ready.reason == "Suspended":
-        return Health("Waiting", "the schedule controller has not seen it", "check that it runs")
+        return Protection("Waiting", "the schedule controller has not seen it", "check that it runs")
     problem = "" if ready.status == "True" else ready.message or ready.reason
     if status.overdue_time and status.overdue_time <= now:
         cause = problem or "check that the schedule controller runs"
-        return Health("Overdue", f"overdue by {span(now - status.overdue_time)}: {cause}")
+        return Protection("Overdue", f"overdue by {span(now - status.overdue_time)}: {cause}")
     if problem:
-        return Health("Waiting" if ready.reason in WAITING_REASONS else "Failing", problem)
-    return Health("Protected")
+        return Protection("Waiting" if ready.reason in WAITING_REASONS else "Failing", problem)
+    return Protection("Protected")

@@ -10,7 +10,7 @@ from snapctl_controllers.api import VolumeSnapshot
 from snapctl_controllers.api.schedules import VolumeSnapshotSchedule
 from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.commands.common.display import Report, plain, relative, say, show_table
-from snapctl_controllers.commands.common.schedule_health import WORST_FIRST, Health, health_of
+from snapctl_controllers.commands.common.schedule_health import WORST_FIRST, Protection, health_of
 from snapctl_controllers.commands.common.session import Session
 from snapctl_controllers.commands.common.targets import Target
 from snapctl_controllers.schedule.runs import Outcome
@@ -69,11 +69,11 @@ async def build_report(session: Session, target: Target | None, everywhere: bool
         own, last = schedules_of[Key.of(claim)], _newest_snapshot(snapshots_of[Key.of(claim)], claim)
         health = _worst(own, now)
         if schedules is None:
-            health = Health("Unknown", "you may not list schedules")
+            health = Protection("Unknown", "you may not list schedules")
         elif health.state == "Protected" and snapshots is None:
-            health = Health("Unknown", "you may not list snapshots")
+            health = Protection("Unknown", "you may not list snapshots")
         elif health.state == "Protected" and last is None:
-            health = Health("Waiting", "it has no good snapshot yet")
+            health = Protection("Waiting", "it has no good snapshot yet")
         runs = [each.status.next_run_time for each in own if each.status and not each.spec.suspend]
         reports.append(
             ClaimReport(
@@ -89,13 +89,13 @@ async def build_report(session: Session, target: Target | None, everywhere: bool
     return StatusReport(namespace, reports, session.warnings)
 
 
-def _worst(schedules: Sequence[VolumeSnapshotSchedule], now: datetime) -> Health:
+def _worst(schedules: Sequence[VolumeSnapshotSchedule], now: datetime) -> Protection:
     """The health of the worst of a claim's schedules, or Unprotected if it has none."""
     if not schedules:
-        return Health("Unprotected", "no schedule names it")
+        return Protection("Unprotected", "no schedule names it")
     healths = {each.metadata.name: health_of(each, now) for each in schedules}
     name, worst = min(healths.items(), key=lambda item: WORST_FIRST.index(item[1].state))
-    return Health(worst.state, f"{name}: {worst.message}") if worst.message and len(healths) > 1 else worst
+    return Protection(worst.state, f"{name}: {worst.message}") if worst.message and len(healths) > 1 else worst
 
 
 def _newest_snapshot(snapshots: Sequence[VolumeSnapshot], claim: Claim) -> GoodSnapshot | None:
