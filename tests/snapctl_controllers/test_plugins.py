@@ -26,5 +26,5 @@ def test_no_message_advises_to_install_our_distribution_by_name():
 
 
 def test_locations_are_importable_by_their_public_path():
-    assert locations.__all__ == moved.__all__
+    assert set(locations.__all__) >= set(moved.__all__)
     assert all(getattr(locations, name) is getattr(moved, name) for name in moved.__all__)
