@@ -104,9 +104,9 @@ class ApiSource(Generic[T]):
             if error.code == 405:
                 raise NotImplementedError(str(error)) from error
             self._history.server_was_down |= not connected and error.code in (502, 503)
-            if error.code == 429 or (not connected and error.code in (401, 403, 500, 502, 503)):
+            if error.code == 429 or (not connected and error.code in (401, 500, 502, 503)):
                 raise WatchInterruptedError(str(error)) from error
-            raise
+            raise  # after a 403 too it lists again, so that a paused controller does not resume on an old cache
 
     def unpack(self, stored: Any) -> T:
         try:

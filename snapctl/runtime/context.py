@@ -96,6 +96,7 @@ class Context(Runtime):
         self._metadata = metadata
         self._versions = [obj]  # the object as the pass got it, and after each write to it
         self._writes: list[Write] = []
+        self._written_uids: set[str] = set()  # also of the kinds that are not cached
         self._unanswered: list[UnansweredWrite] = []
         self._lasting: set[Occurrence] = set()
         self._requeue_at: float | None = None
@@ -215,6 +216,8 @@ class Context(Runtime):
 
     def _on_write(self, write: Write | UnansweredWrite) -> None:
         """Remember a write, so that the next pass can wait until the cache shows it."""
+        if isinstance(write, Write):
+            self._written_uids.add(write.stored.metadata.uid)
         if write.kind.resource not in self._services.cached_resources:
             return
         if isinstance(write, UnansweredWrite):

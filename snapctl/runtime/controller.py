@@ -19,8 +19,8 @@ T = TypeVar("T")
 
 Trigger = AsyncIterable[Key] | Callable[[], AsyncIterable[Key]]
 
-# Fields that cannot change once they are set, so an object that a selector has matched goes on matching.
-_FIXED_FIELDS = {"metadata.name", "metadata.namespace", "spec.nodeName"}
+# The terms of a field selector that an object goes on matching once it has. A pod's node is set once.
+_LASTING_TERM = re.compile(r"metadata\.name(space)?\s*!?=.*|spec\.nodeName\s*==?\s*[^=\s].*")
 
 
 @dataclass(frozen=True)
@@ -195,9 +195,9 @@ def _validate(controller: Controller[Any]) -> None:
                 f"controller {name} caches {Kind.of(watch.kind)} with two different transforms, but has one cache "
                 "of it; give each Watch the same transform, or declare a second view of the kind"
             )
-    selected = {re.split("!?=", term)[0].strip() for term in controller.fields.split(",")} - {""}
-    if controller.finalizer is not None and (changing := selected - _FIXED_FIELDS):
+    terms = filter(None, map(str.strip, controller.fields.split(",")))
+    if controller.finalizer is not None and (changing := [each for each in terms if not _LASTING_TERM.fullmatch(each)]):
         raise ValueError(
-            f"controller {name} has a finalizer and selects by {min(changing)}: an object that stopped matching "
+            f"controller {name} has a finalizer and selects by {changing[0]}: an object that stopped matching "
             "could never be deleted; select with labels= or when="
         )

@@ -1,5 +1,6 @@
 """What a manager reports of its health, to its probes and to `manager.health()`."""
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -9,9 +10,9 @@ from snapctl.runtime.logs import without_inputs
 ControllerState = Literal["starting", "standby", "running", "paused", "stopped"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Health:
-    """A manager's health at one moment, as `/healthz` and `/readyz` would report it. It is true if `ready`."""
+    """A manager's health at one moment, as `/healthz` and `/readyz` would report it."""
 
     live: bool
     """False if only a restart can help: a pass hangs, the watches are dead, or the manager has failed."""
@@ -21,9 +22,6 @@ class Health:
     """What is wrong, one line each."""
     controllers: Mapping[str, ControllerState]
     """The state of each controller. One is `paused` while a kind that it needs is missing or forbidden."""
-
-    def __bool__(self) -> bool:
-        return self.ready
 
 
 class Problem(NamedTuple):
@@ -44,6 +42,10 @@ class Check:
     def problems(self) -> list[Problem]:
         try:
             result = self.function()
+            if inspect.isawaitable(result):
+                if inspect.iscoroutine(result):
+                    result.close()
+                raise TypeError("it must return a plain value; let a task of yours keep a flag for it to read")
         except Exception as error:
             reason = without_inputs(str(error)) or type(error).__name__
             return [Problem(f"the check {self.name} fails: {reason}", self.liveness)]

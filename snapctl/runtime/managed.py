@@ -1,6 +1,7 @@
 """One controller inside a manager: its caches, and a runner for each time that it is started."""
 
 import asyncio
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import structlog
 
 from snapctl.client.client import Client
+from snapctl.errors import SnapctlError
 from snapctl.model.kind import Kind
 from snapctl.runtime.children import Children
 from snapctl.runtime.context import Services
@@ -16,11 +18,15 @@ from snapctl.runtime.events import Recorder
 from snapctl.runtime.health import ControllerState, Problem
 from snapctl.runtime.informer_pool import InformerPool
 from snapctl.runtime.lasting_warnings import LastingWarnings
+from snapctl.runtime.logs import traceback_of
 from snapctl.runtime.loop.caches import ControllerCaches
+from snapctl.runtime.loop.own_writes import OwnWrites
 from snapctl.runtime.loop.runner import Runner, Tuning
 from snapctl.runtime.metrics import Metrics
 from snapctl.runtime.tasks import OnFailure
 from workqueue import Clock
+
+SLOW_LIFESPAN = 10.0
 
 _log = structlog.get_logger()
 
@@ -47,7 +53,10 @@ class ManagedController:
         self.caches = ControllerCaches(controller, shared.pool, shared.client, shared.namespaces)
         self.caches.on_change = self._on_availability
         self.has_synced = False
+        self.is_removed = False
         self._shared = shared
+        self._own_writes = OwnWrites(self.caches.scopes, shared.client)  # like the caches, it outlives each runner
+        self._started_at = 0.0
         self._is_active = False
         self._is_paused = False
         self._stopping: asyncio.Task[None] | None = None
@@ -65,7 +74,7 @@ class ManagedController:
         """Start passes, unless they are running. `fence` raises once they must no longer write."""
         if self._is_active:
             return
-        self._is_active, self._stopping = True, None
+        self._is_active, self._stopping, self._started_at = True, None, time.monotonic()
         self._retire_runner()
         self.runner = self._new_runner(fence)
         await self.runner.start()
@@ -78,6 +87,10 @@ class ManagedController:
         if self._stopping is not None:
             await asyncio.shield(self._stopping)
 
+    async def wait_for_own_writes(self, timeout: float) -> None:
+        """Wait until the informers show what it wrote, since a controller that is added in its place may share them."""
+        await self._own_writes.wait_for_all(timeout)
+
     async def release(self) -> None:
         """Give up its metrics and its informers, after the last stop."""
         self._retire_runner()
@@ -85,14 +98,23 @@ class ManagedController:
         await self.caches.release()
 
     def problems(self) -> list[Problem]:
-        return [*self.caches.problems(), *self.runner.problems()]
+        problems = [*self.caches.problems(), *self.runner.problems()]
+        if self._is_active and not self.runner.has_started and time.monotonic() - self._started_at > SLOW_LIFESPAN:
+            problems.append(Problem(f"controller {self.controller.name} is still opening its lifespan"))
+        return problems
 
     def _new_runner(self, fence: Callable[[], None] = lambda: None) -> Runner:
         controller, shared = self.controller, self._shared
+
+        def fence_writes() -> None:
+            fence()
+            if runner.has_stopped:
+                raise SnapctlError(f"controller {controller.name} has stopped, and may write no more")
+
         services = Services(
             name=controller.name,
             event_source=controller.event_source or controller.name,
-            client=shared.client._fenced(fence),
+            client=shared.client._fenced(fence_writes),
             cache=self.caches.cache,
             recorder=shared.recorder,
             registry=shared.metrics.registry,
@@ -102,9 +124,20 @@ class ManagedController:
             children=Children({Kind.of(watch.kind) for watch in controller.all_watches if watch.transform}),
             warnings=LastingWarnings(shared.recorder, shared.clock),
         )
-        runner = Runner(controller, self.caches, services, shared.metrics, shared.tuning, fence, shared.on_failure)
+        runner: Runner = Runner(
+            controller, self.caches, self._own_writes, services, shared.metrics, shared.tuning, fence, self._on_failure
+        )
         shared.metrics.queues.append(runner.queue)
         return runner
+
+    def _on_failure(self, error: BaseException) -> None:
+        """Stop the manager because a task of this controller failed, unless the controller is going anyway."""
+        if self.is_removed:
+            _log.error(
+                "it failed while it was being removed", controller=self.controller.name, exception=traceback_of(error)
+            )
+        else:
+            self._shared.on_failure(error)
 
     def _retire_runner(self) -> None:
         self._shared.metrics.queues.remove(self.runner.queue)
@@ -117,5 +150,5 @@ class ManagedController:
         elif self._is_paused and not paused:
             _log.info("no longer paused", controller=self.controller.name)
         self._is_paused = paused
-        if not paused:
+        if self.caches.serves(""):  # at least in some namespaces
             self.runner.resume()

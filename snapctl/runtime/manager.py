@@ -147,12 +147,11 @@ class Manager:
     def add_check(self, name: str, check: Callable[[], bool | None], *, liveness: bool = False) -> None:
         """Add a check of your own to `health()` and `/readyz`, and with `liveness` to `/healthz` too.
 
-        It fails if `check()` returns False or raises. It runs at every probe, so it must not block.
+        It fails if `check()` returns False or raises. It runs at every probe, so it must not block. It
+        replaces an earlier check of the same name.
         """
         if inspect.iscoroutinefunction(check):
             raise TypeError(f"the check {name} must be a plain def; let a task of yours keep a flag for it to read")
-        if name in self._checks:
-            raise ConfigError(f"there is already a check named {name}; choose another name")
         self._checks[name] = Check(name, check, liveness)
 
     def health(self) -> Health:

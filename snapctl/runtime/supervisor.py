@@ -1,6 +1,7 @@
 """Deciding which of a manager's controllers run: as they are added and removed, and as the Lease is won and lost."""
 
 import asyncio
+import inspect
 import time
 from collections import Counter
 from collections.abc import Callable, Container, Iterable
@@ -88,8 +89,22 @@ class Supervisor:
         self._stand_if_needed()
 
     async def add(self, controller: Controller[Any]) -> None:
-        if same_name := [task for each, task in self._leaving.items() if each.controller.name == controller.name]:
-            await asyncio.wait(same_name)
+        before = {each: task for each, task in self._leaving.items() if each.controller.name == controller.name}
+        if any(each.runner is current_runner.get() for each in before):  # a pass cannot wait for its own end
+            self._adding.spawn(self._add_or_log(controller), f"add {controller.name}", self._context.copy())
+            return
+        if before:
+            await asyncio.wait(before.values())
+        if any(each.runner.is_working for each in before):
+            raise SnapctlError(
+                f"cannot add controller {controller.name}: a pass of the removed one ignores its cancellation; "
+                "add it once that has ended"
+            )
+        if any(inspect.isasyncgen(each) and each.ag_frame is None for each in controller.triggers):
+            raise ConfigError(
+                f"a trigger of controller {controller.name} is an iterator that has ended; "
+                "in triggers=, give a function that returns one"
+            )
         if self._is_stopping:
             raise SnapctlError(f"cannot add controller {controller.name}: the manager has stopped; make a new one")
         managed = self._context.copy().run(self.register, controller)
@@ -117,6 +132,7 @@ class Supervisor:
         if managed is None:
             raise ConfigError(f"the manager has no controller {name}; it has {', '.join(self.controllers) or 'none'}")
         del self.controllers[name]
+        managed.is_removed = True
         leaving = self._removing.spawn(self._leave(managed), f"remove {name}", self._context.copy())
         self._leaving[managed] = leaving
         if current_runner.get() is not managed.runner:  # a pass that removes its own controller cannot wait for that
@@ -165,11 +181,22 @@ class Supervisor:
         except Exception as error:
             errors.append(error)
 
+    async def _add_or_log(self, controller: Controller[Any]) -> None:
+        try:
+            await self.add(controller)
+        except Exception as error:
+            _log.error(f"cannot add controller {controller.name}: {error}")
+
     async def _leave(self, managed: ManagedController) -> None:
         await managed.stop(self._grace(managed))
+        await managed.wait_for_own_writes(0 if self._is_stopping else self._stop_timeout)
         await managed.release()
-        if not managed.runner.is_working:  # else it still counts for the liveness probe and for the Lease
-            del self._leaving[managed]
+        # One whose pass hangs still counts for the liveness probe and for the Lease.
+        self._leaving = {
+            each: task
+            for each, task in self._leaving.items()
+            if each.runner.is_working or not (each is managed or task.done())
+        }
 
     async def _start_if_allowed(self, managed: ManagedController) -> None:
         if not (managed.has_synced and self._has(managed)) or self._is_stopping:

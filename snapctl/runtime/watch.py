@@ -37,7 +37,7 @@ class Watch(Generic[T]):
       `"status.phase=Running"`.
     - `when(old, new)` says whether a change counts. `old` is None for an add, and `new` for a delete.
     - `transform(obj)` returns what to cache in place of `obj`, usually a smaller copy. It must keep the name,
-      namespace, UID and resourceVersion.
+      namespace, UID and resourceVersion, and in `owns=` the owners.
     - With `optional`, the controller also runs while the kind's CRD is not installed, or RBAC forbids it.
       `ctx.cache[kind].served` is then False, and the cache is empty. When that changes, every object gets a pass.
     """

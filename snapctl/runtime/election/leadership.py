@@ -13,6 +13,7 @@ from snapctl.runtime.election.lease import Elector
 from snapctl.runtime.election.settings import LeaderElection
 from snapctl.runtime.health import Problem
 from snapctl.runtime.metrics import Metrics
+from snapctl.runtime.tasks import is_being_cancelled
 
 _log = structlog.get_logger()
 
@@ -40,6 +41,15 @@ class Term:
 
     async def run(self, on_won: Callable[[], None]) -> None:
         """Take each Lease in turn, call `on_won`, and renew them until cancelled. Raises `LeadershipLostError`."""
+        try:
+            # A task group that fails leaves its task marked as cancelled, and drops a cancellation of that moment.
+            await asyncio.create_task(self._hold_all(on_won), name="term as leader")
+        except LeadershipLostError:
+            if is_being_cancelled():
+                raise asyncio.CancelledError from None
+            raise
+
+    async def _hold_all(self, on_won: Callable[[], None]) -> None:
         try:
             async with asyncio.TaskGroup() as renewals:
                 for elector in self.electors:

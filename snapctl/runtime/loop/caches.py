@@ -15,7 +15,7 @@ from snapctl.runtime.cache import Cache, Index, KindInformers
 from snapctl.runtime.controller import Controller, namespaces_of
 from snapctl.runtime.health import Problem
 from snapctl.runtime.informer_pool import Availability, InformerPool, PooledInformer
-from snapctl.runtime.ownership import owner_uids
+from snapctl.runtime.ownership import OWNER_ANNOTATION, owner_uids
 from snapctl.runtime.watch import Watch
 
 # In connection deadlines. One silent connection is replaced within the first, and fails no probe.
@@ -50,6 +50,21 @@ class Scope:
         return self.watch.optional and not self.is_served
 
 
+@dataclass(frozen=True)
+class _KeepingOwners:
+    """A transform for a kind in `owns=`. It fails if it drops an object's owners, who would never be woken."""
+
+    transform: Callable[[Any], Any]
+
+    def __call__(self, obj: Any) -> Any:
+        owners, result = owner_uids(obj), self.transform(obj)
+        if owner_uids(result) != owners:
+            raise ValueError(
+                f"a transform in owns= must keep the owner references and the annotation {OWNER_ANNOTATION}"
+            )
+        return result
+
+
 class ControllerCaches:
     """The informers and indexes of one controller, from `__init__` until `release`."""
 
@@ -63,17 +78,17 @@ class ControllerCaches:
         self._deadline = client._transport.deadline
         self._changed = asyncio.Event()
         self._released = False
-        own = controller.all_watches[0]
+        own, owned = controller.all_watches[0], [Kind.of(watch.kind) for watch in controller.owns]
         for watch in controller.all_watches:
             kind = Kind.of(watch.kind)
             # With a finalizer, an object that loses its label must stay in sight, or it could never be deleted.
             labels = Selector(None if watch is own and controller.finalizer else watch.labels)
             for namespace in namespaces_of(watch, controller, namespaces):
                 source = client.source(kind, namespace=namespace, labels=str(labels), fields=watch.fields)
-                pooled = pool.acquire(source, watch.transform, self._refresh, optional=watch.optional)
+                transform = _KeepingOwners(watch.transform) if watch.transform and kind in owned else watch.transform
+                pooled = pool.acquire(source, transform, self._refresh, optional=watch.optional)
                 self.scopes.append(Scope(watch, kind, namespace, labels, pooled))
 
-        owned = [Kind.of(watch.kind) for watch in controller.owns]
         self.by_owner = {kind: _BY_OWNER.setdefault(kind, Index(kind, owner_uids)) for kind in owned}
         indexes = [*controller.indexes, *self.by_owner.values()]
         self._indexed = [(s.pooled, index) for index in indexes for s in self.scopes if s.kind == Kind.of(index.kind)]
@@ -87,7 +102,12 @@ class ControllerCaches:
         """The objects that get passes. `cache` may hold more of their kind, from other watches."""
         self.is_complete = False
         """Whether every kind that is not optional is served."""
+        self._missing_in: set[str | None] = set()  # the namespaces that lack a kind; None stands for all
         self._refresh()
+
+    def serves(self, namespace: str) -> bool:
+        """Whether objects of this namespace can have passes. A refusal in one namespace holds up no other."""
+        return self.is_complete or self._missing_in.isdisjoint((None, namespace))
 
     async def wait_until_synced(self, deadline: float) -> None:
         """Wait until every kind is cached, or is optional and known to be unavailable.
@@ -130,7 +150,10 @@ class ControllerCaches:
             scopes = [scope for scope in self.scopes if scope.kind == kind]
             informers.readable = list(dict.fromkeys(scope.informer for scope in scopes if not scope.is_off))
             informers.served = all(scope.is_served for scope in scopes)
-        self.is_complete = all(scope.is_served or scope.watch.optional for scope in self.scopes)
+        served = {id(scope.watch) for scope in self.scopes if scope.is_served}
+        missing = [scope for scope in self.scopes if not (scope.is_served or scope.watch.optional)]
+        self._missing_in = {scope.namespace if id(scope.watch) in served else None for scope in missing}
+        self.is_complete = not missing
         self._changed.set()
         self.on_change()
 

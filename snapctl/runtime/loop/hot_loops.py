@@ -6,10 +6,12 @@ There are three kinds of hot loop:
 - Every pass changes something, such as a time in the status. That may be progress, so it gets a short delay.
 - Every pass asks for the next one at once. That gets a shorter one.
 
-A change that someone else makes is never delayed, and starts the count again.
+A change that someone else makes is never delayed, and starts the count again. So does a write to an object that
+the earlier passes did not write, since that is progress.
 """
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
@@ -31,6 +33,7 @@ CHANGING_DELAY = 1.0
 REQUEUEING_DELAY = 0.1
 
 _STATES_KEPT = 4
+_OBJECTS_KEPT = 256
 _BOOKKEEPING = ("resourceVersion", "managedFields", "lastTransitionTime")
 
 
@@ -44,6 +47,7 @@ class _Streak:
     """The passes over one key since anything but its own writes last woke it."""
 
     own_causes: set[Cause] = field(default_factory=set)
+    written: set[str] = field(default_factory=set)
     length: int = 0
     woke_itself: bool = False
     end_states: list[Any] = field(default_factory=list)
@@ -66,6 +70,10 @@ class HotLoops:
             return
         if streak is None or not (streak.woke_itself or streak.delay):
             streak = _Streak()
+        if not ctx._written_uids <= streak.written:
+            streak = _Streak(
+                written=ctx._written_uids | (streak.written if len(streak.written) < _OBJECTS_KEPT else set())
+            )
         self._streaks[key] = streak
         streak.own_causes, streak.woke_itself = set(map(cause_of, ctx._writes)), False
         streak.length += 1
@@ -126,11 +134,14 @@ class HotLoops:
 
 def _repeats_a_state(streak: _Streak, ctx: Context) -> bool:
     """Whether a pass wrote only to its own object, and left it as a recent pass did."""
-    state = _without_bookkeeping(to_json(ctx._latest))
-    repeated = state in streak.end_states
+    try:
+        state = _without_bookkeeping(to_json(ctx._latest))
+        repeated = state in streak.end_states
+    except Exception:  # an object can be readable and yet not writable, as with a time that has no zone
+        return False
     streak.end_states = [state, *streak.end_states[: _STATES_KEPT - 1]]
     changed = metadata_of(ctx._latest).resource_version != ctx._metadata.resource_version
-    return repeated and changed and all(write.stored.metadata.uid == ctx._metadata.uid for write in ctx._writes)
+    return repeated and changed and ctx._written_uids == {ctx._metadata.uid}
 
 
 def _without_bookkeeping(data: Any) -> Any:
@@ -141,8 +152,10 @@ def _without_bookkeeping(data: Any) -> Any:
 
 def _what_changed(ctx: Context) -> str:
     """The fields of its own object that a pass changed, and the other objects that it wrote."""
-    versions = [to_json(version) for version in ctx._versions]
-    changed = {path for old, new in pairwise(versions) for path in _paths(difference(old, new))}
+    changed: set[str] = set()
+    with suppress(Exception):
+        versions = [to_json(version) for version in ctx._versions]
+        changed = {path for old, new in pairwise(versions) for path in _paths(difference(old, new))}
     changed -= {"metadata.resourceVersion", "metadata.managedFields", "metadata.generation"}
     others = (write for write in ctx._writes if write.stored.metadata.uid != ctx._metadata.uid)
     names = [*sorted(changed), *dict.fromkeys(f"{write.kind} {Key.of(write.stored)}" for write in others)]

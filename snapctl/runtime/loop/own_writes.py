@@ -11,7 +11,7 @@ from informers import Key
 from informers.source import is_older
 from snapctl.client.client import Client
 from snapctl.client.writes import UnansweredWrite, Write
-from snapctl.errors import ApiError
+from snapctl.errors import ApiError, SnapctlError
 from snapctl.model.kind import Kind, metadata_only
 from snapctl.runtime.cache import reached
 from snapctl.runtime.loop.caches import Scope
@@ -93,6 +93,13 @@ class OwnWrites:
             unmet = next(expected for expected in self._expected[key] if not expected.is_met())
             if not await self._is_worth_waiting_for(unmet) and unmet in self._expected.get(key, ()):
                 self._expected[key].remove(unmet)
+
+    async def wait_for_all(self, timeout: float) -> None:
+        """Wait until the cache shows what every pass wrote, or for `timeout` seconds."""
+        with suppress(TimeoutError, SnapctlError):
+            async with asyncio.timeout(timeout):
+                for key in {*self._expected, *self._unanswered}:
+                    await self.wait(key)
 
     def sweep(self) -> None:
         """Drop what is met, for keys that have no further pass to do so."""

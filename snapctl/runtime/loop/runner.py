@@ -11,7 +11,7 @@ from typing import Any, cast
 from prometheus_client.registry import Collector
 
 from informers import Key, UnreadableError
-from snapctl.errors import SnapctlError
+from snapctl.errors import LeadershipLostError, SnapctlError
 from snapctl.model.resource import ObjectMeta
 from snapctl.runtime.context import Context, Runtime, Services
 from snapctl.runtime.controller import Controller, Trigger
@@ -62,6 +62,7 @@ class Runner:
         self,
         controller: Controller[Any],
         caches: ControllerCaches,
+        own_writes: OwnWrites,
         services: Services,
         metrics: Metrics,
         tuning: Tuning,
@@ -73,7 +74,7 @@ class Runner:
         self.queue = WorkQueue[Key](name, rate_limiter=limiter, clock=services.clock)
         self.retries = Retries(self.queue, metrics)
         self.lifespan_collectors: list[Collector] = []
-        self.has_started = False
+        self.has_started = self.has_stopped = False
         self._controller = controller
         self._caches = caches
         self._services = services
@@ -82,7 +83,7 @@ class Runner:
         self._worker_count = controller.workers or tuning.workers
         self._resync = tuning.resync if controller.resync is None else controller.resync
         self._router = EventRouter(controller, caches, self._wake, self._forget)
-        self._own_writes = OwnWrites(caches.scopes, services.client)
+        self._own_writes = own_writes
         self._hot_loops = HotLoops(tuning.retry_start, tuning.retry_max)
         self._running: dict[Key, _RunningPass] = {}
         self._waiting_for_cache: set[Key] = set()
@@ -125,6 +126,7 @@ class Runner:
         await self._helpers.wait(HUNG_AFTER)
         self._closing.set()
         await _finish(self._lifespan, max(grace, HUNG_AFTER) if self._is_open else 0)
+        self.has_stopped = True
 
     def cancel_passes(self) -> None:
         self._workers.cancel()
@@ -161,9 +163,13 @@ class Runner:
                     opened.set_result(None)
                 await self._closing.wait()
         except Exception as error:
-            if opened.done():
+            if isinstance(_unwrapped(error), LeadershipLostError):  # the election deals with that
+                self._runtime.log.warning(f"its lifespan could not write: {error}")
+                self.queue.shut_down()
+            elif opened.done():
                 raise
-            opened.set_exception(error)
+            else:
+                opened.set_exception(error)
         finally:
             if not opened.done():
                 opened.set_result(None)
@@ -236,7 +242,7 @@ class Runner:
             try:
                 if self.queue.shutting_down or key in self._waiting_for_cache:
                     continue
-                if not self._caches.is_complete:
+                if not self._caches.serves(key.namespace):
                     self._paused.add(key)
                 elif self._own_writes.caught_up(key):
                     await self._process(key)
@@ -269,10 +275,10 @@ class Runner:
             failure = cancelled
         finally:
             del self._running[key]
+            self._own_writes.expect(key, ctx._writes, ctx._unanswered)
         if is_being_cancelled():
             raise asyncio.CancelledError
         self._seconds.observe(time.monotonic() - running.started)
-        self._own_writes.expect(key, ctx._writes, ctx._unanswered)
         self._results[self._schedule_next(key, ctx, failure)].inc()
         for cause, unchanged in running.wakes:
             self._wake(key, cause, unchanged)

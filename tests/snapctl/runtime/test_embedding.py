@@ -28,7 +28,7 @@ async def test_health_and_wait_follow_a_clean_life(cluster):
     assert (before.live, bool(before), before.controllers) == (True, False, {"configmap": "starting"})
     async with manager:
         health = manager.health()
-        assert (health.live, bool(health), health.problems) == (True, True, [])
+        assert (health.live, health.ready, health.problems) == (True, True, [])
         assert not waiting.done()
     assert await waiting is None
     assert (manager.health().live, manager.health().controllers) == (False, {"configmap": "stopped"})
@@ -144,8 +144,9 @@ async def test_a_check_of_the_users_fails_readiness_and_only_on_request_liveness
         state["database"] = OSError("connection refused")
         assert await fetch(manager, "/healthz") == (500, "the check database fails: connection refused")
         assert not manager.health().live
-        with pytest.raises(ConfigError, match="already a check named warm"):
-            manager.add_check("warm", database)
+        manager.add_check("database", lambda: asyncio.sleep(0))
+        assert manager.health().live
+        assert "database fails: it must return a plain value" in manager.health().problems[1]
         with pytest.raises(TypeError, match="must be a plain def"):
             manager.add_check("slow", asyncio.sleep)
 

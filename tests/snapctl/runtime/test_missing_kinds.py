@@ -137,3 +137,25 @@ async def test_a_deleted_crd_pauses_only_its_own_controllers_and_fails_no_livene
 
         await late.install()
         await cluster.eventually(lambda: dependent and manager.health().ready)
+
+
+async def test_a_refusal_in_one_namespace_pauses_only_that_and_ends_with_a_fresh_list(cluster):
+    relay, passes, tenant = await cluster.relay(), Passes(), f"{cluster.namespace}-tenant"
+    await cluster.client.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": tenant}})
+    gone = await cluster.client.create(note("gone", namespace=tenant))
+    options = {"client": await cluster.connect(via=relay), "namespaces": [cluster.namespace, tenant]}
+    async with cluster.running(Controller(Note, passes), **options) as manager:
+        await cluster.eventually(lambda: passes)
+        relay.fail(403, when=lambda request: f"/{tenant}/" in request.path)
+        relay.cut()
+        await cluster.eventually(lambda: manager.health().controllers == {"configmap": "paused"})
+        passes.clear()
+        await cluster.client.delete(gone)
+        await cluster.client.create(note("theirs", namespace=tenant))
+        await cluster.client.create(note("mine"))
+        assert await cluster.eventually(lambda: passes) == ["mine"]
+        seen = len(relay.requests)
+        relay.heal()
+        await cluster.eventually(lambda: "theirs" in passes)
+    assert "gone" not in passes
+    assert next(each.verb for each in relay.requests[seen:] if f"/{tenant}/" in each.path) == "list"

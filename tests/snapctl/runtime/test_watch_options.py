@@ -3,10 +3,12 @@
 import asyncio
 from contextlib import AsyncExitStack
 
+import msgspec
 import pytest
 from msgspec.structs import replace
+from structlog.testing import capture_logs
 
-from snapctl import Controller, Finalizer, Index, Key, Model, Resource, UnreadableError, Watch
+from snapctl import Controller, Finalizer, Index, Key, Model, Resource, UnreadableError, Watch, untyped
 from snapctl.testing import Cluster
 from tests.snapctl.support import LOOSE, Note, Passes, Widget, create_all, loose, note, watches, widget
 
@@ -143,3 +145,27 @@ async def test_an_unreadable_object_that_is_deleted_gets_an_event_that_names_the
         await cluster.client.patch(obj, {"spec": {"size": 1}})
         await cluster.wait_gone(LOOSE, "a")
     assert cleaned == ["a"]
+
+
+@pytest.mark.parametrize("fields", ["spec.nodeName=", "spec.nodeName==", "spec.nodeName!=node-1"])
+def test_a_finalizer_refuses_a_node_selector_that_scheduling_would_end(fields):
+    async def nothing(obj, ctx):
+        pass
+
+    options = {"finalizer": Finalizer("example.com/hold", nothing)}
+    Controller(untyped("v1", "Pod"), nothing, fields="spec.nodeName==node-1, metadata.name!=a", **options)
+    with pytest.raises(ValueError, match="could never be deleted"):
+        Controller(untyped("v1", "Pod"), nothing, fields=fields, **options)
+
+
+async def test_a_transform_that_drops_the_owners_of_a_child_is_named(cluster):
+    def without_owners(child):
+        return msgspec.structs.replace(child, metadata=msgspec.structs.replace(child.metadata, owner_references=()))
+
+    async def reconcile(obj, ctx):
+        await ctx.apply(note("child"))
+
+    await cluster.client.create(widget("a"))
+    with capture_logs() as logs:
+        async with cluster.running(Controller(Widget, reconcile, owns=[Watch(Note, transform=without_owners)])):
+            await cluster.eventually(lambda: "must keep the owner references" in str(logs))

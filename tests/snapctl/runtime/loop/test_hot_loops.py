@@ -2,14 +2,15 @@
 
 import asyncio
 import math
+from datetime import datetime
 
 import pytest
 from kubernetes.client import V1LabelSelector, V1NetworkPolicy, V1NetworkPolicySpec, V1ObjectMeta
 from structlog.testing import capture_logs
 
-from snapctl import Controller, metadata_only
+from snapctl import Controller, Model, Resource, metadata_only
 from snapctl.runtime.loop import hot_loops
-from tests.snapctl.support import Note, Widget, WidgetStatus, note, results, widget, written
+from tests.snapctl.support import LOOSE, Note, Widget, WidgetStatus, loose, note, results, widget, written
 from workqueue import ManualClock
 
 
@@ -153,3 +154,45 @@ async def test_a_child_whose_every_apply_gets_a_new_version_is_applied_once(clus
         await cluster.eventually(lambda: len(children) == 2)
     assert written(relay, "networkpolicies") == ["patch"]
     assert children[1] == children[0]
+
+
+async def test_a_further_object_in_each_pass_is_progress(cluster, logs):
+    """One controller caches what it makes. The other does not, and leaves its own object as it found it."""
+    made = []
+
+    async def add_a_child(obj, ctx):
+        if (count := len(ctx.children(Note))) < 40:
+            await ctx.apply(note(f"child-{count}"))
+
+    async def copy_an_item(obj, ctx):
+        if len(made) < 12:
+            await ctx.set_status(WidgetStatus(phase="Copying"))
+            made.append(await ctx.client.create(note(f"item-{len(made)}")))
+            await ctx.set_status(WidgetStatus(phase="Idle"))
+
+    await cluster.client.create(widget("a"))
+    for controller, last in (
+        (Controller(Widget, add_a_child, owns=[Note]), "child-39"),
+        (Controller(Widget, copy_an_item), "item-11"),
+    ):
+        async with cluster.running(controller, clock=ManualClock()):
+            await cluster.wait_for(Note, last)
+    assert warnings(logs) == []
+
+
+class Times(Model):
+    at: datetime
+
+
+class Timed(Resource, api_version=LOOSE.api_version, kind=LOOSE.name, plural=LOOSE.plural, view=True):
+    spec: Times
+
+
+async def test_an_object_that_cannot_be_turned_back_into_json_stops_nothing(cluster, logs):
+    async def reconcile(obj, ctx):
+        step = int(obj.metadata.annotations.get("step", 0))
+        await ctx.client.patch(obj, {"metadata": {"annotations": {"step": str(step + 1)}}})
+
+    await cluster.client.create(loose("a", spec={"at": "2026-01-01T00:00:00"}))
+    async with cluster.running(Controller(Timed, reconcile), clock=ManualClock()):
+        assert "every pass changes its object" in (await cluster.eventually(lambda: warnings(logs)))[0]
