@@ -32,15 +32,15 @@ _log = structlog.get_logger()
 class _WatchHistory:
     """What earlier watches tell of whether the server could have been restored from a backup."""
 
-    server_was_down: bool = False
+    server_was_lost: bool = False
     version_confirmed_at: float = field(default_factory=time.monotonic)
 
     @property
     def is_suspect(self) -> bool:
-        return self.server_was_down or time.monotonic() - self.version_confirmed_at > SUSPECT_SILENCE
+        return self.server_was_lost or time.monotonic() - self.version_confirmed_at > SUSPECT_SILENCE
 
     def confirm(self) -> None:
-        self.server_was_down, self.version_confirmed_at = False, time.monotonic()
+        self.server_was_lost, self.version_confirmed_at = False, time.monotonic()
 
 
 @dataclass(frozen=True)
@@ -96,14 +96,14 @@ class ApiSource(Generic[T]):
             if self._history.is_suspect:
                 await self._require_server_at(resource_version)
         except (UnreachableError, ConfigError) as error:
-            self._history.server_was_down |= not connected
+            self._history.server_was_lost = True  # it may be back before the next attempt, and then none fails
             raise WatchInterruptedError(str(error)) from error
         except ApiError as error:
             if error.code == 410:
                 raise ExpiredError(str(error)) from None
             if error.code == 405:
                 raise NotImplementedError(str(error)) from error
-            self._history.server_was_down |= not connected and error.code in (502, 503)
+            self._history.server_was_lost |= not connected and error.code in (502, 503)
             if error.code == 429 or (not connected and error.code in (401, 500, 502, 503)):
                 raise WatchInterruptedError(str(error)) from error
             raise  # after a 403 too it lists again, so that a paused controller does not resume on an old cache

@@ -1,6 +1,7 @@
 import asyncio
 import base64
 import itertools
+import re
 import secrets
 
 import pytest
@@ -102,7 +103,7 @@ async def test_a_410_inside_the_stream_is_an_expiry(cluster):
         await anext(watch)
 
 
-@pytest.mark.parametrize(("code", "lists"), [(410, 2), (504, 2), (429, 1), (500, 1), (403, 1)])
+@pytest.mark.parametrize(("code", "lists"), [(410, 2), (504, 2), (429, 1), (500, 1), (403, 2)])
 async def test_a_refused_watch_relists_only_if_its_version_is_in_doubt(cluster, relay, follow, code, lists):
     informer, heard = await follow(ConfigMap)
     relay.fail(code, when=lambda request: request.verb == "watch", times=1, retry_after=60)
@@ -122,6 +123,14 @@ async def test_a_cut_watch_goes_on_from_its_last_event(cluster, relay, follow):
     await cluster.client.create(config_map("a"))
     await heard.next("delete a", "add a")
     assert len(seen(relay, "list")) == 1
+
+
+async def test_a_watch_that_is_silent_after_a_cut_asks_for_the_servers_version(cluster, relay, follow):
+    await follow(ConfigMap)
+    await cluster.eventually(lambda: seen(relay, "watch"))
+    relay.cut()
+    await cluster.eventually(lambda: len(seen(relay, "list")) == 2 and len(seen(relay, "watch")) >= 3)
+    assert re.search(r"limit=1\b", seen(relay, "list")[1].path)
 
 
 @pytest.mark.parametrize("code", [429, 500])

@@ -25,7 +25,7 @@ async def give_lease_to(cluster, holder):
 async def test_health_and_wait_follow_a_clean_life(cluster):
     manager = Manager(cluster.client, [Controller(Note, Passes())], namespaces=[cluster.namespace])
     waiting, before = asyncio.create_task(manager.wait()), manager.health()
-    assert (before.live, bool(before), before.controllers) == (True, False, {"configmap": "starting"})
+    assert (before.live, before.ready, before.controllers) == (True, False, {"configmap": "starting"})
     async with manager:
         health = manager.health()
         assert (health.live, health.ready, health.problems) == (True, True, [])
