@@ -8,6 +8,9 @@ from snapctl import Column, Model, Resource, field
 STORK = "stork.libopenstorage.org"
 STORK_VERSION = f"{STORK}/v1alpha1"
 
+CSI_DRIVER, NO_DRIVER = "csi", "none"
+"""The `driverName` of a backup's volume that has a VolumeSnapshot, and of one that no driver can snapshot."""
+
 
 class ResourceEntry(Model):
     """One Kubernetes object of a backup or restore. In a status it also has the result."""

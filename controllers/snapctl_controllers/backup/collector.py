@@ -31,6 +31,12 @@ async def chosen_namespaces(backup: ApplicationBackup, trusted: bool, client: Cl
     return sorted(found)
 
 
+async def namespaces_to_back_up(backup: ApplicationBackup, trusted: bool, client: Client) -> list[str]:
+    """The names of the backup's namespaces. Raises `FatalError` if one is missing or being deleted."""
+    names = await chosen_namespaces(backup, trusted, client)
+    return [each["metadata"]["name"] async for each in existing_namespaces(names, client)]
+
+
 async def existing_namespaces(names: Sequence[str], client: Client) -> AsyncIterator[Manifest]:
     """Yield each Namespace as a backup stores it. Raises `FatalError` if one is missing or being deleted."""
     if not names:

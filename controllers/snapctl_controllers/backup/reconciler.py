@@ -3,36 +3,31 @@
 Each stage is stored in the status before its work begins, and can be repeated after a crash.
 """
 
-from collections.abc import AsyncIterator, Sequence
-
 from msgspec.structs import replace
 
-from snapctl import Context, Key
-from snapctl_controllers.api.backups import ApplicationBackup, BackupStatus, BackupVolume
-from snapctl_controllers.archive import files
+from snapctl import Context
+from snapctl_controllers.api.backups import ApplicationBackup, BackupStatus
 from snapctl_controllers.archive.files import Archive
 from snapctl_controllers.archive.tenancy import Tenancy, is_synced, location_of
 from snapctl_controllers.backup.backup_rules import BackupRules
-from snapctl_controllers.backup.collector import ObjectCollector, check_types, chosen_namespaces, existing_namespaces
-from snapctl_controllers.backup.snapshots import BackupSnapshots, stored_snapshots
+from snapctl_controllers.backup.collector import check_types, namespaces_to_back_up
+from snapctl_controllers.backup.snapshots import BackupSnapshots
+from snapctl_controllers.backup.upload import describe_failures, upload
 from snapctl_controllers.backup.validation import check_backup
-from snapctl_controllers.common import kinds, progress, specs
+from snapctl_controllers.common import progress, specs
 from snapctl_controllers.common.errors import Blocked, FatalError
-from snapctl_controllers.common.kinds import Catalog, Manifest
+from snapctl_controllers.common.kinds import Catalog
 from snapctl_controllers.common.progress import (
     APPLICATIONS,
     FAILED,
     FINAL,
     IN_PROGRESS,
-    PARTIAL,
     PENDING,
     PRE_RULE,
     SUCCESSFUL,
     VOLUMES,
 )
 from snapctl_controllers.common.stale_cache import confirm_unchanged
-
-_TOO_LATE = "it was bound after the backup began; back up again"
 
 
 class BackupReconciler:
@@ -117,7 +112,7 @@ class _BackupPass:
         await self._rules.check(backup, ctx)
         if backup.spec.resource_types or backup.spec.include_resources:
             check_types(backup.spec, await Catalog.discover(ctx.client))
-        namespaces = await self._namespaces()
+        namespaces = await namespaces_to_back_up(backup, self._trusted, ctx.client)
         try:
             volumes = await self._snapshots.plan(backup, namespaces, ctx)
         except Blocked as blocked:
@@ -153,44 +148,13 @@ class _BackupPass:
 
     async def _upload(self) -> None:
         """Write the backup's files, with metadata.json last, and set the final status."""
-        backup, ctx = self._backup, self._ctx
-        good = [volume for volume in self._status.volumes if volume.status == SUCCESSFUL]
         failed = [volume for volume in self._status.volumes if volume.status != SUCCESSFUL]
-        if failed and not good:
-            raise FatalError(_describe_failures(failed))
+        if failed and len(failed) == len(self._status.volumes):
+            raise FatalError(describe_failures(failed))
         if await self._finish_from_archive():
             return
-        archive, namespaces, entries = await self._archive(), await self._namespaces(), progress.ResourceList()
-        collector = ObjectCollector(backup.spec, self._trusted, await Catalog.discover(ctx.client), ctx.client)
-
-        async def listed() -> AsyncIterator[Manifest]:
-            async for obj in collector.objects(namespaces, self._status.volumes):
-                entries.add(kinds.entry_of(obj, core="core"))
-                yield obj
-
-        await archive.write_objects(files.RESOURCES, listed())
-        # Read after their objects: a namespace that began to go meanwhile has lost some of them.
-        await archive.write_objects(files.NAMESPACES, existing_namespaces(namespaces, ctx.client))
-        await archive.write_objects(files.CRDS, collector.definitions())
-        classes = collector.named(kinds.STORAGE_CLASS, (volume.storage_class for volume in good))
-        await archive.write_objects(files.STORAGE_CLASSES, classes)
-        await archive.write_snapshots(await stored_snapshots(good, archive.origin, self._trusted, ctx))
-        failed += [
-            BackupVolume(namespace=key.namespace, persistent_volume_claim=key.name, status=FAILED, reason=_TOO_LATE)
-            for key in collector.late_claims
-        ]
-        reason = _describe_failures(failed) if failed else f"backed up {entries.count} objects and {len(good)} volumes"
-        status = replace(
-            progress.final_status(self._status, PARTIAL if failed else SUCCESSFUL, reason, ctx),
-            backup_path=archive.origin.path,
-            total_size=sum(volume.total_size or 0 for volume in good),
-            resource_count=entries.count,
-            failed_vol_count=len(failed),
-            large_resource_enabled=entries.overflowed,
-            resources=() if entries.overflowed else entries.kept,
-        )
-        await archive.write_metadata(replace(backup, status=status))
-        await self._finish(status)
+        archive = await self._archive()
+        await self._finish(await upload(self._backup, self._status.volumes, archive, self._trusted, self._ctx))
 
     async def _finish_from_archive(self) -> bool:
         """If the location holds this backup complete, copy its status from there and return True.
@@ -235,14 +199,3 @@ class _BackupPass:
     async def _archive(self) -> Archive:
         origin = self._tenancy.origin(self._backup)
         return Archive(await self._tenancy.open(await location_of(self._backup, self._ctx), self._ctx), origin)
-
-    async def _namespaces(self) -> list[str]:
-        names = await chosen_namespaces(self._backup, self._trusted, self._ctx.client)
-        return [each["metadata"]["name"] async for each in existing_namespaces(names, self._ctx.client)]
-
-
-def _describe_failures(failed: Sequence[BackupVolume]) -> str:
-    """A message that names the first claim without a snapshot, and counts the others."""
-    first = failed[0]
-    others = f" (and {len(failed) - 1} more)" if len(failed) > 1 else ""
-    return f"claim {Key(first.namespace, first.persistent_volume_claim)}{others} has no snapshot: {first.reason}"

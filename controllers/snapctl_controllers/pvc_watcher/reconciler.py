@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from snapctl import ApiError, Context, ObjectMeta, owner_reference
-from snapctl_controllers.api.keys import SCHEDULE_REQUEST_PREFIX, SCHEDULES_CREATED, STORK_SCHEDULE_CREATED
+from snapctl_controllers.api.keys import SCHEDULE_REQUEST_PREFIX, SCHEDULES_CREATED, STORK_SCHEDULE_CREATED, SWAP_OWNER
 from snapctl_controllers.api.records import CreatedSchedules
 from snapctl_controllers.api.schedules import (
     SnapshotScheduleSpec,
@@ -87,7 +87,7 @@ class PvcWatcher:
     """Creates the schedules that each bound claim asks for, and records them on the claim."""
 
     async def reconcile(self, claim: Claim, ctx: Context) -> None:
-        if claim.phase != "Bound" or claim.metadata.deletion_timestamp:
+        if claim.phase != "Bound" or claim.metadata.deletion_timestamp or SWAP_OWNER in claim.metadata.labels:
             return
         created = []
         try:

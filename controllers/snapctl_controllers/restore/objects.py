@@ -1,10 +1,11 @@
 """Creating the objects of a restore, one at a time."""
 
 from collections import Counter
+from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from snapctl import AlreadyExistsError, ApiError, Client, Kind
+from snapctl import AlreadyExistsError, ApiError, Client, Context, Key, Kind
 from snapctl_controllers.api.backups import STORK, ResourceEntry
 from snapctl_controllers.api.keys import RESTORED_BY
 from snapctl_controllers.common import kinds
@@ -39,11 +40,33 @@ class Results:
         if status != SUCCESSFUL:
             self.unsuccessful.add(entry)
 
+    @property
+    def summary(self) -> str:
+        """The part of the restore's `status.reason` that is about its objects."""
+        counts = self.counts
+        return f"restored {counts[SUCCESSFUL]} objects, retained {counts[RETAINED]}, and {counts[FAILED]} failed"
+
+
+async def restore_objects(
+    source: BackupSource, restore_uid: str, claims: Mapping[Key, Result], ctx: Context
+) -> Results:
+    """Restore the backup's objects. `claims` has the result of each claim, by its new namespace and name."""
+    permissions = await RestorePermissions.of(source, ctx.client)
+    return await ObjectRestorer(source, permissions, restore_uid, claims, ctx.client).restore_all()
+
 
 class ObjectRestorer:
     """Creates a backup's objects. One that exists is kept, merged or replaced, as its kind and the policy say."""
 
-    def __init__(self, source: BackupSource, permissions: RestorePermissions, restore_uid: str, client: Client) -> None:
+    def __init__(
+        self,
+        source: BackupSource,
+        permissions: RestorePermissions,
+        restore_uid: str,
+        claims: Mapping[Key, Result],
+        client: Client,
+    ) -> None:
+        self._claims = claims
         self._source, self._permissions, self._uid, self._client = source, permissions, restore_uid, client
         self._results = Results()
 
@@ -56,18 +79,13 @@ class ObjectRestorer:
                 continue
             obj = for_target_namespace(obj, self._source.mapping, self._uid)
             try:
-                result = await (self._check_claim(obj) if kind == kinds.CLAIM else self._apply(kind, obj))
+                result = self._claims[Key.of(obj)] if kind == kinds.CLAIM else await self._apply(kind, obj)
             except ApiError as error:
                 result = FAILED, describe_error(error)[:300]
                 if error.code not in (400, 403, 404, 405, 413, 422):
                     self._results.transient_error = describe_error(error)
             self._results.add(kinds.entry_of(obj), *result)
         return self._results
-
-    async def _check_claim(self, obj: Manifest) -> Result:
-        """The result for a claim: Successful if this restore created it, else Retained."""
-        claim = await self._client.get(kinds.CLAIM, obj["metadata"]["name"], obj["metadata"]["namespace"])
-        return (SUCCESSFUL, "") if self._is_ours(claim) else (RETAINED, "it exists")
 
     async def _apply(self, kind: Kind[Manifest], obj: Manifest) -> Result:
         """Create one object, or deal with the one that has its name.

@@ -18,9 +18,10 @@ from snapctl_controllers.common.names import uid_tail
 from snapctl_controllers.common.progress import SUCCESSFUL
 from snapctl_controllers.drivers.restore_checks import requested_bytes
 from snapctl_controllers.restore.permissions import RestorePermissions
-from snapctl_controllers.restore.rewriting import for_target_namespace, unbound_claim
+from snapctl_controllers.restore.rewriting import for_target_namespace
 from snapctl_controllers.restore.source import BackupSource, objects_of_kind
 from snapctl_controllers.restore.validation import replaces_existing
+from snapctl_controllers.volumes.claims import unbound_claim
 from snapctl_controllers.volumes.filling import ClaimToFill
 from snapctl_controllers.volumes.replacement import check_replacement
 

@@ -14,13 +14,11 @@ from snapctl_controllers.common.progress import (
     IN_PROGRESS,
     PARTIAL,
     PENDING,
-    RETAINED,
     SUCCESSFUL,
     VOLUMES,
 )
 from snapctl_controllers.common.stale_cache import confirm_unchanged
-from snapctl_controllers.restore.objects import ObjectRestorer
-from snapctl_controllers.restore.permissions import RestorePermissions
+from snapctl_controllers.restore.objects import restore_objects
 from snapctl_controllers.restore.plan import Plan, make_plan
 from snapctl_controllers.restore.prerequisites import create_prerequisites
 from snapctl_controllers.restore.source import BackupSource
@@ -111,8 +109,11 @@ class _RestorePass:
     async def _restore_objects(self) -> None:
         """Restore the objects, and set the final status."""
         source = await BackupSource.open(self._restore, self._tenancy, self._ctx)
-        permissions = await RestorePermissions.of(source, self._ctx.client)
-        results = await ObjectRestorer(source, permissions, self._uid, self._ctx.client).restore_all()
+        claims = {
+            Key(source.mapping[each.source_namespace], each.persistent_volume_claim): (each.status, each.reason)
+            for each in self._status.volumes
+        }
+        results = await restore_objects(source, self._uid, claims, self._ctx)
         if results.transient_error and not self._has_timed_out():
             raise SnapctlError(results.transient_error)
         counts = results.counts
@@ -124,10 +125,9 @@ class _RestorePass:
             large_resource_enabled=results.all.overflowed,
             resources=(results.unsuccessful if results.all.overflowed else results.all).kept,
         )
-        reason = f"restored {counts[SUCCESSFUL]} objects, retained {counts[RETAINED]}, and {counts[FAILED]} failed"
         for entry in [each for each in results.unsuccessful.kept if each.status == FAILED][:_MAX_EVENTS]:
             self._ctx.warn(FAILED, f"{entry.kind} {str(Key(entry.namespace, entry.name))!r}: {entry.reason}")
-        await self._finish(status, PARTIAL if results.unsuccessful.count else SUCCESSFUL, reason)
+        await self._finish(status, PARTIAL if results.unsuccessful.count else SUCCESSFUL, results.summary)
 
     async def _finish(self, status: RestoreStatus, outcome: str, reason: str) -> None:
         await self._save(progress.final_status(status, outcome, reason, self._ctx))

@@ -2,19 +2,8 @@
 
 from collections.abc import Mapping
 
-from snapctl_controllers.api.keys import RESTORED_BY, SCHEDULES_CREATED, STORK_SCHEDULE_CREATED
-from snapctl_controllers.api.snapshots import GROUP
+from snapctl_controllers.api.keys import RESTORED_BY
 from snapctl_controllers.common.kinds import Manifest, built_in_kind, subject_namespace
-
-# With these annotations a new claim would count as bound, or as already having its schedules.
-_DROPPED_CLAIM_ANNOTATIONS = (
-    "pv.kubernetes.io/",
-    "volume.kubernetes.io/",
-    "volume.beta.kubernetes.io/",
-    STORK_SCHEDULE_CREATED,
-    SCHEDULES_CREATED,
-)
-_CLAIM_FIELDS = ("accessModes", "resources", "volumeMode", "volumeAttributesClassName")
 
 
 def for_target_namespace(obj: Manifest, mapping: Mapping[str, str], restore_uid: str) -> Manifest:
@@ -47,20 +36,6 @@ def _move_subject(subject: dict[str, str], mapping: Mapping[str, str]) -> None:
         else:
             parts = subject["name"].split(":")
             subject["name"] = ":".join([*parts[:2], new, *parts[3:]])
-
-
-def unbound_claim(claim: Manifest, storage_class: str, snapshot: str) -> Manifest:
-    """A copy of the claim that is bound to no volume, and restores from `snapshot`."""
-    metadata = claim["metadata"]
-    annotations = {
-        key: value for key, value in metadata["annotations"].items() if not key.startswith(_DROPPED_CLAIM_ANNOTATIONS)
-    }
-    spec = {
-        **{key: claim["spec"][key] for key in _CLAIM_FIELDS if key in claim["spec"]},
-        "storageClassName": storage_class,
-        "dataSource": {"apiGroup": GROUP, "kind": "VolumeSnapshot", "name": snapshot},
-    }
-    return {**claim, "metadata": {**metadata, "annotations": annotations}, "spec": spec}
 
 
 def without_node_ports(service: Manifest) -> Manifest:

@@ -10,6 +10,7 @@ from snapctl_controllers.api.keys import CLAIM_FINALIZER
 from snapctl_controllers.api.storage import Claim, Volume
 from snapctl_controllers.common.binding import GROUP_SNAPSHOTS, content_name, is_dynamic, snapshot_key
 from snapctl_controllers.common.indexes import DEFAULT_CLASSES_BY_DRIVER, PENDING_CLAIMS_BY_SNAPSHOT
+from snapctl_controllers.common.nodes import NODES_BY_LABEL
 from snapctl_controllers.drivers import installed_drivers
 from snapctl_controllers.snapshot.age_metrics import AgeMetrics
 from snapctl_controllers.snapshot.claim_protection import (
@@ -21,7 +22,6 @@ from snapctl_controllers.snapshot.claim_protection import (
 )
 from snapctl_controllers.snapshot.content import is_settled, reconcile_content
 from snapctl_controllers.snapshot.deletion import SnapshotDeleter
-from snapctl_controllers.snapshot.nodes import NODES_BY_LABEL
 from snapctl_controllers.snapshot.operation_metrics import OperationMetrics
 from snapctl_controllers.snapshot.pending_restores import TERMINATING_SNAPSHOTS_BY_NAMESPACE
 from snapctl_controllers.snapshot.planning import ContentPlanner

@@ -17,9 +17,9 @@ from snapctl_controllers.api.snapshots import API_VERSION
 from snapctl_controllers.api.storage import Claim, Node, Volume
 from snapctl_controllers.common.errors import Blocked
 from snapctl_controllers.common.indexes import DEFAULT_CLASSES_BY_DRIVER
+from snapctl_controllers.common.nodes import first_matching_node, named_node
 from snapctl_controllers.drivers import Driver
 from snapctl_controllers.snapshot.errors import CLASS_MISSING, CREATION_FAILED, NO_DEFAULT_CLASS
-from snapctl_controllers.snapshot.nodes import first_matching_node, named_node
 from snapctl_controllers.snapshot.parameters import secret_annotations
 
 

@@ -1,4 +1,4 @@
-from snapctl_controllers.restore.rewriting import for_target_namespace, unbound_claim
+from snapctl_controllers.restore.rewriting import for_target_namespace
 from tests.snapctl_controllers.backup.support import RBAC, manifest
 
 UID = "0" * 36
@@ -15,16 +15,3 @@ def test_subjects_follow_their_namespace_and_none_is_lost():
 
     binding = manifest(RBAC, "RoleBinding", "b", "old", {"annotations": {}}, subjects=subjects("old"))
     assert for_target_namespace(binding, {"old": "new"}, UID)["subjects"] == subjects("new")
-
-
-def test_a_restored_claim_is_unbound_and_has_had_no_schedules():
-    annotations = {
-        "stork.libopenstorage.org/snapshot-schedule-created": "yes",
-        "pv.kubernetes.io/bind-completed": "yes",
-    }
-    old = manifest(
-        "v1", "PersistentVolumeClaim", "c", "n", {"annotations": {**annotations, "a": "b"}}, spec={"volumeName": "v"}
-    )
-    claim = unbound_claim(old, "fast", "snap")
-    assert claim["metadata"]["annotations"] == {"a": "b"}
-    assert claim["spec"].keys() == {"storageClassName", "dataSource"}

@@ -10,7 +10,7 @@ from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotClass, VolumeS
 from snapctl_controllers.api.storage import Claim, Volume
 from snapctl_controllers.common.binding import blocks_deletion
 from snapctl_controllers.common.errors import Blocked
-from snapctl_controllers.snapshot.nodes import named_node
+from snapctl_controllers.common.nodes import named_node
 from snapctl_controllers.snapshot.parameters import secret_annotations
 from snapctl_controllers.snapshot.status import binary_quantity, check_content, check_source
 from tests.support import upstream
