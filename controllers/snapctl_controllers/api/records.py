@@ -5,7 +5,7 @@ What a release has written must stay readable, so a field is never renamed. A ne
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
@@ -80,3 +80,29 @@ class Checksums(Model):
 
     version: Literal[1]
     sha256: Mapping[str, str]
+
+
+class SwapRecord(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
+    """All that is needed to finish the swap of a claim's volume, or to undo it."""
+
+    version: Literal[1]
+    owner: str
+    """The kind, namespace and name of the object that asked for it."""
+    reclaim_policy: str
+    """The old volume's own."""
+    claim: dict[str, Any]
+    """The manifest that creates the old claim again."""
+    claim_uid: str
+    new_volume: str = ""
+    """Its name once it is filled. While this is empty, the claim is filled in place."""
+    schedules: Sequence[str] = ()
+    """The UIDs of the VolumeSnapshotSchedules that the claim owned."""
+    evicted: Sequence[str] = ()
+    """The UIDs of the claims of that name that were deleted because they had the wrong volume."""
+
+
+class StoppedWorkload(msgspec.Struct, frozen=True):
+    """The replicas that a workload had before it was scaled to 0."""
+
+    version: Literal[1]
+    replicas: int

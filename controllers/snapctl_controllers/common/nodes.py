@@ -24,6 +24,11 @@ def first_matching_node(volume: Volume, nodes: CachedKind[Node]) -> str | None:
     return min(matching, default=None)
 
 
+def can_reach(node: Node, volume: Volume) -> bool:
+    """Whether the volume's affinity allows the node. A volume without one is reached from every node."""
+    return not volume.node_terms or any(_matches(term, node) for term in volume.node_terms)
+
+
 def _names(term: NodeTerm) -> list[str | None]:
     """The node names or hostnames that an affinity term lists."""
     return [

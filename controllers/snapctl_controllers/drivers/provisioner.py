@@ -99,6 +99,8 @@ class Provisioner:
                 "finalizers": [*metadata.finalizers, self._claim_finalizer],
             }
             await ctx.client.patch(claim, {"metadata": changes})
+        else:  # so that the last attempt's error is not taken for the latest word while this one runs
+            ctx.event("Provisioning", "making the volume again")
         name = _volume_name(claim)
         try:
             source = await self._driver.create_volume(name, requested_bytes(claim), storage_class.parameters, handle)

@@ -9,11 +9,11 @@ from snapctl_controllers.archive.contents import CONTENTS_BY_HANDLE, restore_of
 from snapctl_controllers.archive.tenancy import Tenancy
 from snapctl_controllers.common.binding import snapshot_key
 from snapctl_controllers.common.indexes import PENDING_CLAIMS_BY_SNAPSHOT
-from snapctl_controllers.common.progress import ATTEMPT_SECONDS, VOLUMES
+from snapctl_controllers.common.progress import ATTEMPT_SECONDS
 from snapctl_controllers.restore.leftovers import reconcile_leftover
-from snapctl_controllers.restore.reconciler import RestoreReconciler
+from snapctl_controllers.restore.reconciler import RestoreReconciler, has_begun
 
-_RESTORES_BY_STAGE = Index(ApplicationRestore, lambda restore: restore.status.stage if restore.status else None)
+_RUNNING = Index(ApplicationRestore, lambda each: [True] if has_begun(each) else [])
 
 _LEFTOVERS_BY_RESTORE = Index(VolumeSnapshotContent, restore_of)
 
@@ -27,6 +27,13 @@ def _restores_of_snapshot(key: Key | None, cache: Cache) -> list[Key]:
     )
 
 
+def _has_moved(old: Claim | None, new: Claim | None) -> bool:
+    """Whether a claim has come, gone or been bound, or has begun to be deleted."""
+    if old is None or new is None:
+        return True
+    return (old.phase, old.metadata.deletion_timestamp) != (new.phase, new.metadata.deletion_timestamp)
+
+
 def restore_controller(tenancy: Tenancy) -> Controller[ApplicationRestore]:
     """The controller that carries out ApplicationRestores. It relies on the backup controller's rights."""
     restorer = RestoreReconciler(tenancy)
@@ -38,14 +45,9 @@ def restore_controller(tenancy: Tenancy) -> Controller[ApplicationRestore]:
         watches=[
             Watch(VolumeSnapshotContent, lambda content, _: restore_of(content)),
             Watch(VolumeSnapshot, lambda snapshot, cache: _restores_of_snapshot(Key.of(snapshot), cache)),
-            Watch(Claim, lambda claim, cache: _restores_of_snapshot(claim.restores_from, cache)),
-            Watch(
-                Claim,
-                lambda _, cache: cache[ApplicationRestore].keys_by(_RESTORES_BY_STAGE, VOLUMES),
-                when=lambda _, new: new is None,
-            ),
+            Watch(Claim, lambda _, cache: cache[ApplicationRestore].keys_by(_RUNNING, True), when=_has_moved),
         ],
-        indexes=[_RESTORES_BY_STAGE, _LEFTOVERS_BY_SNAPSHOT, CONTENTS_BY_HANDLE],
+        indexes=[_RUNNING, _LEFTOVERS_BY_SNAPSHOT, CONTENTS_BY_HANDLE],
         timeout=3 * ATTEMPT_SECONDS,
         event_source="stork",
     )

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from snapctl import Context, Key, from_json
-from snapctl_controllers.api import VolumeSnapshotContent
-from snapctl_controllers.api.backups import BackupVolume, ResourceEntry, RestoreSpec
-from snapctl_controllers.api.keys import BACKUP_UID, IS_DEFAULT_STORAGE_CLASS, RESTORED_BY
+from snapctl import Context, Key, from_json, printable
+from snapctl_controllers.api import VolumeSnapshotClass, VolumeSnapshotContent
+from snapctl_controllers.api.backups import CSI_DRIVER, NO_DRIVER, BackupVolume, RestoreSpec
+from snapctl_controllers.api.keys import BACKUP_UID, IS_DEFAULT_CLASS, IS_DEFAULT_STORAGE_CLASS
 from snapctl_controllers.api.storage import Claim, StorageClass
 from snapctl_controllers.archive import files
 from snapctl_controllers.archive.contents import CONTENTS_BY_HANDLE, owner_of, restore_of, snapshot_name
@@ -15,39 +15,46 @@ from snapctl_controllers.common.binding import driver_and_handle, snapshot_key
 from snapctl_controllers.common.errors import FatalError
 from snapctl_controllers.common.kinds import Manifest
 from snapctl_controllers.common.names import uid_tail
-from snapctl_controllers.common.progress import SUCCESSFUL
+from snapctl_controllers.common.progress import PARTIAL, SUCCESSFUL
+from snapctl_controllers.drivers.plugin import installed_eligibility
 from snapctl_controllers.drivers.restore_checks import requested_bytes
 from snapctl_controllers.restore.permissions import RestorePermissions
+from snapctl_controllers.restore.plain_claims import PlainClaim, plain_manifest
+from snapctl_controllers.restore.pod_check import check_pods
 from snapctl_controllers.restore.rewriting import for_target_namespace
+from snapctl_controllers.restore.snapshots import ClaimToFill
 from snapctl_controllers.restore.source import BackupSource, objects_of_kind
 from snapctl_controllers.restore.validation import replaces_existing
-from snapctl_controllers.volumes.claims import unbound_claim
-from snapctl_controllers.volumes.filling import ClaimToFill
-from snapctl_controllers.volumes.replacement import check_replacement
+from snapctl_controllers.volumes.claims import NewClaim, claim_manifest, is_made_by, unbound_claim
+from snapctl_controllers.volumes.live import LiveObjects
 
 USE_DEFAULT_CLASS = "use-default-storage-class"
+_NO_DATA = "the backup does not hold its data"
 
 
 @dataclass(frozen=True)
 class PlannedVolume:
-    """One claim of the backup, the name that it is restored under, and how it is filled."""
+    """One claim of the backup, the name that it is restored under, and how. One that exists may be left alone."""
 
-    stored: BackupVolume
+    stored: BackupVolume | None
+    """None for a claim that was not bound."""
     target: Key
-    to_fill: ClaimToFill | None
-    """None if a claim of that name exists, and is retained."""
+    to_fill: ClaimToFill | None = None
+    plain: PlainClaim | None = None
+    no_data: str = ""
+    """Why its data cannot be restored from this backup, if so."""
 
 
 @dataclass(frozen=True)
 class Plan:
-    """Everything that the Volumes stage of a restore needs, so that it downloads nothing while it waits."""
+    """Everything that a restore needs for its volumes, so that it downloads nothing while it waits."""
 
     spec: RestoreSpec
     volumes: Sequence[PlannedVolume]
-    workloads: Sequence[ResourceEntry]
-    """The backup's workloads, in their new namespaces. Their pods would keep a claim from being replaced."""
     missing_classes: Sequence[Manifest]
     """The backup's StorageClasses that this cluster lacks, and that are to be created."""
+    backup_gap: str
+    """What the backup itself lacks, if it was a partial success."""
 
 
 async def make_plan(source: BackupSource, restore_uid: str, ctx: Context) -> Plan:
@@ -55,7 +62,7 @@ async def make_plan(source: BackupSource, restore_uid: str, ctx: Context) -> Pla
     permissions = await RestorePermissions.of(source, ctx.client)
     async for _ in objects_of_kind(source.archive, files.CRDS, kinds.CRD):
         pass
-    claims, workloads, unseen = [], [], list(source.spec.include_resources)
+    claims, workloads, unseen = [], set(), list(source.spec.include_resources)
     async for obj in source.objects():
         unseen = [entry for entry in unseen if not kinds.entry_matches(entry, obj)]
         if kinds.built_in_kind(obj) == kinds.CLAIM.name:
@@ -63,7 +70,7 @@ async def make_plan(source: BackupSource, restore_uid: str, ctx: Context) -> Pla
                 raise FatalError(f"claim {obj['metadata']['name']}: {reason}")
             claims.append(obj)
         elif kinds.is_workload(obj) and not permissions.why_not_allowed(obj):
-            workloads.append(kinds.entry_of(for_target_namespace(obj, source.mapping, restore_uid)))
+            workloads.add((obj["kind"], source.mapping[obj["metadata"]["namespace"]], obj["metadata"]["name"]))
     for entry in unseen:
         raise FatalError(
             f"spec.includeResources: {entry.kind} {Key(entry.namespace, entry.name)} is not among the objects "
@@ -71,87 +78,132 @@ async def make_plan(source: BackupSource, restore_uid: str, ctx: Context) -> Pla
         )
     planner = await _VolumePlanner.of(source, restore_uid, ctx)
     volumes = [await planner.volume(claim) for claim in claims]
+    volumes += _left_out(source, {each.target for each in volumes})
     if replaces_existing(source.spec):
-        refilled = {each.target for each in volumes if each.to_fill}
-        await check_replacement(
-            source.objects(), source.mapping, refilled, workloads, restore_uid, permissions.catalog, ctx.client
-        )
-    return Plan(source.spec, volumes, workloads, list(planner.missing_classes.values()))
+        refilled = [each.target for each in volumes if each.to_fill]
+        await check_pods(refilled, workloads, restore_uid, permissions.catalog, ctx.client)
+    gap = printable(source.stored.reason[:300]) if source.stored.status == PARTIAL else ""
+    return Plan(source.spec, volumes, list(planner.missing_classes.values()), gap)
 
 
-def _is_preexisting(claim: Claim, restore_uid: str) -> bool:
-    """Whether the claim was not created by this restore, and is not being deleted."""
-    return claim.metadata.annotations.get(RESTORED_BY) != restore_uid and claim.metadata.deletion_timestamp is None
+def _left_out(source: BackupSource, planned: set[Key]) -> list[PlannedVolume]:
+    """The volumes of the restored namespaces whose claims the backup lacks, as when their snapshots failed."""
+    included = [] if source.spec.include_resources else source.stored.volumes
+    return [
+        PlannedVolume(each, target, no_data=_NO_DATA)
+        for each in included
+        if each.namespace in source.mapping
+        and (target := Key(source.mapping[each.namespace], each.persistent_volume_claim)) not in planned
+    ]
 
 
 class _VolumePlanner:
     """Finds the snapshot and the StorageClass for each claim of a backup."""
 
-    def __init__(
-        self, source: BackupSource, restore_uid: str, stored_classes: Mapping[str, Manifest], ctx: Context
-    ) -> None:
-        self._source, self._restore_uid, self._stored_classes, self._ctx = source, restore_uid, stored_classes, ctx
-        self._volumes = {
-            Key(each.namespace, each.persistent_volume_claim): each
-            for each in source.stored.volumes
-            if each.status == SUCCESSFUL
-        }
+    def __init__(self, source: BackupSource, restore_uid: str, ctx: Context) -> None:
+        self._source, self._restore_uid, self._ctx = source, restore_uid, ctx
+        self._live, self._in_process = LiveObjects(ctx.client), installed_eligibility().in_process_drivers
+        self._volumes = {Key(each.namespace, each.persistent_volume_claim): each for each in source.stored.volumes}
         self._own_contents: dict[Key, VolumeSnapshotContent] = {}
         self._stored_contents: Mapping[str, VolumeSnapshotContent] = {}
+        self._stored_classes: dict[str, Manifest] = {}
+        self._stored_volumes: dict[str, Manifest] | None = None
+        self._classes: dict[str, StorageClass] = {}
+        self._snapshot_classes: list[VolumeSnapshotClass] = []
         self.missing_classes: dict[str, Manifest] = {}
 
     @staticmethod
     async def of(source: BackupSource, restore_uid: str, ctx: Context) -> "_VolumePlanner":
         """Build a planner from the backup's files, and from the contents in this cluster that belong to it."""
         archive, origin = source.archive, source.archive.origin
-        classes = {}
-        if source.stored.volumes:  # Stork writes these two files only for a backup with volumes
+        planner = _VolumePlanner(source, restore_uid, ctx)
+        # Stork writes these two files only for a backup with CSI volumes.
+        if any(each.driver_name == CSI_DRIVER for each in source.stored.volumes):
             async for each in objects_of_kind(archive, files.STORAGE_CLASSES, kinds.STORAGE_CLASS):
-                classes[each["metadata"]["name"]] = each
-        planner = _VolumePlanner(source, restore_uid, classes if source.trusted else {}, ctx)
-        if source.stored.volumes:
+                if source.trusted:
+                    planner._stored_classes[each["metadata"]["name"]] = each
             planner._stored_contents = (await archive.read_snapshots()).volume_snapshot_contents
             async for content in ctx.client.iterate(VolumeSnapshotContent, labels={BACKUP_UID: origin.uid}):
                 if owner_of(content) == origin:
                     planner._own_contents[snapshot_key(content)] = content
+            planner._snapshot_classes = await ctx.client.list(VolumeSnapshotClass)
+        planner._classes = {each.metadata.name: each for each in await ctx.client.list(StorageClass)}
         return planner
 
     async def volume(self, claim: Manifest) -> PlannedVolume:
-        """Plan one claim: keep the one that exists, or fill a new one."""
-        source, old = self._source, Key(claim["metadata"]["namespace"], claim["metadata"]["name"])
-        target = Key(source.mapping[old.namespace], old.name)
+        """Plan one claim: fill a new volume, keep the claim that exists, or restore it as an object only."""
+        old = Key.of(claim)
+        claim = for_target_namespace(claim, self._source.mapping, self._restore_uid)
         try:
-            stored = self._volumes.get(old)
-            if stored is None:
-                raise FatalError("the backup has no snapshot of it; leave it out with spec.includeResources")
-            existing = await self._ctx.client.find(Claim, target)
-            if existing and not replaces_existing(source.spec) and _is_preexisting(existing, self._restore_uid):
-                return PlannedVolume(stored, target, None)
-            return PlannedVolume(stored, target, await self._claim_to_fill(claim, stored))
+            return await self._volume(claim, old, self._volumes.get(old))
         except FatalError as failure:
             raise FatalError(f"claim {old}: {failure}") from None
 
-    async def _claim_to_fill(self, claim: Manifest, stored: BackupVolume) -> ClaimToFill:
-        """Build the new claim, large enough for the snapshot and of a class that can restore it."""
-        content = self._content(stored)
+    async def _volume(self, claim: Manifest, old: Key, stored: BackupVolume | None) -> PlannedVolume:
         try:
-            typed = from_json(Claim, claim)
+            typed = from_json(Claim, claim_manifest(claim["metadata"], claim.get("spec", {})))
             size = requested_bytes(typed)
         except ValueError:
             raise FatalError("it is damaged in the backup; use another backup") from None
-        storage_class = await self._storage_class(typed.class_name)
+        target = Key.of(typed)
+        if stored is None and typed.spec.volume_name:
+            stored = BackupVolume(
+                namespace=old.namespace,
+                persistent_volume_claim=old.name,
+                volume=typed.spec.volume_name,
+                driver_name=NO_DRIVER,
+            )
+        if stored is None or stored.driver_name == NO_DRIVER:
+            plain = await self._plain_claim(claim, typed, is_copy=target != old)
+            return PlannedVolume(stored, target, plain=plain, no_data=_NO_DATA if stored else "")
+        if stored.driver_name != CSI_DRIVER:
+            reason = f"Stork's driver {printable(stored.driver_name[:60])} holds its data; restore it with Stork"
+            return PlannedVolume(stored, target, no_data=reason)
+        if stored.status != SUCCESSFUL:
+            return PlannedVolume(stored, target, no_data=_NO_DATA)
+        existing = await self._live.claim(target)
+        is_foreign = existing and not (is_made_by(existing, self._restore_uid) or existing.metadata.deletion_timestamp)
+        if is_foreign and not replaces_existing(self._source.spec):
+            return PlannedVolume(stored, target)
+        return PlannedVolume(stored, target, self._claim_to_fill(claim, typed.class_name, size, stored))
+
+    async def _plain_claim(self, claim: Manifest, typed: Claim, *, is_copy: bool) -> PlainClaim:
+        """Plan a claim whose data the backup does not hold."""
+        source, name = self._source, "" if is_copy else typed.spec.volume_name
+        if name and self._stored_volumes is None:
+            self._stored_volumes = {
+                each["metadata"]["name"]: each
+                async for each in source.archive.objects(files.RESOURCES)
+                if source.trusted and kinds.built_in_kind(each) == kinds.VOLUME.name
+            }
+        own = typed.class_name or typed.spec.storage_class_name
+        mapped = source.spec.storage_class_mapping.get(own or "", own)
+        manifest = plain_manifest(claim, None if mapped == USE_DEFAULT_CLASS else mapped)
+        return PlainClaim(manifest, name, (self._stored_volumes or {}).get(name))
+
+    def _claim_to_fill(self, claim: Manifest, class_name: str, size: int, stored: BackupVolume) -> ClaimToFill:
+        """Build the new claim, large enough for the snapshot and of a class that can restore it."""
+        content, storage_class = self._content(stored), self._storage_class(class_name)
         if storage_class.provisioner != content.spec.driver:  # it might bind an empty volume
             raise FatalError(
                 f"StorageClass {storage_class.metadata.name} cannot restore a snapshot of {content.spec.driver}; "
                 "name a class of that driver in spec.storageClassMapping"
             )
         suffix = f"{uid_tail(self._restore_uid)}-{uid_tail(content.spec.volume_snapshot_ref.uid or '')}"
-        claim = for_target_namespace(claim, self._source.mapping, self._restore_uid)
         claim = unbound_claim(claim, storage_class.metadata.name, f"restore-vs-{suffix}")
         if content.status and (content.status.restore_size or 0) > size:
             claim["spec"]["resources"] = {"requests": {"storage": str(content.status.restore_size)}}
-        waits = storage_class.volume_binding_mode == "WaitForFirstConsumer"
-        return ClaimToFill(claim, content, f"restore-vs-{suffix}", f"restore-vsc-{suffix}", waits)
+        # A driver in process restores on the snapshot's node, and so waits for no pod.
+        waits = storage_class.volume_binding_mode != "Immediate" and content.spec.driver not in self._in_process
+        new = NewClaim(claim, storage_class, waits)
+        return ClaimToFill(new, content, f"restore-vsc-{suffix}", self._snapshot_class(content))
+
+    def _snapshot_class(self, content: VolumeSnapshotContent) -> str | None:
+        """The content's VolumeSnapshotClass if this cluster has it, else its driver's default class, if any."""
+        classes = {each.metadata.name: each for each in self._snapshot_classes if each.driver == content.spec.driver}
+        defaults = (name for name, each in classes.items() if each.metadata.annotations.get(IS_DEFAULT_CLASS) == "true")
+        own = content.spec.volume_snapshot_class_name
+        return own if own in classes else min(defaults, default=None)
 
     def _content(self, stored: BackupVolume) -> VolumeSnapshotContent:
         """The content that holds a volume's data: the backup's own in this cluster, else the one in its files."""
@@ -175,18 +227,18 @@ class _VolumePlanner:
             raise FatalError("the bucket names a snapshot that belongs to something else; use another backup")
         return content
 
-    async def _storage_class(self, old: str) -> StorageClass:
+    def _storage_class(self, old: str) -> StorageClass:
         """The StorageClass for a claim whose class was `old`, after spec.storageClassMapping."""
         name = self._source.spec.storage_class_mapping.get(old, old)
         if name == USE_DEFAULT_CLASS:
-            classes = await self._ctx.client.list(StorageClass)
+            classes = self._classes.values()
             defaults = [each for each in classes if each.metadata.annotations.get(IS_DEFAULT_STORAGE_CLASS) == "true"]
             if len(defaults) != 1:
                 raise FatalError(
                     f"there are {len(defaults)} default StorageClasses; name one in spec.storageClassMapping"
                 )
             return defaults[0]
-        if found := await self._ctx.client.find(StorageClass, name):
+        if found := self._classes.get(name):
             return found
         if name not in self._stored_classes:
             raise FatalError(f"StorageClass {name!r} does not exist; name another in spec.storageClassMapping")

@@ -1,74 +1,153 @@
-"""The Volumes stage of a restore: creating its claims, and reporting how far each has come."""
+"""The volumes of a restore: taking the next step for each, and reporting how far each has come."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from snapctl import ApiError, Context
+from snapctl import ApiError, Context, Key
 from snapctl_controllers.api.backups import ApplicationRestore, RestoreVolume
-from snapctl_controllers.api.keys import RESTORED_BY
 from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.common.errors import FatalError
-from snapctl_controllers.common.progress import IN_PROGRESS, PENDING, RETAINED, SUCCESSFUL
+from snapctl_controllers.common.progress import FAILED, IN_PROGRESS, PENDING, RETAINED, SUCCESSFUL
+from snapctl_controllers.restore.plain_claims import create_plain_claim
 from snapctl_controllers.restore.plan import Plan, PlannedVolume
+from snapctl_controllers.restore.snapshots import ensure_snapshot
 from snapctl_controllers.restore.validation import replaces_existing
-from snapctl_controllers.volumes.filling import ensure_snapshot
-from snapctl_controllers.volumes.replacement import delete_old_claims
+from snapctl_controllers.volumes.claims import is_made_by
+from snapctl_controllers.volumes.filling import ClaimFailedError, Progress, State, fill_progress, working
+from snapctl_controllers.volumes.live import LiveObjects
+from snapctl_controllers.volumes.swap import VolumeSwap
+
+_STATUSES = {State.DONE: SUCCESSFUL, State.KEPT: RETAINED, State.NEEDS_A_POD: PENDING}
+# The order in which a claim's wait is chosen to stand for all in `status.reason`.
+_WAITS = (State.FAILING, State.WORKING, State.READY_TO_SWAP)
+_MAX_ENTRIES = 1000
 
 
-async def advance_volumes(restore: ApplicationRestore, plan: Plan, ctx: Context) -> list[RestoreVolume]:
-    """Take the next step for each volume, and return the entries for `status.volumes`.
+@dataclass(frozen=True)
+class VolumeReport:
+    """The state of all of a restore's claims at one moment."""
 
-    No claim is replaced until the storage has confirmed every snapshot.
-    """
+    entries: Mapping[Key, RestoreVolume]
+    """For each volume of the backup, by its claim's new namespace and name."""
+    claims: Mapping[Key, tuple[str, str]]
+    """The status and reason of each claim as an object."""
+    waiting: str
+    """What the restore waits for, or "" if it can go on."""
+
+    @property
+    def listed(self) -> Sequence[RestoreVolume]:
+        """The entries for `status.volumes`. Of too many, those that are not Successful come first."""
+        entries = list(self.entries.values())
+        if len(entries) > _MAX_ENTRIES:
+            entries.sort(key=lambda each: each.status == SUCCESSFUL)
+        return entries[:_MAX_ENTRIES]
+
+    @property
+    def shortfall(self) -> str:
+        """A sentence on the volumes whose data is not restored, or "" if there is none."""
+        missing = [(key, each) for key, each in self.entries.items() if each.status != SUCCESSFUL]
+        if not missing:
+            return ""
+        key, first = missing[0]
+        return f"{len(missing)} of {len(self.entries)} volumes were not restored (claim {key}: {first.reason})"
+
+
+async def advance_volumes(restore: ApplicationRestore, plan: Plan, ctx: Context) -> VolumeReport:
+    """Take the next step for each volume. No claim is touched until the storage has confirmed every snapshot."""
+    live, to_fill = LiveObjects(ctx.client), [each.to_fill for each in plan.volumes if each.to_fill]
     with _fatal_if_invalid():
-        problems = [
-            await ensure_snapshot(each.to_fill, each.target, restore, ctx) if each.to_fill else ""
-            for each in plan.volumes
-        ]
-        if any(problems):
-            return [_entry(each, PENDING, problem) for each, problem in zip(plan.volumes, problems, strict=True)]
-        uid = restore.metadata.uid
-        claims = {each.target: ctx.cache[Claim].get(each.target) for each in plan.volumes}
-        old = [
-            (claim, each.to_fill)
-            for each in plan.volumes
-            if each.to_fill and (claim := claims[each.target]) and claim.metadata.annotations.get(RESTORED_BY) != uid
-        ]
-        if old and replaces_existing(plan.spec):
-            await delete_old_claims(old, plan.workloads, ctx)
-        return [await _fill(each, claims[each.target], uid, ctx) for each in plan.volumes]
+        waits = {each.claim.key: await ensure_snapshot(each, restore, ctx) for each in to_fill}
+        progress = {key: wait or working("waiting for the other claims' snapshots") for key, wait in waits.items()}
+        if to_fill and not any(waits.values()):
+            swap = VolumeSwap(restore, live, ctx)
+            progress = await swap.advance([each.claim for each in to_fill], replace=replaces_existing(plan.spec))
+        if not any(each.state in _WAITS for each in progress.values()):
+            for each in plan.volumes:
+                if each.plain:
+                    await create_plain_claim(each.plain, live, ctx.client)
+    return await _report(plan, progress, {}, restore.metadata.uid, live)
 
 
-async def _fill(volume: PlannedVolume, claim: Claim | None, restore_uid: str, ctx: Context) -> RestoreVolume:
-    """Create the new claim once its name is free, and return its entry for the status."""
-    if volume.to_fill is None:
-        return _entry(volume, RETAINED, "a claim of that name exists")
+async def check_volumes(restore_uid: str, plan: Plan, wait_for_pods: bool, ctx: Context) -> VolumeReport:
+    """Look at the claims once the objects are restored, and change nothing.
+
+    A claim that is filled when a pod first uses it is waited for if there is such a pod, or with `wait_for_pods`.
+    """
+    live, progress, failures = LiveObjects(ctx.client), {}, {}
+    for new in (each.to_fill.claim for each in plan.volumes if each.to_fill):
+        claim = await live.claim(new.key)
+        if claim is None or claim.metadata.deletion_timestamp:
+            failures[new.key] = "it was deleted during the restore"
+        elif is_made_by(claim, restore_uid):
+            try:
+                progress[new.key] = found = await fill_progress(claim, new, live, ctx)
+            except ClaimFailedError as error:
+                failures[new.key] = error.cause
+                continue
+            if found.state is State.NEEDS_A_POD and (wait_for_pods or await live.pods_using(new.key)):
+                progress[new.key] = working(found.reason)
+    return await _report(plan, progress, failures, restore_uid, live)
+
+
+async def after_failure(restore: ApplicationRestore, reason: str, ctx: Context) -> list[RestoreVolume]:
+    """The entries of a failed restore's status, corrected by what its claims are like now."""
+    live, entries = LiveObjects(ctx.client), []
+    for entry in restore.status.volumes if restore.status else ():
+        namespace = restore.spec.namespace_mapping.get(entry.source_namespace, entry.source_namespace)
+        key = Key(namespace, entry.persistent_volume_claim)
+        claim = await live.claim(key)
+        is_ours = claim is not None and is_made_by(claim, restore.metadata.uid)
+        if entry.status in (PENDING, IN_PROGRESS) or (entry.status == SUCCESSFUL and not is_ours):
+            cause = reason.removeprefix(f"claim {key}: ")
+            entry = replace(entry, status=FAILED, reason=cause[:500], restore_volume="")
+        entries.append(entry)
+    return entries
+
+
+async def _report(
+    plan: Plan, progress: Mapping[Key, Progress], failures: Mapping[Key, str], restore_uid: str, live: LiveObjects
+) -> VolumeReport:
+    entries, claims = {}, {}
+    for volume in plan.volumes:
+        key, found = volume.target, progress.get(volume.target)
+        if found:
+            result = _STATUSES.get(found.state, IN_PROGRESS), found.reason
+            claims[key] = result if found.state is State.KEPT else (SUCCESSFUL, "")
+        elif key in failures:
+            claims[key] = result = FAILED, failures[key]
+        else:
+            claims[key], result = _results_without_filling(volume, await live.claim(key), restore_uid)
+        if stored := volume.stored:
+            entries[key] = RestoreVolume(
+                persistent_volume_claim=stored.persistent_volume_claim,
+                persistent_volume_claim_uid=stored.persistent_volume_claim_uid,
+                source_namespace=stored.namespace,
+                source_volume=stored.volume,
+                restore_volume=found.volume if found else "",
+                driver_name=stored.driver_name,
+                total_size=stored.total_size,
+                status=result[0],
+                reason=result[1],
+            )
+    waits = [(key, each) for state in _WAITS for key, each in progress.items() if each.state is state]
+    waiting = f"claim {waits[0][0]}: {waits[0][1].reason}" if waits else ""
+    return VolumeReport(entries, claims, waiting)
+
+
+def _results_without_filling(
+    volume: PlannedVolume, claim: Claim | None, restore_uid: str
+) -> tuple[tuple[str, str], tuple[str, str]]:
+    """The status and reason of a claim that we do not fill: as an object, and as a volume."""
+    no_data = FAILED, volume.no_data or "the claim of that name was deleted during the restore"
     if claim is None:
-        await ctx.client.create(volume.to_fill.claim)
-    elif claim.metadata.annotations.get(RESTORED_BY) != restore_uid:
-        return _entry(volume, PENDING, "waiting for the old claim to go; stop the pods that use it")
-    elif claim.phase == "Bound":
-        return replace(_entry(volume, SUCCESSFUL, ""), restore_volume=claim.spec.volume_name)
-    if volume.to_fill.waits_for_a_pod:
-        return _entry(volume, SUCCESSFUL, "its StorageClass fills it when the first pod uses it")
-    return _entry(volume, IN_PROGRESS, "waiting for the claim to be bound; see its events")
-
-
-def _entry(volume: PlannedVolume, status: str, reason: str) -> RestoreVolume:
-    """A volume's entry for `status.volumes`."""
-    stored = volume.stored
-    return RestoreVolume(
-        persistent_volume_claim=stored.persistent_volume_claim,
-        persistent_volume_claim_uid=stored.persistent_volume_claim_uid,
-        source_namespace=stored.namespace,
-        source_volume=stored.volume,
-        driver_name=stored.driver_name,
-        total_size=stored.total_size,
-        status=status,
-        reason=reason,
-    )
+        return no_data, no_data
+    if is_made_by(claim, restore_uid) or (volume.stored is None and claim.phase == "Pending"):
+        return (SUCCESSFUL, ""), no_data
+    kept = RETAINED, "; ".join(filter(None, ["a claim of that name exists", volume.no_data]))
+    return kept, kept
 
 
 @contextmanager

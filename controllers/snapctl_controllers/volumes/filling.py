@@ -1,67 +1,105 @@
-"""Giving a new claim a VolumeSnapshot to restore from, for data that exists only in the storage system."""
+"""Finding out how far a claim is filled from its snapshot, and what its driver has to say."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime, timedelta
+from enum import Enum, auto
 
-from snapctl import Context, Key, ObjectMeta
-from snapctl_controllers.api import (
-    ContentSource,
-    ContentSpec,
-    SnapshotReference,
-    SnapshotSource,
-    SnapshotSpec,
-    VolumeSnapshot,
-    VolumeSnapshotContent,
-)
-from snapctl_controllers.api.backups import ApplicationRestore
-from snapctl_controllers.api.keys import MANAGED_BY, RESTORE, RESTORE_UID
-from snapctl_controllers.common.binding import driver_and_handle, points_back
+from snapctl import Context, Key, printable
+from snapctl_controllers.api.keys import BOUND_BY_CONTROLLER, SELECTED_NODE
+from snapctl_controllers.api.storage import Claim, Volume
+from snapctl_controllers.common.errors import FatalError
 from snapctl_controllers.common.kinds import Manifest
+from snapctl_controllers.volumes.claims import NewClaim
+from snapctl_controllers.volumes.live import LiveObjects
+
+# Drivers are called again after an error, and often succeed.
+ERROR_GRACE = timedelta(seconds=45)
+# The gRPC codes with which a CSI call ends while the work goes on, or while the driver restarts. Only the text of an
+# event or a status has them.
+_PASSING = ("DeadlineExceeded", "deadline exceeded", "code = Aborted", "code = Unavailable", "code = Canceled")
+
+
+class State(Enum):
+    """How far a claim has come."""
+
+    WORKING = auto()
+    FAILING = auto()
+    """The driver reports an error, which may yet pass."""
+    NEEDS_A_POD = auto()
+    """It is filled when the scheduler places the first pod that uses it."""
+    READY_TO_SWAP = auto()
+    DONE = auto()
+    KEPT = auto()
+    """A claim of that name exists, and is not to be replaced."""
 
 
 @dataclass(frozen=True)
-class ClaimToFill:
-    """A claim to create, the content with its data, and the names for the temporary snapshot and content."""
+class Progress:
+    """A claim's state, what it waits for, and the name of its new volume once it is done."""
 
-    claim: Manifest
-    content: VolumeSnapshotContent
-    snapshot_name: str
-    content_name: str
-    waits_for_a_pod: bool
+    state: State
+    reason: str = ""
+    volume: str = ""
 
 
-async def ensure_snapshot(to_fill: ClaimToFill, target: Key, restore: ApplicationRestore, ctx: Context) -> str:
-    """Create the temporary content and snapshot that a claim restores from, unless they exist.
+class ClaimFailedError(FatalError):
+    """One claim cannot get its new volume."""
 
-    Returns what they still wait for, or "" once they are ready.
+    def __init__(self, claim: Key, cause: str) -> None:
+        super().__init__(f"claim {claim}: {cause}")
+        self.cause = cause
+
+
+def working(reason: str) -> Progress:
+    return Progress(State.WORKING, reason)
+
+
+def failing(claim: Key, message: str, since: datetime | None, ctx: Context) -> Progress:
+    """The progress of a claim whose driver has reported errors `since`. Raises `ClaimFailedError` if they last."""
+    message = printable(" ".join(message.split()))[:500]
+    if since and ctx.now() - since >= ERROR_GRACE and not any(code in message for code in _PASSING):
+        raise ClaimFailedError(claim, message)
+    return Progress(State.FAILING, message)
+
+
+async def fill_progress(claim: Claim, new: NewClaim, live: LiveObjects, ctx: Context) -> Progress:
+    """How far `claim` is filled with the data for `new`. Raises `ClaimFailedError` if it never will be.
+
+    Only a bound volume that was provisioned for the claim proves that the data exists. A content that we made
+    is `readyToUse` whatever its handle, unless the driver can list its snapshots.
     """
-    source, labels = to_fill.content, {RESTORE_UID: restore.metadata.uid}
-    content = ctx.cache[VolumeSnapshotContent].get(to_fill.content_name)
-    if content is None:
-        driver, handle = driver_and_handle(source) or ("", "")
-        node = {key: value for key, value in source.metadata.labels.items() if key == MANAGED_BY}
-        content = await ctx.client.create(
-            VolumeSnapshotContent(
-                metadata=ObjectMeta(
-                    name=to_fill.content_name, labels={**labels, **node}, annotations={RESTORE: str(Key.of(restore))}
-                ),
-                spec=ContentSpec(
-                    driver=driver,
-                    deletion_policy="Retain",
-                    source=ContentSource(snapshot_handle=handle),
-                    source_volume_mode=source.spec.source_volume_mode,
-                    volume_snapshot_ref=SnapshotReference(namespace=target.namespace, name=to_fill.snapshot_name),
-                ),
+    if claim.phase == "Bound":
+        if claim.restores_from == new.snapshot and not await has_its_own_volume(claim, ctx):
+            raise ClaimFailedError(
+                new.key,
+                f"Kubernetes bound the existing volume {claim.spec.volume_name} instead of restoring into a new one; "
+                "use a StorageClass that has no unclaimed volumes",
             )
-        )
-    snapshot = ctx.cache[VolumeSnapshot].get(to_fill.snapshot_name, target.namespace) or await ctx.client.create(
-        VolumeSnapshot(
-            metadata=ObjectMeta(name=to_fill.snapshot_name, namespace=target.namespace, labels=labels),
-            spec=SnapshotSpec(source=SnapshotSource(volume_snapshot_content_name=to_fill.content_name)),
-        )
-    )
-    if content.ready and snapshot.ready and points_back(content, snapshot):
-        return ""
-    error = (content.status and content.status.error) or (snapshot.status and snapshot.status.error)
-    if error and error.message:
-        return error.message[:300]
-    return f"waiting for driver {content.spec.driver} to find the snapshot"
+        return Progress(State.DONE, volume=claim.spec.volume_name)
+    if new.needs_a_node and SELECTED_NODE not in claim.metadata.annotations:
+        return Progress(State.NEEDS_A_POD, "its StorageClass fills it when the first pod uses it")
+    events = attempts(await live.events_of(claim))
+    if not (failures := [each for each in events if each["reason"] == "ProvisioningFailed"]):
+        return working(f"waiting for {new.storage_class.provisioner} to fill its volume")
+    since = min(datetime.fromisoformat(each["metadata"]["creationTimestamp"]) for each in failures)
+    is_trying_again = events[-1] is not failures[-1]
+    return failing(new.key, failures[-1].get("message", ""), None if is_trying_again else since, ctx)
+
+
+def attempts(events: Sequence[Manifest]) -> list[Manifest]:
+    """The events that mark the start or the failure of an attempt to provision, in the order of their last change."""
+    found = [each for each in events if each.get("reason") in ("Provisioning", "ProvisioningFailed")]
+    # Timestamps have whole seconds, and an attempt can begin and fail within one.
+    return sorted(found, key=lambda each: each["metadata"]["resourceVersion"].zfill(20))
+
+
+async def has_its_own_volume(claim: Claim, ctx: Context) -> bool:
+    """Whether the claim's volume was provisioned for it. Kubernetes also binds an idle one, data source or not."""
+    if claim.spec.volume_name.endswith(claim.metadata.uid):
+        return True
+    volume = await ctx.client.find(Volume, claim.spec.volume_name)
+    if volume is None or BOUND_BY_CONTROLLER in volume.metadata.annotations:
+        return False
+    made, asked = volume.metadata.creation_timestamp, claim.metadata.creation_timestamp
+    return bool(made and asked and made >= asked)

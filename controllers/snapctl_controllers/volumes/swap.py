@@ -1,0 +1,194 @@
+"""Moving forward: creating the claims that are missing, and swapping the volumes of those that exist."""
+
+from collections.abc import Sequence
+
+from snapctl import ApiError, Context, Key, Resource, from_json
+from snapctl_controllers.api.storage import Claim
+from snapctl_controllers.common import kinds
+from snapctl_controllers.common.errors import FatalError
+from snapctl_controllers.common.kinds import Manifest
+from snapctl_controllers.volumes.claims import NewClaim, bound_to, is_made_by, recreatable, successor
+from snapctl_controllers.volumes.filling import ClaimFailedError, Progress, State, fill_progress, working
+from snapctl_controllers.volumes.live import LiveObjects
+from snapctl_controllers.volumes.old_volume import OldVolume
+from snapctl_controllers.volumes.placement import choose_node
+from snapctl_controllers.volumes.quota import QUOTA, exceeded_limit, is_over_quota
+from snapctl_controllers.volumes.removal import adopt_schedules, delete_claim, evict, hurry_deletion, may_still_bind
+from snapctl_controllers.volumes.staging import Staging
+from snapctl_controllers.volumes.workloads import stop_workloads
+
+MAX_EVICTIONS = 3
+
+_READY = Progress(State.READY_TO_SWAP, "waiting for the other claims' volumes")
+_BINDING = working("waiting for Kubernetes to bind it")
+
+
+class VolumeSwap:
+    """One pass of giving some claims new volumes. Those that exist get theirs all together, or not at all.
+
+        progress = await VolumeSwap(restore, live, ctx).advance(claims, replace=True)
+
+    Call it again until no claim is working or failing. After a `FatalError`, call `undo_swaps` instead. The workloads
+    stay stopped until the caller calls `start_workloads`.
+    """
+
+    def __init__(self, owner: Resource, live: LiveObjects, ctx: Context) -> None:
+        self._uid, self._live, self._ctx = owner.metadata.uid, live, ctx
+        self._staging = Staging(owner, live, ctx)
+        self._old: dict[Key, OldVolume] = {}
+
+    async def advance(self, wanted: Sequence[NewClaim], *, replace: bool) -> dict[Key, Progress]:
+        """Take the next step for each claim. With `replace`, a claim that exists gets a new volume too."""
+        self._old = await OldVolume.all(self._ctx.client)
+        keys = {new.key for new in wanted} if replace else set()
+        for key, old in self._old.items():
+            if old.owner_uid == self._uid and key not in keys:
+                raise FatalError(f"the spec was changed while claim {key} was being replaced; restore again")
+        progress = {new.key: await self._prepare(new, replace) for new in wanted}
+        if any(each.state in (State.WORKING, State.FAILING) for each in progress.values()):
+            return progress
+        swaps = [(new, self._old[new.key]) for new in wanted if progress[new.key] is _READY]
+        if waiting := await self._stop_workloads([old for _, old in swaps]):
+            return progress | {new.key: working(waiting) for new, _ in swaps}
+        # Those that are filled in place go first, since only they can still fail for want of data.
+        in_place = [(new, old) for new, old in swaps if not old.record.new_volume]
+        progress |= {new.key: await self._swap(new, old) for new, old in in_place or swaps}
+        if in_place and all(old.record.new_volume for _, old in in_place):
+            progress |= {new.key: await self._swap(new, old) for new, old in swaps if progress[new.key] is _READY}
+        if all(progress[new.key].state is State.DONE for new, _ in swaps):
+            await complete_swaps([old for _, old in swaps], self._live, self._ctx)
+        return progress
+
+    async def _prepare(self, new: NewClaim, replace: bool) -> Progress:
+        """Do all for one claim that can be done without disturbing an application."""
+        claim, old = await self._live.claim(new.key), self._old.get(new.key)
+        if old and old.owner_uid != self._uid:
+            return working(f"waiting for {old.record.owner}, which is replacing its volume {old.name}")
+        if old is None:
+            if claim is None:
+                await self._live.create_claim(new.manifest)
+                return working(f"waiting for {new.storage_class.provisioner} to fill its volume")
+            if claim.metadata.deletion_timestamp:
+                return working("waiting for the old claim to go; stop the pods that use it")
+            if is_made_by(claim, self._uid):
+                return await self._follow(claim, new)
+            if not replace:
+                return Progress(State.KEPT, "a claim of that name exists")
+            if claim.phase != "Bound":
+                if not may_still_bind(claim, self._ctx):
+                    await self._ctx.client.delete(claim, guard=True, propagation="Orphan")
+                return working("replacing the claim of that name, which has no volume")
+            staged = await self._staging.advance(new, await self._raw(new.key))
+            if isinstance(staged, Progress):
+                return staged
+            old = self._old[new.key] = staged
+        await self._staging.hand_over(old)
+        return _READY
+
+    async def _follow(self, claim: Claim, new: NewClaim) -> Progress:
+        """The progress of a claim that we created. One that cannot be filled is deleted, or it would stay Pending."""
+        try:
+            return await fill_progress(claim, new, self._live, self._ctx)
+        except ClaimFailedError:
+            if claim.phase == "Pending":
+                await self._ctx.client.delete(claim, guard=True)
+            raise
+
+    async def _stop_workloads(self, swaps: Sequence[OldVolume]) -> str:
+        """Stop the workloads of the old claims that we have yet to delete. Returns what is waited for, or ""."""
+        claims = [(old, await self._live.claim(old.claim_key)) for old in swaps]
+        in_use = [
+            old.claim_key
+            for old, claim in claims
+            if claim and claim.metadata.uid == old.record.claim_uid and not claim.metadata.deletion_timestamp
+        ]
+        return await stop_workloads(in_use, self._uid, self._live, self._ctx.client)
+
+    async def _swap(self, new: NewClaim, old: OldVolume) -> Progress:
+        """Take the next step from the old claim to one of the same name on the new volume."""
+        claim, record = await self._live.claim(new.key), old.record
+        if claim is None:
+            return await self._create(new, old)
+        if claim.metadata.deletion_timestamp:
+            return working(await hurry_deletion(claim, self._live, self._ctx))
+        if claim.metadata.uid == record.claim_uid:
+            if record.new_volume:
+                await self._new_volume(old)
+            await old.save(claim=recreatable(await self._raw(new.key)))
+            await delete_claim(claim, old, self._live, self._ctx)
+            return working("waiting for the old claim to go")
+        if not record.new_volume and is_made_by(claim, self._uid):
+            progress = await fill_progress(claim, new, self._live, self._ctx)
+            await old.save(new_volume=progress.volume)
+            return working(progress.reason) if progress.state is State.NEEDS_A_POD else progress
+        if record.new_volume and claim.spec.volume_name == record.new_volume:
+            return await self._adopt(claim, new, old) if claim.phase == "Bound" else _BINDING
+        if record.new_volume and may_still_bind(claim, self._ctx):
+            return _BINDING
+        if len({*record.evicted, claim.metadata.uid}) > MAX_EVICTIONS:
+            raise ClaimFailedError(new.key, "something keeps creating it with another volume; pause that, and retry")
+        await evict(claim, old, self._live, self._ctx)
+        return working("replacing a claim of that name that something else has just created")
+
+    async def _create(self, new: NewClaim, old: OldVolume) -> Progress:
+        """Create the claim again: on its new volume, or from the snapshot if it is filled in place."""
+        if old.record.new_volume:
+            manifest = bound_to(successor(new.manifest, old.record.claim), await self._new_volume(old))
+        else:
+            client, node = self._ctx.client, None
+            if new.needs_a_node:
+                node = await choose_node(old.record.claim, old.volume, self._live, client)
+            manifest = successor(new.manifest, old.record.claim, node)
+        try:
+            await self._live.create_claim(manifest)
+        except ApiError as error:
+            if error.code == 409:
+                return _BINDING  # someone else was first, and the next pass looks at their claim
+            if not is_over_quota(error):
+                raise
+            await self._check_room(manifest)
+            return working("waiting for room in the namespace's ResourceQuota")
+        return _BINDING
+
+    async def _check_room(self, manifest: Manifest) -> None:
+        """Raise `ClaimFailedError` if a quota refuses the claim for good, and not just until its usage is updated."""
+        key = Key.of(manifest)
+        staying = [each for each in await self._live.claims(key.namespace) if not each.metadata.deletion_timestamp]
+        quotas = await self._live.of_kind(QUOTA, key.namespace)
+        if limit := exceeded_limit(quotas.values(), staying, from_json(Claim, manifest)):
+            raise ClaimFailedError(key, f"creating it again would exceed {limit}; raise that, and restore again")
+
+    async def _new_volume(self, old: OldVolume) -> Manifest:
+        """Read the filled volume. Raises `ClaimFailedError` unless it is still reserved for the claim."""
+        volume = await self._ctx.client.find(kinds.VOLUME, old.record.new_volume)
+        if volume and not volume["metadata"].get("deletionTimestamp"):
+            reference, key = volume["spec"].get("claimRef", {}), old.claim_key
+            is_released = volume["status"].get("phase") in ("Released", "Failed")
+            if Key(reference.get("namespace", ""), reference.get("name", "")) == key and not is_released:
+                return volume
+        raise ClaimFailedError(old.claim_key, f"its new volume {old.record.new_volume} was deleted or taken; retry")
+
+    async def _adopt(self, claim: Claim, new: NewClaim, old: OldVolume) -> Progress:
+        """Finish a claim that is bound to its new volume. If someone else created it, it gets our metadata too."""
+        if not is_made_by(claim, self._uid):
+            metadata = {name: new.manifest["metadata"][name] for name in ("labels", "annotations")}
+            await self._ctx.client.patch(claim, {"metadata": metadata})
+        return Progress(State.DONE, volume=old.record.new_volume)
+
+    async def _raw(self, key: Key) -> Manifest:
+        return await self._live.raw_claim(key) or {}
+
+
+async def complete_swaps(swaps: Sequence[OldVolume], live: LiveObjects, ctx: Context) -> None:
+    """Let go of the old volumes, once every claim is bound to its new one. This cannot be undone."""
+    for old in swaps:
+        if claim := await live.claim(old.claim_key):
+            await adopt_schedules(claim, old, live, ctx)
+    for old in swaps:
+        await old.release()
+        fate = "deleted" if old.record.reclaim_policy == "Delete" else "kept"
+        ctx.event(
+            "VolumeReplaced",
+            f"claim {old.claim_key} now has volume {old.record.new_volume}; "
+            f"its old volume {old.name} is {fate}, as its reclaim policy says",
+        )
