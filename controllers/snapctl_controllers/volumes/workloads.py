@@ -81,7 +81,7 @@ def can_scale_to_zero(workload: Manifest) -> bool:
 
 
 async def _stop(workload: Manifest, owner_uid: str, client: Client) -> bool:
-    """Scale a workload to 0, and return whether it stays so. One that an operator scales up again is not fought over."""
+    """Scale a workload to 0, and return whether it stays so. If an operator scales it up again, it is left alone."""
     replicas = workload["spec"].get("replicas", 1)
     if replicas == 0 or SWAP_OWNER in workload["metadata"].get("labels", {}):
         return bool(replicas == 0)
