@@ -164,6 +164,14 @@ class Relay:
                 else:
                     dropping = self._hit("drop", request) is not None
                     upstream.write(head + body)
+                    if b"\r\nupgrade:" in head.lower():
+                        return await forward_frames()
+
+        async def forward_frames() -> None:
+            """Pass on what follows an upgrade, such as the WebSocket of an exec."""
+            while data := await reader.read(2**16):
+                if connection not in self._silenced:
+                    upstream.write(data)
 
         async def receive_answers() -> None:
             with suppress(OSError):

@@ -5,15 +5,19 @@ import socket
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from informers import Informer
 from snapctl import LeadershipLostError
 from snapctl.runtime.election.leadership import Term
 from snapctl.runtime.election.lease import Elector
 from snapctl_controllers.drivers.local.driver import LocalDriver
+from snapctl_controllers.rules import record
 from snapctl_controllers.schedule import reconciler as schedules
 from snapctl_controllers.snapshot import reconciler
 from snapctl_controllers.snapshot.claim_protection import ClaimGuard
 from snapctl_controllers.snapshot.pending_restores import PendingRestores
+from snapctl_controllers.volumes.old_volume import OldVolume
 
 _hoard = []
 
@@ -84,3 +88,18 @@ def no_lease_fence():
 
     Elector.hold = carry_on
     Term.fence = lambda _: None
+
+
+def old_volume_is_not_kept():
+    write = OldVolume._write
+    OldVolume._write = lambda old, owner_uid, swap, _: write(old, owner_uid, swap, "Delete")
+
+
+def volumes_are_not_filled():
+    create = LocalDriver.create_volume
+    LocalDriver.create_volume = lambda driver, name, size, parameters, _: create(driver, name, size, parameters, None)
+
+
+def post_rule_is_forgotten():
+    read = record.read
+    record.read = lambda owner: (found := read(owner)) and replace(found, rule="")

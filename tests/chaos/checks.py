@@ -4,6 +4,7 @@ import asyncio
 import random
 import signal
 import time
+from functools import partial
 from urllib.parse import parse_qs, urlsplit
 
 from informers import Key
@@ -11,8 +12,9 @@ from snapctl import untyped
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent, keys
 from snapctl_controllers.api.schedules import VolumeSnapshotSchedule
 from snapctl_controllers.api.storage import Claim, Volume
-from tests.chaos import stories
-from tests.chaos.world import Violation, files_in, insisting
+from tests.chaos import applications, stories
+from tests.chaos.last_good import files_in
+from tests.chaos.world import Violation, insisting
 
 # Python gives little back to the system, and the memories of events and notices fill up to their limits.
 MEMORY_SLACK_MIB = 16
@@ -58,6 +60,8 @@ async def storage_problems(world):
         *_unmatched("the data of", on_disk("snapshots"), [f"snapshot-{uid}" for uid in owners]),
         *_unmatched("volume", [each.metadata.name for each in volumes], volume_names),
         *_unmatched("the directory of", on_disk("volumes"), volume_names),
+        *_unmatched("backup file", [str(path) for path in (world.folder / "backups").rglob("*.json")], []),
+        *_unmatched("the swap of", [it.metadata.name for it in volumes if keys.SWAP_OWNER in it.metadata.labels], []),
         *_unmatched("scratch entry", on_disk("scratch/volumes") + on_disk("scratch/snapshots"), []),
     ]
     for each in (*snapshots, *contents, *claims, *volumes):
@@ -68,6 +72,17 @@ async def storage_problems(world):
             held = each.metadata.annotations.keys() & {keys.BEING_CREATED}
         problems += [f"{name} is stuck on {type(each).__name__} {each.metadata.name}" for name in sorted(held)]
     return problems
+
+
+async def rule_problems(world):
+    """Every pre rule has been followed by its post rule. For a time when no backup or run is under way."""
+    last = {pod: rule for rule, pod in map(str.split, world.kubelet.log)}
+    return [f"pod {pod} got a pre rule, and no post rule after it" for pod, rule in last.items() if rule == "pre"]
+
+
+async def applications_are_whole(world):
+    expect_none(world.last_good.problems)
+    await in_the_end(world, rule_problems, world)
 
 
 async def snapshots_restore(world):
@@ -203,5 +218,7 @@ async def work_resumes_after_silence(world, limit):
 
 async def warm_up(world):
     """Every path has run once, so that what it loads does not count as growth."""
-    await asyncio.gather(*(story(world, f"warm-{n}", random.Random(n)) for n, story in enumerate(stories.STORIES)))
+    restores = [partial(applications.back_up_and_restore, storage=each) for each in applications.STORAGE]
+    all_stories = (*stories.STORIES, *applications.STORIES[1:], *restores)
+    await asyncio.gather(*(story(world, f"warm-{n}", random.Random(n)) for n, story in enumerate(all_stories)))
     await everything_can_be_deleted(world)

@@ -2,7 +2,9 @@
 
 import os
 import signal
+import traceback
 from collections import Counter
+from pathlib import Path
 
 from snapctl.client.http.transport import Transport
 from snapctl_controllers.drivers.local.driver import LocalDriver
@@ -11,7 +13,13 @@ STORAGE_WRITES = ("create_volume", "create_snapshot", "delete_snapshot", "delete
 
 
 class CrashPoints:
-    """The test and the process share a folder. Each arming causes one crash at most."""
+    """The test and the process share a folder. Each arming causes one crash at most.
+
+    A write is known by its number within a life. If it is armed with `BY_CODE`, it is known by the calls that lead to
+    it instead, so that one life can go through many crashes.
+    """
+
+    BY_CODE = "by code"
 
     def __init__(self, folder):
         self.folder = folder
@@ -64,7 +72,13 @@ class CrashPoints:
         except FileNotFoundError:
             return
         self._counts[key] += 1
-        if (point := f"{write} #{self._counts[key]}") not in self.visited and self.disarm():
+        point = f"{write} from {_callers()}" if key[0] == self.BY_CODE else f"{write} #{self._counts[key]}"
+        if point not in self.visited and self.disarm():
             with self._visited.open("a") as visited:
                 print(point, file=visited)
             os.kill(os.getpid(), signal.SIGKILL)
+
+
+def _callers():
+    frames = (each for each in traceback.extract_stack() if "snapctl_controllers" in each.filename)
+    return " ".join(f"{Path(each.filename).stem}:{each.lineno}" for each in frames)

@@ -12,14 +12,24 @@ import signal
 import sys
 import time
 import traceback
+from datetime import timedelta
 from pathlib import Path
 
 import aiohttp
 import kubernetes.utils.quantity  # noqa: F401 (the driver would import it late, which would look like a leak)
+import kubernetes_asyncio.client  # noqa: F401 (the first rule would import it)
 
 import snapctl
 from snapctl.cli import main
+from snapctl_controllers.drivers import DriverError
+from snapctl_controllers.drivers.local.driver import LocalDriver
+from snapctl_controllers.rules import engine
+from snapctl_controllers.volumes import filling
 from tests.chaos import breakages, crashes
+from tests.chaos.last_good import LastGoodData
+
+CANNOT_RESTORE = {"restores": "fail"}
+"""Parameters of a StorageClass whose snapshots look ready, and fill no volume."""
 
 
 def describe(manager):
@@ -76,6 +86,23 @@ def stamp_writes():
     aiohttp.TCPConnector.connect = connect_and_stamp
 
 
+def fail_restores_on_request():
+    create = LocalDriver.create_volume
+
+    async def create_or_fail(driver, name, size, parameters, snapshot_handle):
+        if snapshot_handle and CANNOT_RESTORE.items() <= parameters.items():
+            raise DriverError("the storage has lost the snapshot")
+        return await create(driver, name, size, parameters, snapshot_handle)
+
+    LocalDriver.create_volume = create_or_fail
+
+
+def shorten_waits():
+    """No flag sets these two."""
+    filling.ERROR_GRACE = timedelta(seconds=1)
+    engine.POST_RETRY_DELAY = timedelta(seconds=3)
+
+
 def run_child(order):
     log = os.open(order["log"], os.O_WRONLY | os.O_CREAT | os.O_APPEND)
     os.dup2(log, 1)
@@ -83,6 +110,9 @@ def run_child(order):
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     report_on_signal(Path(order["report"]))
     stamp_writes()
+    fail_restores_on_request()
+    shorten_waits()
+    LastGoodData(Path(order["log"]).parent).install()
     if order["breakage"]:
         getattr(breakages, order["breakage"])()
     if order["crashes"]:

@@ -59,7 +59,7 @@ class Slots:
 
     def _see(self, run):
         metadata = run.metadata
-        if RUN not in metadata.annotations:
+        if RUN not in metadata.annotations or run.spec.source.persistent_volume_claim_name not in self._files:
             return
         mark = json.loads(metadata.annotations[RUN])
         slot = metadata.labels[SCHEDULE_UID], mark["type"], mark["slot"]

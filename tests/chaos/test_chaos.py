@@ -8,7 +8,7 @@ import traceback
 
 import pytest
 
-from tests.chaos import checks
+from tests.chaos import applications, checks
 from tests.chaos.faults import Faults
 from tests.chaos.settings import IS_LONG, SEED, SETTINGS, SHORT
 from tests.chaos.slots import Slots
@@ -27,7 +27,9 @@ async def users(world, slots, calm):
                 await asyncio.sleep(0.1)
             if calm.is_set():
                 break
-            story = chance.choice(STORIES)(world, f"story-{number}", random.Random(chance.random()))
+            story = chance.choice(applications.STORIES if number % 4 == 1 else STORIES)(
+                world, f"story-{number}", random.Random(chance.random())
+            )
             under_way.add(task := stories.create_task(story))
             task.add_done_callback(under_way.discard)
             if number % 10 == 9:
@@ -70,6 +72,7 @@ async def run(world, settings, breakage=None):
     await checks.warm_up(world)
     before, after = await checks.holdings_at_rest(world), {}
 
+    world.replacements.clear()
     slots, faults, calm = Slots(world), Faults(world, SEED, settings.lease_duration), asyncio.Event()
     await asyncio.gather(*(slots.add_schedule(f"schedule-{number}") for number in range(3)))
     began = time.monotonic()
@@ -80,6 +83,7 @@ async def run(world, settings, breakage=None):
         ended = time.monotonic()
     await slots.suspend()
     checks.expect_none(slots.repeats)
+    await checks.applications_are_whole(world)
     await checks.in_the_end(world, slots.unsettled)
     await checks.in_the_end(world, checks.storage_problems, world)
     await checks.in_the_end(world, checks.cache_problems, world)
@@ -97,6 +101,7 @@ async def run(world, settings, breakage=None):
 
     print(f"{faults.felt.total()} faults in {ended - began:.0f} s: {dict(faults.felt)}")
     print(f"{told.result()} stories, {world.restores} restores compared, {len(slots.succeeded)} slots served")
+    print(f"Restores over claims: {dict(world.replacements)}; {len(world.kubelet.log)} rule commands")
     print(f"{sum(replica.starts - 1 for replica in world.replicas)} restarts; settled in {settled - ended:.1f} s")
     print(f"Work resumed {resumed:.1f} s after every connection fell silent")
     for role, held in after.items():

@@ -10,6 +10,7 @@ import pytest
 from snapctl_controllers.api import VolumeSnapshot
 from snapctl_controllers.api.storage import Claim
 from tests.chaos import checks, stories
+from tests.chaos.applications import Application
 from tests.chaos.settings import SHORT
 from tests.chaos.slots import Slots
 from tests.chaos.world import CONTROLLERS, QUICK_RETRIES, Violation
@@ -121,3 +122,33 @@ async def test_a_silence_that_is_noticed_too_late(world):
     await start_broken(world, None, "--connection-deadline=3s")
     with pytest.raises(Violation, match=r"after the silence; the limit is 0\.5 s"):
         await checks.work_resumes_after_silence(world, 0.5)
+
+
+async def backed_up(world, storage="staged"):
+    application = Application(world, "data", storage)
+    await application.install()
+    assert await application.back_up()
+    return application
+
+
+async def test_an_old_volume_that_goes_before_the_new_one_is_filled(world):
+    await start_broken(world, "old_volume_is_not_kept")
+    await (await backed_up(world, "in-place-failing")).start_restore()
+    await world.cluster.eventually(lambda: world.last_good.problems)
+    with caught(world, "was deleted before any other held the restored data"):
+        await checks.applications_are_whole(world)
+
+
+async def test_a_successful_restore_of_other_bytes(world):
+    await start_broken(world, "volumes_are_not_filled")
+    application = await backed_up(world)
+    await application.start_restore()
+    with pytest.raises(Violation, match="is Successful, but differs from its backup"):
+        await application.check_restore()
+
+
+async def test_a_pre_rule_without_its_post_rule(world):
+    await start_broken(world, "post_rule_is_forgotten")
+    await backed_up(world)
+    with caught(world, "pod data got a pre rule, and no post rule after it"):
+        await checks.applications_are_whole(world)

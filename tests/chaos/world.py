@@ -2,19 +2,24 @@
 
 import asyncio
 import random
+from collections import Counter
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from informers import Key, SharedInformerFactory
 from snapctl import AlreadyExistsError, ApiError, MissingKindError, ObjectMeta, UnreachableError
 from snapctl_controllers.api import SnapshotSource, SnapshotSpec, VolumeSnapshot, VolumeSnapshotClass
+from snapctl_controllers.api.backups import ApplicationBackup, ApplicationRestore
+from snapctl_controllers.api.schedules import VolumeSnapshotSchedule
 from snapctl_controllers.api.storage import Claim, StorageClass
+from tests.chaos.last_good import LastGoodData, files_in
 from tests.chaos.replicas import Replica
+from tests.support.kubelet import running_kubelet
 from tests.support.schedules import STORK
 from tests.support.storage import built_in, claim_manifest, from_snapshot
 
 DRIVER = "local.snapctl.io"
-CONTROLLERS = ("snapshot", "content", "schedule", "class-sync")
+CONTROLLERS = ("snapshot", "content", "schedule", "class-sync", "backup")
 QUICK_RETRIES = ("--retry-interval-start=200ms", "--retry-interval-max=2s")
 
 
@@ -32,10 +37,6 @@ async def insisting(call, *arguments, **options):
                 if isinstance(error, ApiError) and not isinstance(error, MissingKindError) and error.code < 429:
                     raise
             await asyncio.sleep(0.3)
-
-
-def files_in(folder):
-    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def made_up_files(seed):
@@ -57,7 +58,12 @@ class World:
         self.classes = {"Delete": self.namespace, "Retain": f"{self.namespace}-retain"}
         self.factory = SharedInformerFactory(self.client, namespace=self.namespace)
         self.claims, self.snapshots = self.factory.informer(Claim), self.factory.informer(VolumeSnapshot)
+        self.backups, self.application_restores, self.schedules = map(
+            self.factory.informer, (ApplicationBackup, ApplicationRestore, VolumeSnapshotSchedule)
+        )
+        self.last_good = LastGoodData(folder)
         self.restores = 0
+        self.replacements = Counter()
         self._launcher = launcher
         self._keepers = []
 
@@ -66,8 +72,13 @@ class World:
         await self.cluster.install(*built_in(*CONTROLLERS))
         await self.create(StorageClass(metadata=ObjectMeta(name=self.namespace), provisioner=DRIVER))
         await self.add_classes_and_policy()
+        (self.folder / "backups").mkdir()
+        location = {"type": "filesystem", "path": "store"}
+        await self.create(
+            {"apiVersion": STORK, "kind": "BackupLocation", "metadata": {"name": "store"}, "location": location}
+        )
         try:
-            async with self.factory:
+            async with self.factory, running_kubelet(self.cluster, self.folder / "pods") as self.kubelet:
                 yield self
         finally:
             for keeper in self._keepers:
@@ -93,6 +104,9 @@ class World:
             f"--leader-election-namespace={self.namespace}",
             f"--node-name={self.namespace}",
             f"--local-root={self.store.parent}",
+            f"--admin-namespace={self.namespace}",
+            f"--backup-root={self.folder / 'backups'}",
+            "--enable-rules",
             *flags,
         ]
         replica = Replica(name, self._launcher, await self.cluster.relay(), self.folder, flags, **options)
@@ -131,10 +145,12 @@ class World:
             raise Violation(f"{name} {what} after {self.patience:g} s: {informer.lister.get(key)}") from None
         return informer.lister.get(key)
 
-    async def add_claim(self, name, source=None):
-        await self.create(
-            claim_manifest(name, storageClassName=self.namespace, **(from_snapshot(source) if source else {}))
-        )
+    async def add_claim(self, name, source=None, *, storage_class=None, labels=None):
+        spec = {"storageClassName": storage_class or self.namespace, **(from_snapshot(source) if source else {})}
+        await self.create(claim_manifest(name, **spec) | {"metadata": {"name": name, "labels": labels or {}}})
+
+    async def add_pod(self, name, labels):
+        await insisting(self.kubelet.add_pod, name, labels)
 
     async def volume(self, name):
         claim = await self.until(self.claims, name, lambda it: it and it.phase == "Bound", "is not bound")

@@ -23,7 +23,7 @@ class Kubelet:
         """Commands run in its folder, which is returned, with $POD, $CONTAINER and $LOG set."""
         namespace = namespace or self._cluster.namespace
         folder = self._folder / namespace / name
-        folder.mkdir(parents=True)
+        folder.mkdir(parents=True, exist_ok=True)
         self._pods.add((namespace, name))
         spec = {
             "nodeName": self.node,
@@ -31,7 +31,7 @@ class Kubelet:
             "containers": [{"name": each, "image": "none"} for each in containers],
         }
         metadata |= {"name": name, "namespace": namespace, "labels": labels or {}}
-        pod = await self._cluster.client.create({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
+        pod = await self._cluster.client.apply({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
         await self._cluster.client.patch(pod, {"status": {"phase": phase}}, subresource="status")
         return folder
 
