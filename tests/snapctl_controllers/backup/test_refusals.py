@@ -12,23 +12,25 @@ from tests.support.schedules import HOURLY, STORK, condition
 from tests.support.storage import built_in
 
 
-async def test_a_replacement_that_would_lose_a_claim_is_refused_before_anything_changes(site):
+async def test_a_replacement_spares_a_newer_claim_and_is_refused_under_a_strangers_pod(site):
     await site.add_claim()
     owner = await site.client.create(deployment("web", site.shop))
     async with site.running():
         await site.back_up(site.admin)
         between = await site.add_config("between", metadata={"ownerReferences": [to_json(owner_reference(owner))]})
-        await site.add_claim("newer", ownerReferences=[to_json(owner_reference(between))])
+        await site.add_claim("newer", content=b"newer", ownerReferences=[to_json(owner_reference(between))])
+        await site.client.patch(owner, {"spec": {"replicas": 1}})
+        await site.restore(site.admin, "owned", replacePolicy="Delete")
         (await site.file()).write_bytes(b"today's")
-        refused = await site.restore(site.admin, "owned", "Failed", replacePolicy="Delete")
-        assert f"replacing Deployment web would delete its claim {site.shop}/newer" in refused.status.reason
 
         volumes = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
         spec = {"containers": [{"name": "main", "image": "none"}], "volumes": volumes}
         await site.client.create(manifest("v1", "Pod", "stranger", site.shop, spec=spec))
         refused = await site.restore(site.admin, "mounted", "Failed", replacePolicy="Delete")
         assert f"pod {site.shop}/stranger uses claim data" in refused.status.reason
-    assert await site.client.get(untyped("apps/v1", "Deployment"), "web", site.shop) == owner
+    after = await site.client.get(untyped("apps/v1", "Deployment"), "web", site.shop)
+    assert (after["metadata"]["uid"], after["spec"]) == (owner["metadata"]["uid"], owner["spec"])
+    assert (await site.file("newer")).read_bytes() == b"newer"
     assert (await site.file()).read_bytes() == b"today's"
 
 
