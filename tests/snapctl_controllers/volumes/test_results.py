@@ -32,7 +32,7 @@ async def test_a_replaced_claim_keeps_its_schedule_and_its_history_which_is_prun
         )
         return found, names(found)
 
-    async with site.running("schedule", "pvc-watcher"):
+    async with site.running("schedule", "pvc-watcher", "class-sync"):
         await history(lambda names: len(names) == 1)
         cluster.clock.advance(3600)
         before, (first, second) = await history(lambda names: len(names) == 2)
