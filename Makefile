@@ -9,6 +9,7 @@ demo: $(VENV)/.installed
 
 # Most tests wait on a server, so more workers than cores pay off.
 test: $(VENV)/.installed-dev
+	$(BIN)/python -m tests.support.programs
 	$(BIN)/pytest -n 4 --dist worksteal $(ARGS)
 
 # UPSTREAM=path/to/snapshot-controller runs that beside ours.

@@ -7,6 +7,7 @@ import re
 import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 from snapctl.errors import SnapctlError
@@ -18,6 +19,8 @@ _PACKAGES = {
     "kube-controller-manager": "kubernetes-server==1.34.3",
     "kubectl": "kubernetes-client==1.34.3",
 }
+# A download can stall for good. What has arrived is kept, and a slow line gets longer each time.
+_ATTEMPT_SECONDS = (90, 240, 900)
 
 
 def find_program(name: str, package: str | None = None) -> Path:
@@ -34,6 +37,8 @@ def find_program(name: str, package: str | None = None) -> Path:
         raise SnapctlError(f"{name} is not on PATH; install it, or name its conda-forge package")
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "snapctl"
     prefix = cache / re.sub(r"[^\w.]+", "-", package)
+    if (prefix / "complete").exists():
+        return prefix / "bin" / name
     try:
         cache.mkdir(parents=True, exist_ok=True)
         with (cache / "lock").open("w") as lock:
@@ -63,6 +68,13 @@ def _run_to_end(package: str, prefix: Path, downloads: Path) -> None:
 
 
 async def _install(package: str, prefix: Path, downloads: Path) -> None:
+    for seconds in _ATTEMPT_SECONDS:
+        with suppress(TimeoutError):
+            return await asyncio.wait_for(_download(package, prefix, downloads), seconds)
+    raise TimeoutError(f"it did not arrive within {sum(_ATTEMPT_SECONDS):g} s")
+
+
+async def _download(package: str, prefix: Path, downloads: Path) -> None:
     from rattler import Gateway, VirtualPackage, install, solve
 
     gateway = Gateway(cache_dir=downloads / "index")

@@ -6,8 +6,8 @@ from contextlib import asynccontextmanager
 import aiohttp
 import yaml
 
-from snapctl.testing import find_program
 from tests.support.processes import started
+from tests.support.programs import program_path
 
 _PORT_ATTEMPTS = 3
 
@@ -49,7 +49,7 @@ async def scraping(address, monitor, rule, folder):
     }
     (folder / "rules.yaml").write_text(yaml.safe_dump(rule["spec"]))
     (folder / "prometheus.yml").write_text(yaml.safe_dump(config))
-    program = find_program("prometheus", "prometheus==2.34.0")
+    program = program_path("prometheus")
     for _ in range(_PORT_ATTEMPTS):
         with socket.create_server(("127.0.0.1", 0)) as free:
             own = f"127.0.0.1:{free.getsockname()[1]}"

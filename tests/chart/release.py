@@ -9,9 +9,9 @@ from contextlib import asynccontextmanager
 import yaml
 
 from snapctl import untyped
-from snapctl.testing import find_program
 from tests.docs.markdown import ROOT
 from tests.support.processes import environment, started
+from tests.support.programs import program_path
 
 CHART = ROOT / "charts" / "snapctl"
 DEPLOYMENT = untyped("apps/v1", "Deployment")
@@ -23,7 +23,7 @@ class Helm:
 
     def __init__(self, home, kubeconfig=os.devnull, namespace="ops"):
         self._home = home
-        program = find_program("helm", "kubernetes-helm==4.2.0")
+        program = program_path("helm")
         self._command = [program, f"--kubeconfig={kubeconfig}", f"--namespace={namespace}"]
 
     def attempt(self, *arguments, values=None):

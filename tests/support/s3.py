@@ -19,7 +19,7 @@ import pytest
 from obstore.exceptions import BaseError
 from obstore.store import S3Store
 
-from snapctl.testing import find_program
+from tests.support.programs import program_path
 
 HOST = "127.0.0.1"
 # It kills its own process group, and so the server, when the tests end in whatever way.
@@ -62,7 +62,7 @@ class S3:
 
     def start(self):
         """Whether it came up; another process may have taken one of its ports."""
-        program = find_program("weed", "seaweedfs==4.18")
+        program = program_path("weed")
         self._cleanup = ExitStack()
         folder = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="s3-")))
         credentials = [{"accessKey": self.access_key, "secretKey": self.secret_key}]
