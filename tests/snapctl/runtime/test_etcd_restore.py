@@ -53,6 +53,8 @@ async def test_it_notices_that_the_server_is_behind_and_lists_again(tmp_path):
 
             await asyncio.to_thread(restore, plane, tmp_path / "backup")
             await cluster.eventually(lambda: seen[-1][0] == "before" and manager.health().ready, timeout=40)
+            # Each informer notices by itself, and a kind in reads= wakes nothing when it does.
+            await cluster.eventually(lambda: all(len(each.lister.list()) == 1 for each in manager._pool.informers))
             await cluster.client.patch(kept, {"data": {"text": "after the restore"}})
             await cluster.eventually(lambda: seen[-1] == ("after the restore", 1))
     assert any("was etcd restored?" in entry["event"] for entry in logs)
