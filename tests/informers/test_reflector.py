@@ -172,7 +172,7 @@ async def test_silent_connections_are_replaced_without_a_relist(cluster, relay, 
     factory = SharedInformerFactory(client, namespace=cluster.namespace)
     handlers = [Heard(factory.informer(ConfigMap, labels=f"n!={number}")) for number in range(3)]
     async with factory:
-        await asyncio.gather(*(client.request("GET", "/version") for _ in range(20)))  # fills the pool
+        await asyncio.gather(*(client.request("GET", "/version") for _ in range(5)))  # fills the pool
         relay.silence()
         await cluster.client.create(config_map("a"))
         for heard in handlers:

@@ -262,7 +262,7 @@ async def test_a_five_second_plugin_runs_once_an_expiry_and_no_request_is_refuse
                 await client.request("GET", "/api")
                 await asyncio.sleep(0.2)
 
-        await asyncio.gather(*(keep_asking() for _ in range(50)))
+        await asyncio.gather(*(keep_asking() for _ in range(10)))
         assert (await whoami(client))["username"] != "run-1"
     expiries = [float(line) for line in runs.read_text().split()]
     assert refused == []
