@@ -17,6 +17,12 @@ from snapctl.model.text import one_line
 _DENIED = re.compile(r'User "(?P<user>.*?)" cannot (?P<verb>\w+) resource "(?P<resource>[^"]*)"')
 # The Status of a failed UID precondition differs from that of any other conflict only in its message.
 _OTHER_UID = re.compile(r"UID in (the )?precondition")
+# A quota's refusal names only the quota and counts, so it can be shown for a Secret too.
+_COUNTS = r"[-\w./]+=\d+\w?(,[-\w./]+=\d+\w?)*"
+_OVER_QUOTA = re.compile(
+    rf'secrets "[-.a-z0-9]+" is forbidden: exceeded quota: [-.a-z0-9]+, '
+    rf"requested: {_COUNTS}, used: {_COUNTS}, limited: {_COUNTS}"
+)
 _MAX_MESSAGE = 1000
 _MAX_ACTION = 400
 
@@ -56,7 +62,7 @@ def api_error(action: str, code: int, body: bytes, *, secret: bool = False) -> A
     text = status.message or body[:_MAX_MESSAGE].decode(errors="replace")
     message = text[:_MAX_MESSAGE].strip() or f"HTTP {code}"
     denied = _DENIED.search(message) if code == 403 else None
-    if secret and not denied and code not in (401, 404, 409, 410, 429):
+    if secret and not (denied or _OVER_QUOTA.fullmatch(message)) and code not in (401, 404, 409, 410, 429):
         fields = ", ".join(cause.field for cause in causes if cause.field)
         message = f"{reason or code} ({fields or 'no field named'}); the rest is withheld, as it may quote data"
 
