@@ -18,7 +18,7 @@ SUCCESSFUL, PARTIAL, FAILED, RETAINED = "Successful", "PartialSuccess", "Failed"
 
 STAGE_TIMEOUT = timedelta(minutes=30)
 ATTEMPT_SECONDS = 3600
-_MAX_ENTRY_BYTES = 2**20
+MAX_ENTRY_BYTES = 2**20
 
 Status = TypeVar("Status", BackupStatus, RestoreStatus)
 
@@ -91,7 +91,8 @@ def describe_error(error: Exception) -> str:
 class ResourceList:
     """Collects the entries for `status.resources`. It counts all, and keeps only as many as fit into one object."""
 
-    def __init__(self) -> None:
+    def __init__(self, max_bytes: int = MAX_ENTRY_BYTES) -> None:
+        self._max_bytes = max_bytes
         self.count = 0
         self._kept: list[ResourceEntry] = []
         self._bytes = 0
@@ -104,7 +105,7 @@ class ResourceList:
 
     @property
     def overflowed(self) -> bool:
-        return self._bytes > _MAX_ENTRY_BYTES
+        return self._bytes > self._max_bytes
 
     @property
     def kept(self) -> Sequence[ResourceEntry]:
