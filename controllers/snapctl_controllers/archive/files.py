@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import os
 from collections.abc import AsyncIterable, AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
 from typing import Any, BinaryIO, TypeVar
@@ -18,7 +19,7 @@ from snapctl_controllers.archive import json_arrays
 from snapctl_controllers.archive.locations import Bucket, MissingFileError
 from snapctl_controllers.archive.tenancy import Origin
 from snapctl_controllers.common.errors import FatalError
-from snapctl_controllers.common.kinds import Manifest
+from snapctl_controllers.common.kinds import Manifest, built_in_kind
 from snapctl_controllers.common.progress import is_usable
 
 T = TypeVar("T")
@@ -26,7 +27,10 @@ T = TypeVar("T")
 RESOURCES, NAMESPACES, CRDS = "resources.json", "namespaces.json", "crds.json"
 STORAGE_CLASSES, SNAPSHOTS, METADATA = "storageclasses.json", "snapshots.json", "metadata.json"
 
-_MAX_DOCUMENT = 16 * 2**20
+# These two files are read whole. Each claim adds under 1 KiB to metadata.json, and a few to snapshots.json.
+_MAX_BYTES = {METADATA: 64 * 2**20, SNAPSHOTS: 256 * 2**20}
+# Stork leaves these out of a backup that has nothing to put in them.
+_OPTIONAL = (CRDS, STORAGE_CLASSES, SNAPSHOTS)
 _OBJECTS_BETWEEN_YIELDS = 100
 
 
@@ -71,18 +75,19 @@ class Archive:
         await self._write(name, json_arrays.encode(objects))
 
     async def write_snapshots(self, snapshots: SnapshotsFile) -> None:
-        await self._write(SNAPSHOTS, _document(snapshots))
+        await self._write(SNAPSHOTS, _document(SNAPSHOTS, snapshots))
 
     async def write_metadata(self, backup: ApplicationBackup) -> None:
         """Complete the backup by writing metadata.json, with the checksums of the files written so far."""
         checksums = msgspec.json.encode(Checksums(version=1, sha256=self._sha256)).decode()
         metadata = replace(backup.metadata, annotations={**backup.metadata.annotations, CHECKSUMS: checksums})
         record = to_json(replace(backup, metadata=metadata))
-        await self._write(METADATA, _document({"apiVersion": STORK_VERSION, "kind": "ApplicationBackup", **record}))
+        record = {"apiVersion": STORK_VERSION, "kind": "ApplicationBackup", **record}
+        await self._write(METADATA, _document(METADATA, record))
 
     async def invalidate(self) -> None:
         """Blank metadata.json, so that files which are about to be deleted never pass for a complete backup."""
-        await self._write(METADATA, _document({"metadata": {}, "spec": {}}))
+        await self._write(METADATA, _document(METADATA, {"metadata": {}, "spec": {}}))
 
     async def delete(self) -> None:
         """Delete all the backup's files."""
@@ -102,23 +107,23 @@ class Archive:
         return record
 
     async def read_snapshots(self) -> SnapshotsFile:
-        return await self._read_document(SNAPSHOTS, SnapshotsFile)
+        with self._unless_optional(SNAPSHOTS):
+            return await self._read_document(SNAPSHOTS, SnapshotsFile)
+        return SnapshotsFile()
 
     async def objects(self, name: str, kind: Mapping[str, str] | None = None) -> AsyncIterator[Manifest]:
-        """Yield the objects in the file `name`, without their status and with only their portable metadata.
+        """Yield the objects in the file `name`, with only their portable metadata.
 
-        `kind` supplies apiVersion and kind, for the files in which Stork leaves them out.
+        Those of resources.json keep the UID that they had, and its custom resources their status. `kind` supplies
+        apiVersion and kind, for the files in which Stork leaves them out.
         """
-        async with self._open(name) as file:
-            with self._parsing(name):
-                for count, obj in enumerate(json_arrays.decode(file), 1):
-                    obj.update(kind or {})
-                    head = {key: obj.get(key) for key in ("apiVersion", "kind", "metadata")}
-                    obj["metadata"] = msgspec.to_builtins(from_json(_ObjectHeader, head).metadata)
-                    obj.pop("status", None)
-                    yield obj
-                    if count % _OBJECTS_BETWEEN_YIELDS == 0:
-                        await asyncio.sleep(0)
+        with self._unless_optional(name):
+            async with self._open(name) as file:
+                with self._parsing(name):
+                    for count, obj in enumerate(json_arrays.decode(file), 1):
+                        yield _portable({**obj, **(kind or {})}, is_resource=name == RESOURCES)
+                        if count % _OBJECTS_BETWEEN_YIELDS == 0:
+                            await asyncio.sleep(0)
 
     async def _write(self, name: str, chunks: AsyncIterable[bytes]) -> None:
         """Upload one file, and remember its checksum."""
@@ -144,9 +149,20 @@ class Archive:
 
     async def _read_document(self, name: str, form: type[T]) -> T:
         async with self._open(name) as file:
-            text = await asyncio.to_thread(file.read, _MAX_DOCUMENT)
-        with self._parsing(name):
-            return from_json(form, msgspec.json.decode(text))
+            if file.seek(0, os.SEEK_END) > _MAX_BYTES[name]:
+                raise FatalError(f"{self.origin.path}/{_too_large(name)}; use another backup")
+            file.seek(0)
+            with self._parsing(name):
+                return await asyncio.to_thread(lambda: from_json(form, msgspec.json.decode(file.read())))
+
+    @contextmanager
+    def _unless_optional(self, name: str) -> Iterator[None]:
+        """Skip the rest of the block if the file is missing, may be, and has no checksum to show that it was there."""
+        try:
+            yield
+        except MissingFileError:
+            if name not in _OPTIONAL or name in self._sha256:
+                raise
 
     @contextmanager
     def _parsing(self, name: str) -> Iterator[None]:
@@ -160,9 +176,31 @@ class Archive:
             ) from None
 
 
-async def _document(data: Any) -> AsyncIterator[bytes]:
-    """One JSON document, as the stream of chunks that a bucket takes."""
-    yield msgspec.json.encode(to_json(data))
+def _portable(obj: Manifest, *, is_resource: bool) -> Manifest:
+    """The object without what is valid only in the cluster that it came from. Raises ValueError."""
+    head = {key: obj.get(key) for key in ("apiVersion", "kind", "metadata")}
+    metadata = msgspec.to_builtins(from_json(_ObjectHeader, head).metadata)
+    if is_resource and isinstance(uid := obj["metadata"].get("uid"), str):
+        metadata["uid"] = uid
+    if not is_resource or built_in_kind(obj):
+        obj.pop("status", None)
+    return {**obj, "metadata": metadata}
+
+
+def _document(name: str, data: Any) -> AsyncIterator[bytes]:
+    """One JSON document, as the stream of chunks that a bucket takes. One that could not be read again is refused."""
+    text = msgspec.json.encode(to_json(data))
+    if len(text) > _MAX_BYTES[name]:
+        raise FatalError(f"{_too_large(name)}; spread the claims over several backups")
+
+    async def chunks() -> AsyncIterator[bytes]:
+        yield text
+
+    return chunks()
+
+
+def _too_large(name: str) -> str:
+    return f"{name} is over the limit of {_MAX_BYTES[name] // 2**20} MiB"
 
 
 def _sha256(file: Any) -> str:

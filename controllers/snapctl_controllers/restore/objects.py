@@ -1,150 +1,152 @@
-"""Creating the objects of a restore, one at a time."""
+"""Restoring a backup's objects in rounds: children before their owners, and what was refused again."""
 
-from collections import Counter
-from collections.abc import Mapping
+import asyncio
+import tempfile
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
+from typing import TypeVar
 
-from msgspec.structs import replace
-
-from snapctl import AlreadyExistsError, ApiError, Client, Context, Key, Kind
-from snapctl_controllers.api.backups import STORK, ResourceEntry
-from snapctl_controllers.api.keys import RESTORED_BY
+from snapctl import ApiError, Client, ConflictError, Context, Key, SnapctlError, printable
+from snapctl_controllers.api.new_objects import DISTANT_OWNER
 from snapctl_controllers.common import kinds
-from snapctl_controllers.common.kinds import Manifest
-from snapctl_controllers.common.progress import FAILED, RETAINED, SUCCESSFUL, ResourceList, describe_error
-from snapctl_controllers.restore.permissions import RestorePermissions
-from snapctl_controllers.restore.rewriting import for_target_namespace, without_node_ports
+from snapctl_controllers.common.errors import FatalError
+from snapctl_controllers.common.progress import FAILED, SUCCESSFUL, describe_error
+from snapctl_controllers.restore.loading import load_items
+from snapctl_controllers.restore.order import Item, in_order
+from snapctl_controllers.restore.owners import OwnerLinker, OwnerLookup, is_restored_by
+from snapctl_controllers.restore.replacing import StillDeletingError
+from snapctl_controllers.restore.results import Result, Results
 from snapctl_controllers.restore.source import BackupSource
-from snapctl_controllers.restore.validation import replaces_existing
+from snapctl_controllers.restore.spool import Spool
+from snapctl_controllers.restore.writing import ObjectWriter
 
-_MERGED = {"ServiceAccount": "imagePullSecrets", "ClusterRoleBinding": "subjects"}
-# The API server's own words for a Service whose address or node port is in use. Its reason and causes are the same as
-# for any other invalid value, so only the text tells them apart.
-_ADDRESS_OR_PORT_IN_USE, _PORT_IN_USE = "already allocated", "port is already allocated"
+__all__ = ["Result", "Results", "restore_objects"]
 
-Result = tuple[str, str]
+T = TypeVar("T")
 
-
-class Results:
-    """The result for each restored object, and a count of each status."""
-
-    def __init__(self) -> None:
-        self.all, self.unsuccessful = ResourceList(), ResourceList()
-        self.counts: Counter[str] = Counter()
-        self.transient_error = ""
-        """Why an object failed that may succeed on another attempt."""
-
-    def add(self, entry: ResourceEntry, status: str, reason: str) -> None:
-        entry = replace(entry, status=status, reason=reason)
-        self.counts[status] += 1
-        self.all.add(entry)
-        if status != SUCCESSFUL:
-            self.unsuccessful.add(entry)
-
-    @property
-    def summary(self) -> str:
-        """The part of the restore's `status.reason` that is about its objects."""
-        counts = self.counts
-        return f"restored {counts[SUCCESSFUL]} objects, retained {counts[RETAINED]}, and {counts[FAILED]} failed"
+_LASTING_CODES = (400, 403, 404, 405, 413, 422)
+_CONFLICT_RETRIES = 4
+# A webhook may decide by a cache, which needs a moment to show what was just created.
+_PAUSE_SECONDS = 1.0
 
 
 async def restore_objects(
     source: BackupSource, restore_uid: str, claims: Mapping[Key, Result], ctx: Context
 ) -> Results:
-    """Restore the backup's objects. `claims` has the result of each claim, by its new namespace and name."""
-    permissions = await RestorePermissions.of(source, ctx.client)
-    return await ObjectRestorer(source, permissions, restore_uid, claims, ctx.client).restore_all()
+    """Restore the backup's objects. `claims` has the result of each claim, by its new namespace and name.
+
+    Claims are only reported and linked to their owners: an earlier stage made them.
+    """
+    results = Results(len(source.stored.volumes))
+    with tempfile.TemporaryFile() as file:
+        spool = Spool(file)
+        items = await load_items(source, spool, results, ctx.client)
+        for item in items:
+            if item.kind == kinds.CLAIM:
+                item.result = claims[Key(item.entry.namespace, item.entry.name)]
+        rounds = _Rounds(source, restore_uid, spool, ctx.client)
+        await rounds.run([item for item in items if item.kind not in kinds.WEBHOOKS])
+        # Last, since a webhook whose pods have yet to start would refuse the rest.
+        await rounds.run([item for item in items if item.kind in kinds.WEBHOOKS])
+    for item in items:
+        results.add(item.entry, *_final_result(item))
+        if item.error and _may_pass(item.error):
+            results.transient_error = describe_error(item.error)
+        elif kinds.built_in_name(item.kind) == "ApplicationBackupSchedule":
+            live = await ctx.client.find(item.kind, item.entry.name, item.entry.namespace)
+            results.suspended_schedules += bool(live and is_restored_by(live, restore_uid))
+    return results
 
 
-class ObjectRestorer:
-    """Creates a backup's objects. One that exists is kept, merged or replaced, as its kind and the policy say."""
+class _Rounds:
+    """Writes items, and links each to its owners as soon as those are written."""
 
-    def __init__(
-        self,
-        source: BackupSource,
-        permissions: RestorePermissions,
-        restore_uid: str,
-        claims: Mapping[Key, Result],
-        client: Client,
-    ) -> None:
-        self._claims = claims
-        self._source, self._permissions, self._uid, self._client = source, permissions, restore_uid, client
-        self._results = Results()
+    def __init__(self, source: BackupSource, restore_uid: str, spool: Spool, client: Client) -> None:
+        lookup = OwnerLookup(client)
+        self._writer = ObjectWriter(source, restore_uid, lookup, client)
+        self._linker = OwnerLinker(source, restore_uid, lookup, client)
+        self._spool = spool
 
-    async def restore_all(self) -> Results:
-        """Restore every object, and return the results. Claims are only reported: an earlier stage made them."""
-        async for obj in self._source.objects():
-            kind, reason = self._permissions.catalog.kind_of(obj), self._permissions.why_not_allowed(obj)
-            if kind is None or reason:
-                self._results.add(kinds.entry_of(obj), FAILED, reason)
-                continue
-            obj = for_target_namespace(obj, self._source.mapping, self._uid)
-            try:
-                result = self._claims[Key.of(obj)] if kind == kinds.CLAIM else await self._apply(kind, obj)
-            except ApiError as error:
-                result = FAILED, describe_error(error)[:300]
-                if error.code not in (400, 403, 404, 405, 413, 422):
-                    self._results.transient_error = describe_error(error)
-            self._results.add(kinds.entry_of(obj), *result)
-        return self._results
+    async def run(self, items: Sequence[Item]) -> None:
+        """Go over the items that are not yet written, for as long as a round makes progress."""
+        pending, may_pause = [item for item in in_order(items) if item.result is None], False
+        while pending:
+            left = [item for item in pending if not await self._write(item)]
+            if len(left) < len(pending):
+                pending, may_pause = left, True
+            elif may_pause:
+                may_pause = False
+                await asyncio.sleep(_PAUSE_SECONDS)
+            elif not _release_owners(pending):
+                break
+        for item in items:
+            await self._link(item)
 
-    async def _apply(self, kind: Kind[Manifest], obj: Manifest) -> Result:
-        """Create one object, or deal with the one that has its name.
+    async def _write(self, item: Item) -> bool:
+        """Try to write the item, unless a child of it is still to come. Returns whether it has its result."""
+        if _held_up_by(item):
+            return False
 
-        The old object is deleted only once the server has found no other fault with the new one.
-        """
-        name, namespace = obj["metadata"]["name"], obj["metadata"]["namespace"]
-        try:
-            return await self._create(obj)
-        except ApiError as error:
-            existing = await self._client.find(kind, name, namespace)
-            if existing is None:
-                raise
-            create_error = error
-        if self._is_ours(existing):
-            return SUCCESSFUL, ""
-        if not existing["metadata"].get("deletionTimestamp"):
-            if field := _MERGED.get(kinds.built_in_kind(obj)):
-                return await self._merge(existing, obj, field)
-            if reason := self._why_retained(kind, name, namespace):
-                return RETAINED, reason
-            if not (isinstance(create_error, AlreadyExistsError) or _ADDRESS_OR_PORT_IN_USE in str(create_error)):
-                raise create_error
-            await self._client.delete(existing)
-        return await self._create(obj)
+        def write() -> Awaitable[Result]:
+            obj = self._spool.read(item.position)
+            if item.distant_owner:  # until it is linked, the original's owner would take it for its own
+                del obj["metadata"]["annotations"][DISTANT_OWNER]
+            return self._writer.write(item.kind, obj, has_children=bool(item.children))
 
-    async def _create(self, obj: Manifest) -> Result:
-        """Create an object. A Service whose node ports are in use gets new ones."""
-        try:
-            await self._client.create(obj)
-        except ApiError as error:
-            if kinds.built_in_kind(obj) != "Service" or _PORT_IN_USE not in str(error):
-                raise
-            await self._client.create(without_node_ports(obj))
-            return SUCCESSFUL, "its node ports were taken, so it has new ones"
-        return SUCCESSFUL, ""
+        item.result = await _attempt(item, write)
+        if item.result:
+            for each in (item, *item.children):
+                if all(owner.result for owner in each.restored_owners):
+                    await self._link(each)
+        return item.result is not None
 
-    async def _merge(self, existing: Manifest, obj: Manifest, field: str) -> Result:
-        """Add the missing items of a list field to the existing ServiceAccount or ClusterRoleBinding.
+    async def _link(self, item: Item) -> None:
+        has_owners = item.owners or item.distant_owner
+        if has_owners and not item.is_linked and item.result and item.result[0] == SUCCESSFUL:
+            note = await _attempt(item, lambda: self._linker.link(item))
+            item.is_linked, item.note = note is not None, "; ".join(filter(None, [item.note, note]))
 
-        Deleting an account would void its tokens, and deleting a binding would lock others out.
-        """
-        if existing.get("roleRef") != obj.get("roleRef"):
-            return RETAINED, "it exists, and binds another role"
-        present = existing.get(field) or []
-        if missing := [each for each in obj.get(field) or () if each not in present]:
-            await self._client.patch(existing, {field: [*present, *missing]}, guard=True)
-        return SUCCESSFUL, "merged with the one that exists"
 
-    def _why_retained(self, kind: Kind[Manifest], name: str, namespace: str) -> str:
-        """The reason to keep an existing object, or "" if it is to be replaced."""
-        if not replaces_existing(self._source.spec):
-            return "it exists"
-        if kind.group == STORK:
-            return "it exists, and replacing it could delete snapshots"
-        if (kind.resource, namespace, name) == ("secrets", *self._source.location_secret):
-            return "it holds the credentials of the backup's location"
-        return ""
+async def _attempt(item: Item, work: Callable[[], Awaitable[T]]) -> T | None:
+    """Do some work on an item, and repeat it after a conflict. If it is refused, set `item.error` and return None."""
+    item.error = None
+    try:
+        for _ in range(_CONFLICT_RETRIES):
+            with suppress(ConflictError):
+                return await work()
+        return await work()
+    except (ApiError, FatalError, StillDeletingError) as error:
+        item.error = error.with_traceback(None)  # its frames would keep the whole object in memory
+        return None
 
-    def _is_ours(self, obj: Manifest) -> bool:
-        """Whether this restore created the object, perhaps in an earlier pass."""
-        return bool(obj["metadata"].get("annotations", {}).get(RESTORED_BY) == self._uid)
+
+def _may_pass(error: SnapctlError) -> bool:
+    """Whether the error may end by itself, as an outage does."""
+    return error.code not in _LASTING_CODES if isinstance(error, ApiError) else not isinstance(error, FatalError)
+
+
+def _held_up_by(item: Item) -> Item | None:
+    return next((child for child in item.waits_for if child.result is None and child.holds_up_owners), None)
+
+
+def _release_owners(pending: Sequence[Item]) -> bool:
+    """Stop waiting for the children that are refused for good. Returns whether that lets an owner go ahead.
+
+    A webhook may well refuse a child until its owner exists.
+    """
+    held = [item for item in pending if _held_up_by(item)]
+    for item in pending:
+        if item.error and not _may_pass(item.error):
+            item.holds_up_owners = False
+    return not all(map(_held_up_by, held))
+
+
+def _final_result(item: Item) -> Result:
+    if item.error:
+        prefix = "it could not be linked to its owner: " if item.result else ""
+        return FAILED, f"{prefix}{describe_error(item.error)}"[:400]
+    if item.result:
+        status, reason = item.result
+        return status, "; ".join(filter(None, [reason, item.note]))
+    child = (_held_up_by(item) or item).entry
+    return FAILED, printable(f"{child.kind} {child.name} is not restored yet, and its owner might generate a new one")

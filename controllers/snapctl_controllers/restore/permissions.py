@@ -45,6 +45,8 @@ class RestorePermissions:
             return ""
         if not kind.namespaced or kind.group == kinds.RBAC:
             return "a tenant's backup cannot bring back RBAC or cluster-scoped objects; create it by hand"
+        if kinds.built_in_kind(obj) in kinds.ADMIN_KINDS:
+            return "a tenant's backup cannot bring back locations or backup schedules; create it by hand"
         for verb in ("create", "patch") if kinds.built_in_kind(obj) == "ServiceAccount" else self.verbs:
             if not any(_allows(rule, kind.group, kind.plural, verb) for rule in self.editor_rules):
                 return f"the ClusterRole {_EDITOR} may not {verb} {kind.resource}; have a role aggregated to it"

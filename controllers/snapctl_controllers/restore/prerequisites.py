@@ -1,14 +1,17 @@
 """Creating what must exist before claims and objects are restored: namespaces, StorageClasses and CRDs."""
 
 import asyncio
+from collections.abc import Mapping
 from contextlib import suppress
 
-from snapctl import AlreadyExistsError, Client, SnapctlError
+from snapctl import AlreadyExistsError, ApiError, Client, SnapctlError
 from snapctl_controllers.api.keys import IS_DEFAULT_STORAGE_CLASS
 from snapctl_controllers.archive import files
 from snapctl_controllers.common import kinds
 from snapctl_controllers.common.kinds import Manifest
+from snapctl_controllers.restore.copies import calls_an_original
 from snapctl_controllers.restore.plan import Plan
+from snapctl_controllers.restore.rewriting import move_service
 from snapctl_controllers.restore.source import BackupSource, objects_of_kind
 from snapctl_controllers.restore.validation import replaces_existing
 
@@ -32,8 +35,21 @@ async def create_prerequisites(source: BackupSource, plan: Plan, client: Client)
             await client.create(storage_class)
     if source.trusted:
         async for definition in objects_of_kind(source.archive, files.CRDS, kinds.CRD):
-            with suppress(AlreadyExistsError):
-                await _wait_until_served((await client.create(definition))["spec"], client)
+            await _ensure_definition(definition, source.mapping, client)
+
+
+async def _ensure_definition(definition: Manifest, mapping: Mapping[str, str], client: Client) -> None:
+    """Create a CRD unless it exists. One that the server refuses costs only its own objects, which fail later."""
+    webhook = definition.get("spec", {}).get("conversion", {}).get("webhook", {}).get("clientConfig", {})
+    if not await calls_an_original(webhook, mapping, client):
+        move_service(webhook, mapping)
+    try:
+        created = await client.create(definition)
+    except ApiError as error:
+        if not isinstance(error, AlreadyExistsError) and error.code not in (400, 422):
+            raise
+    else:
+        await _wait_until_served(created["spec"], client)
 
 
 async def _ensure_namespace(name: str, stored: Manifest, overwrite: bool, client: Client) -> None:

@@ -3,7 +3,10 @@
 from collections.abc import Mapping
 
 from snapctl_controllers.api.keys import RESTORED_BY
+from snapctl_controllers.api.new_objects import TIES
 from snapctl_controllers.common.kinds import Manifest, built_in_kind, subject_namespace
+
+ACCOUNT_UID = "kubernetes.io/service-account.uid"
 
 
 def for_target_namespace(obj: Manifest, mapping: Mapping[str, str], restore_uid: str) -> Manifest:
@@ -14,18 +17,32 @@ def for_target_namespace(obj: Manifest, mapping: Mapping[str, str], restore_uid:
     metadata = obj["metadata"]
     metadata["namespace"] = mapping.get(metadata["namespace"], "")
     metadata["annotations"][RESTORED_BY] = restore_uid
+    metadata["annotations"].pop(TIES, None)
+    metadata.pop("uid", None)
     match built_in_kind(obj):
         case "RoleBinding" | "ClusterRoleBinding":
             for subject in obj.get("subjects") or ():
                 _move_subject(subject, mapping)
         case "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration":
             for hook in obj.get("webhooks") or ():
-                if service := hook["clientConfig"].get("service"):
-                    service["namespace"] = mapping.get(service["namespace"], service["namespace"])
-        case "Secret" if obj.get("type") == "kubernetes.io/service-account-token":
+                move_service(hook["clientConfig"], mapping)
+        case "ApplicationBackupSchedule":  # it would back up a cluster that is half restored
+            obj["spec"] = {**(obj.get("spec") or {}), "suspend": True}
+        case "Secret" if is_token(obj):
             obj.pop("data", None)
-            metadata["annotations"].pop("kubernetes.io/service-account.uid", None)
+            metadata["annotations"].pop(ACCOUNT_UID, None)
     return obj
+
+
+def is_token(obj: Manifest) -> bool:
+    """Whether the object is a Secret that Kubernetes fills with a service account's token."""
+    return built_in_kind(obj) == "Secret" and obj.get("type") == "kubernetes.io/service-account-token"
+
+
+def move_service(client_config: Manifest, mapping: Mapping[str, str]) -> None:
+    """Point a webhook at its Service's new namespace."""
+    if service := client_config.get("service"):
+        service["namespace"] = mapping.get(service["namespace"], service["namespace"])
 
 
 def _move_subject(subject: dict[str, str], mapping: Mapping[str, str]) -> None:
@@ -36,10 +53,3 @@ def _move_subject(subject: dict[str, str], mapping: Mapping[str, str]) -> None:
         else:
             parts = subject["name"].split(":")
             subject["name"] = ":".join([*parts[:2], new, *parts[3:]])
-
-
-def without_node_ports(service: Manifest) -> Manifest:
-    """A copy of the Service without its node ports, so that the server assigns new ones."""
-    spec = {key: value for key, value in service["spec"].items() if key != "healthCheckNodePort"}
-    spec["ports"] = [{key: value for key, value in port.items() if key != "nodePort"} for port in spec.get("ports", ())]
-    return {**service, "spec": spec}

@@ -2,15 +2,18 @@
 
 from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 
 from snapctl import Context, Kind
 from snapctl_controllers.api.backups import ApplicationBackup, ApplicationRestore, BackupStatus, RestoreSpec
 from snapctl_controllers.api.keys import TRUSTED_BUCKET
 from snapctl_controllers.archive.files import NAMESPACES, RESOURCES, Archive
+from snapctl_controllers.archive.stored_form import ties_of
 from snapctl_controllers.archive.tenancy import Tenancy, is_synced, location_of
 from snapctl_controllers.common import kinds
 from snapctl_controllers.common.errors import FatalError
 from snapctl_controllers.common.kinds import Manifest
+from snapctl_controllers.common.left_out import LeftOut
 from snapctl_controllers.common.progress import is_usable
 
 
@@ -34,6 +37,8 @@ class BackupSource:
     """The new name of each namespace to restore."""
     location_secret: tuple[str, str]
     """The namespace and name of the location's Secret, which the restore must not replace."""
+    began: datetime
+    """When the restore was created, by the API server's clock."""
 
     @staticmethod
     async def open(restore: ApplicationRestore, tenancy: Tenancy, ctx: Context) -> "BackupSource":
@@ -62,19 +67,22 @@ class BackupSource:
             raise FatalError(f"spec.namespaceMapping: backup {spec.backup_name} has no namespace {name!r}; correct it")
         mapping = spec.namespace_mapping or {name: name for name in held}
         secret = home, location.location.secret_config
-        return BackupSource(spec, archive, record.status, is_synced(backup), by_admin, trusted, mapping, secret)
+        began = restore.metadata.creation_timestamp or ctx.now()
+        return BackupSource(spec, archive, record.status, is_synced(backup), by_admin, trusted, mapping, secret, began)
 
-    async def objects(self) -> AsyncIterator[Manifest]:
-        """Yield the backup's objects that the restore asks for, as they were stored."""
+    async def objects(self, left_out: LeftOut | None = None) -> AsyncIterator[Manifest]:
+        """Yield the backup's objects that the restore asks for, as they were stored. `left_out` gets its Jobs."""
+        included = self.spec.include_resources
         async for obj in self.archive.objects(RESOURCES):
             kind, namespace = kinds.built_in_kind(obj), obj["metadata"]["namespace"]
-            if kind == "PersistentVolume" or (kind == "Job" and not self.spec.include_optional_resource_types):
+            is_named = not included or any(kinds.entry_matches(each, obj) for each in included)
+            if kind == "PersistentVolume" or namespace not in ("", *self.mapping) or not is_named:
                 continue
-            included = self.spec.include_resources
-            if namespace in ("", *self.mapping) and (
-                not included or any(kinds.entry_matches(each, obj) for each in included)
-            ):
+            if kind != "Job" or self.spec.include_optional_resource_types:
+                ties_of(obj)  # a record that cannot be read fails the restore while it is planned
                 yield obj
+            elif left_out:
+                left_out.add(obj, "spec.includeOptionalResourceTypes lacks Job")
 
 
 def objects_of_kind(archive: Archive, name: str, kind: Kind[Manifest]) -> AsyncIterator[Manifest]:
