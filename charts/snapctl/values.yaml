@@ -33,6 +33,8 @@ backup:
   # The folder for file system locations, and the volume to mount there, which both replicas must share.
   root: ""
   volume: {}
+  # A ConfigMap in this namespace whose key ca.crt holds private CAs, which every S3 location then trusts.
+  caConfigMap: ""
 
 replicas: 2
 leaderElection:

@@ -6,6 +6,7 @@ from snapctl_controllers.api.locations import (
     ClusterCredentials,
     GoogleConfig,
     Location,
+    LocationStatus,
     NfsConfig,
     S3Config,
 )
@@ -27,6 +28,7 @@ __all__ = [
     "GoogleConfig",
     "Location",
     "LocationError",
+    "LocationStatus",
     "MissingFileError",
     "NfsConfig",
     "S3Config",

@@ -12,7 +12,7 @@ import structlog
 
 from snapctl import ConfigError, Controller, Flag, Plugin
 from snapctl_controllers.archive.tenancy import Tenancy
-from snapctl_controllers.backup.controller import backup_controller, sync_controller
+from snapctl_controllers.backup.controller import backup_controller, location_controller, sync_controller
 from snapctl_controllers.class_sync.controller import class_sync_controllers
 from snapctl_controllers.drivers import local
 from snapctl_controllers.pvc_watcher.controller import pvc_watcher_controller
@@ -39,8 +39,15 @@ def _build_snapshot(flags: Mapping[str, Any]) -> list[Controller[Any]]:
 
 
 def _build_backup(flags: Mapping[str, Any]) -> list[Controller[Any]]:
-    tenancy = Tenancy(flags["admin-namespace"], Path(flags["backup-root"]) if flags["backup-root"] else None)
-    return [backup_controller(tenancy), restore_controller(tenancy), leftovers_controller(), sync_controller(tenancy)]
+    root, ca_file = (Path(flags[name]) if flags[name] else None for name in ("backup-root", "backup-ca-file"))
+    tenancy = Tenancy(flags["admin-namespace"], root, ca_file)
+    return [
+        backup_controller(tenancy),
+        restore_controller(tenancy),
+        leftovers_controller(),
+        sync_controller(tenancy),
+        location_controller(tenancy),
+    ]
 
 
 snapshot = Plugin(
@@ -73,6 +80,7 @@ backup = Plugin(
     flags=[
         Flag("admin-namespace", "kube-system", "The namespace whose backups and restores may cover other namespaces."),
         Flag("backup-root", "", "The folder that holds the BackupLocations of type filesystem."),
+        Flag("backup-ca-file", "", "A PEM file of private CAs that every S3 BackupLocation trusts."),
     ],
 )
 

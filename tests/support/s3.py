@@ -170,6 +170,14 @@ def _server():
     return server
 
 
+@pytest.fixture
+def closed_port():
+    """An endpoint that is this test's own, and refuses every connection."""
+    with socket.socket() as held:
+        held.bind((HOST, 0))
+        yield f"{HOST}:{held.getsockname()[1]}"
+
+
 @pytest.fixture(scope="session")
 def s3():
     return _server()

@@ -61,6 +61,9 @@ backup:
     resources: [backuplocations]
     verbs: [get, list, watch]
   - apiGroups: [stork.libopenstorage.org]
+    resources: [backuplocations/status]
+    verbs: [patch]
+  - apiGroups: [stork.libopenstorage.org]
     resources: [rules]
     verbs: [get]
 class-sync:

@@ -62,6 +62,9 @@ spec:
             {{- with $backup.root }}
             - {{ printf "--backup-root=%s" . | quote }}
             {{- end }}
+            {{- if $backup.caConfigMap }}
+            - --backup-ca-file=/etc/snapctl/backup-ca/ca.crt
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
@@ -75,8 +78,15 @@ spec:
             {{- with $backup.root }}
             - {name: backups, mountPath: {{ quote . }}}
             {{- end }}
+            {{- if $backup.caConfigMap }}
+            - {name: backup-ca, mountPath: /etc/snapctl/backup-ca, readOnly: true}
+            {{- end }}
       volumes:
         - {name: tmp, emptyDir: {}}
+        {{- with $backup.caConfigMap }}
+        {{- /* Optional, so that a missing ConfigMap stops only the S3 locations, and not every controller. */}}
+        - {name: backup-ca, configMap: {name: {{ quote . }}, optional: true}}
+        {{- end }}
         {{- with $backup.volume }}
         - name: backups
           {{- toYaml . | nindent 10 }}

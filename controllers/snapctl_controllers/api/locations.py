@@ -1,6 +1,8 @@
 """Stork's BackupLocation. The docstrings become the descriptions in the CRD."""
 
-from snapctl import Column, Model, Resource, field
+from collections.abc import Sequence
+
+from snapctl import Column, Condition, Model, Resource, field
 from snapctl_controllers.api.backups import STORK_VERSION
 
 
@@ -30,6 +32,8 @@ class S3Config(Confidential):
     """Server-side encryption: AES256, aws:kms or aws:kms:dsse."""
     use_iam: bool | None = None
     """Use the controller's own credentials. Only in the admin namespace."""
+    ca_cert: str = ""
+    """The certificates of a private CA that signed the server's, as PEM."""
 
 
 class AzureConfig(Confidential):
@@ -70,7 +74,7 @@ class Location(Confidential):
     type: str = ""
     """s3, google, azure or filesystem."""
     path: str = ""
-    """The bucket, or a folder under the controller's backup root."""
+    """The bucket, or bucket/prefix; or a folder under the controller's backup root."""
     secret_config: str = ""
     """A Secret in this namespace, whose values override those given here."""
     sync: bool | None = None
@@ -99,16 +103,30 @@ class ClusterCredentials(Confidential):
     gcp_cluster_config: GoogleConfig | None = None
 
 
+class LocationStatus(Model):
+    """The result of the last check of the location."""
+
+    conditions: Sequence[Condition] = ()
+    """Ready says whether the store can be read, and if not, which setting to check."""
+
+
 class BackupLocation(
     Resource,
     api_version=STORK_VERSION,
     plural="backuplocations",
-    columns=[Column("Type", ".location.type"), Column("Path", ".location.path"), Column("Sync", ".location.sync")],
+    columns=[
+        Column("Type", ".location.type"),
+        Column("Path", ".location.path"),
+        Column("Sync", ".location.sync"),
+        Column("Ready", '.status.conditions[?(@.type=="Ready")].status'),
+        Column("Message", '.status.conditions[?(@.type=="Ready")].message', wide=True),
+    ],
 ):
     """A bucket or a folder that holds backups."""
 
     location: Location
     cluster: ClusterCredentials | None = None
+    status: LocationStatus | None = None
 
     def __repr__(self) -> str:
         # kubectl copies inline keys into an annotation.

@@ -1,6 +1,6 @@
 """Which namespace is trusted, and which files a backup may use.
 
-Nothing here relies on a status or on a bucket's contents, since a tenant can write both.
+A tenant can write a status and a bucket's contents, so neither ever leads outside the tenant's namespace.
 """
 
 import re
@@ -14,6 +14,7 @@ from snapctl_controllers.api.locations import BackupLocation
 from snapctl_controllers.archive.locations import Bucket, open_location
 from snapctl_controllers.common.errors import FatalError
 from snapctl_controllers.common.names import NAMESPACE_NAME
+from snapctl_controllers.common.progress import FINAL
 from snapctl_controllers.common.unknown_fields import unknown_fields
 
 _PATH = re.compile(rf"(?P<namespace>{NAMESPACE_NAME})/(?P<name>[a-z0-9][-.a-z0-9]{{0,252}})/(?P<uid>[-a-f0-9]{{36}})")
@@ -40,13 +41,32 @@ class Origin:
 
 def is_synced(backup: ApplicationBackup) -> bool:
     """Whether the backup object was imported from a location, rather than taken in this cluster."""
-    return SYNCED_FROM in backup.metadata.annotations
+    return _imported_from(backup) is not None
 
 
 def declared_path(backup: ApplicationBackup) -> str:
-    """The path of a backup's files, by its annotation or else its own identity. `Tenancy.origin` checks it."""
-    metadata = backup.metadata
-    return metadata.annotations.get(SYNCED_FROM, Origin(metadata.namespace, metadata.name, metadata.uid).path)
+    """The path of a backup's files: where it was imported from, else its own identity. `Tenancy.origin` checks it."""
+    path = _imported_from(backup)
+    return identity_of(backup).path if path is None else path
+
+
+def identity_of(backup: ApplicationBackup) -> Origin:
+    """The namespace, name and UID of the object itself."""
+    return Origin(backup.metadata.namespace, backup.metadata.name, backup.metadata.uid)
+
+
+def _imported_from(backup: ApplicationBackup) -> str | None:
+    """The path that our sync or Stork's has imported the backup from, if any.
+
+    Stork's leaves no mark: it creates a finished backup with a new UID, whose `status.backupPath` is the original's.
+    It imports only within one namespace, so a path into another means nothing.
+    """
+    if SYNCED_FROM in backup.metadata.annotations:
+        return backup.metadata.annotations[SYNCED_FROM]
+    origin = Origin.parse(backup.status.backup_path) if backup.status and backup.status.stage == FINAL else None
+    if origin is None or origin.namespace != backup.metadata.namespace or origin == identity_of(backup):
+        return None
+    return origin.path
 
 
 @dataclass(frozen=True)
@@ -55,6 +75,7 @@ class Tenancy:
 
     admin_namespace: str
     backup_root: Path | None
+    ca_file: Path | None = None
 
     def trusts(self, obj: Resource) -> bool:
         """Whether the object is in the admin namespace."""
@@ -73,7 +94,9 @@ class Tenancy:
             raise FatalError(
                 f"BackupLocation {location.metadata.name}: {', '.join(unknown)} is not supported; correct it"
             )
-        return await open_location(location, ctx.client, backup_root=self.backup_root, trusted=self.trusts(location))
+        return await open_location(
+            location, ctx.client, backup_root=self.backup_root, trusted=self.trusts(location), ca_file=self.ca_file
+        )
 
 
 async def location_of(backup: ApplicationBackup, ctx: Context) -> BackupLocation:

@@ -1,5 +1,6 @@
-"""Declares the `backup` and `backup-sync` controllers, and the rights that backups and restores need."""
+"""Declares the `backup`, `backup-sync` and `backup-location` controllers, and the rights that they need."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -11,10 +12,11 @@ from snapctl_controllers.api.keys import BACKUP_FINALIZER, BACKUP_UID
 from snapctl_controllers.api.locations import BackupLocation
 from snapctl_controllers.archive.contents import CONTENTS_BY_HANDLE
 from snapctl_controllers.archive.tenancy import Tenancy, declared_path
-from snapctl_controllers.backup.backup_rules import BackupRules
 from snapctl_controllers.backup.deletion import BackupDeleter
+from snapctl_controllers.backup.location_status import BACKUPS_BY_LOCATION, LocationChecker
 from snapctl_controllers.backup.metrics import BackupMetrics
 from snapctl_controllers.backup.reconciler import BackupReconciler
+from snapctl_controllers.backup.state import FullLists
 from snapctl_controllers.backup.sync import BACKUPS_BY_PATH, BackupImporter
 from snapctl_controllers.common import class_choice, kinds
 from snapctl_controllers.common.binding import driver_and_handle, snapshot_key
@@ -35,7 +37,7 @@ _ALL = ""
 
 def _active_backup_keys(backup: ApplicationBackup) -> list[str]:
     """Index a backup that is running or being deleted, under the UID of its origin and under `_ALL`."""
-    idle = backup.status and backup.status.stage == FINAL and backup.metadata.deletion_timestamp is None
+    idle = _is_final(backup) and backup.metadata.deletion_timestamp is None
     return [] if idle else [declared_path(backup).rpartition("/")[2], _ALL]
 
 
@@ -56,23 +58,54 @@ def _backups_of_content(content: VolumeSnapshotContent, cache: Cache) -> list[Ke
     return [backup for each in related for backup in _backups_of(each, cache)]
 
 
-@asynccontextmanager
-async def _with_metrics(runtime: Runtime) -> AsyncIterator[None]:
-    runtime.registry.register(BackupMetrics(runtime))
-    yield
+def _backups_of_location(location: BackupLocation, cache: Cache) -> list[Key]:
+    """The active backups that use a location, so that none waits out its backoff once that is corrected."""
+    active = cache[ApplicationBackup].by(_ACTIVE_BACKUPS, _ALL, skip_unreadable=True)
+    return [Key.of(each) for each in active if _location_of(each, cache) == Key.of(location)]
+
+
+def _location_of(backup: ApplicationBackup, _: Cache) -> Key:
+    return Key(backup.metadata.namespace, backup.spec.backup_location)
+
+
+def _has_ended(old: ApplicationBackup | None, new: ApplicationBackup | None) -> bool:
+    """Whether a backup has just finished or gone. Either may change what a check of its location finds."""
+    return old is not None and (new is None or (_is_final(new) and not _is_final(old)))
+
+
+def _is_final(backup: ApplicationBackup) -> bool:
+    return backup.status is not None and backup.status.stage == FINAL
+
+
+def _not_only_status(old: BackupLocation | None, new: BackupLocation | None) -> bool:
+    """Whether a change of a location is more than a new status. On Stork's CRD, its generation does not tell."""
+    return old is None or new is None or old.status == new.status or old.location != new.location
 
 
 def backup_controller(tenancy: Tenancy) -> Controller[ApplicationBackup]:
     """The controller that takes backups, and deletes their data."""
-    backup_rules = BackupRules(tenancy)
+    full_lists: FullLists = {}
+
+    @asynccontextmanager
+    async def lifespan(runtime: Runtime) -> AsyncIterator[None]:
+        """Register the metrics. At the end, drop what another replica will outdate, and release all locks."""
+        runtime.registry.register(BackupMetrics(runtime))
+        try:
+            yield
+        finally:
+            full_lists.clear()
+            backups = runtime.cache[ApplicationBackup].list(skip_unreadable=True)
+            await asyncio.gather(*(rules.end_background(each.metadata.uid) for each in backups))
+
     return Controller(
         ApplicationBackup,
-        BackupReconciler(tenancy, backup_rules).reconcile,
+        BackupReconciler(tenancy, full_lists).reconcile,
         name="backup",
-        finalizer=Finalizer(BACKUP_FINALIZER, BackupDeleter(tenancy, backup_rules).cleanup),
+        finalizer=Finalizer(BACKUP_FINALIZER, BackupDeleter(tenancy, full_lists).cleanup),
         watches=[
             Watch(VolumeSnapshot, _backups_of),
             Watch(VolumeSnapshotContent, _backups_of_content),
+            Watch(BackupLocation, _backups_of_location),
             Watch(
                 VolumeSnapshotClass,
                 lambda _, cache: cache[ApplicationBackup].keys_by(_ACTIVE_BACKUPS, _ALL),
@@ -82,7 +115,7 @@ def backup_controller(tenancy: Tenancy) -> Controller[ApplicationBackup]:
         indexes=[_ACTIVE_BACKUPS, CONTENTS_BY_HANDLE],
         reads=[*class_choice.READS, ApplicationRestore],
         permissions=_PERMISSIONS,
-        lifespan=_with_metrics,
+        lifespan=lifespan,
         timeout=3 * ATTEMPT_SECONDS,
         event_source="stork",
     )
@@ -94,7 +127,21 @@ def sync_controller(tenancy: Tenancy) -> Controller[BackupLocation]:
         BackupLocation,
         BackupImporter(tenancy).reconcile,
         name="backup-sync",
+        when=_not_only_status,
         indexes=[BACKUPS_BY_PATH],
         timeout=ATTEMPT_SECONDS,
+        event_source="stork",
+    )
+
+
+def location_controller(tenancy: Tenancy) -> Controller[BackupLocation]:
+    """The controller that checks each BackupLocation, and gives it a Ready condition."""
+    return Controller(
+        BackupLocation,
+        LocationChecker(tenancy).reconcile,
+        name="backup-location",
+        when=_not_only_status,
+        watches=[Watch(ApplicationBackup, _location_of, when=_has_ended)],
+        indexes=[BACKUPS_BY_LOCATION],
         event_source="stork",
     )

@@ -6,16 +6,16 @@ from snapctl_controllers.api.backups import ApplicationBackup, ApplicationRestor
 from snapctl_controllers.api.keys import BACKUP_UID, BEING_DELETED, CONTENT_FINALIZER
 from snapctl_controllers.archive.contents import adopt_content, owner_of, restore_of
 from snapctl_controllers.archive.files import Archive
-from snapctl_controllers.archive.tenancy import Origin, Tenancy, is_synced, location_of
+from snapctl_controllers.archive.tenancy import Origin, Tenancy, identity_of, is_synced, location_of
 from snapctl_controllers.backup.backup_rules import BackupRules
+from snapctl_controllers.backup.foreign_snapshots import save_foreign_handles
+from snapctl_controllers.backup.state import BackupState, FullLists
 from snapctl_controllers.common import kinds
 from snapctl_controllers.common.binding import driver_and_handle, dynamic_content_name, points_back, snapshot_key
 from snapctl_controllers.common.errors import FatalError
 from snapctl_controllers.common.progress import (
     FAILED,
     FINAL,
-    PRE_RULE,
-    VOLUMES,
     describe_error,
     has_timed_out,
     is_usable,
@@ -23,19 +23,23 @@ from snapctl_controllers.common.progress import (
 )
 from snapctl_controllers.common.specs import is_delete_policy
 from snapctl_controllers.common.stale_cache import UNCACHED_RECHECK_SECONDS, confirm_unchanged
-from snapctl_controllers.rules import RuleError
 
 
 class BackupDeleter:
     """The finalizer of backups. It deletes a backup's data, unless that is to be retained or is still in use."""
 
-    def __init__(self, tenancy: Tenancy, backup_rules: BackupRules) -> None:
-        self._tenancy, self._rules = tenancy, backup_rules
+    def __init__(self, tenancy: Tenancy, full_lists: FullLists) -> None:
+        self._tenancy, self._full_lists = tenancy, full_lists
 
     async def cleanup(self, backup: ApplicationBackup, ctx: Context) -> None:
         """Run any post rule that is still due, and then delete the data."""
         await confirm_unchanged(backup, ctx)  # a policy that became Retain a moment ago must still save the data
-        await self._run_post_rule(backup, ctx)
+        state = BackupState(backup, self._full_lists, ctx)
+        state.forget_volumes()
+        rules = BackupRules(state, self._tenancy.trusts(backup), ctx)
+        await rules.restore_record()
+        if not await rules.run_post_rule():
+            return
         if await _goes_with_namespace_or_crd(backup, ctx):
             ctx.log.info("the backup goes with its namespace or its CRD, so its data is kept")
             return
@@ -46,15 +50,6 @@ class BackupDeleter:
             ctx.warn(FAILED, f"cannot delete its data: {describe_error(error)}; {advice}", lasting=True)
             raise
 
-    async def _run_post_rule(self, backup: ApplicationBackup, ctx: Context) -> None:
-        """Thaw the application, if the backup was deleted between its pre rule and its post rule."""
-        if backup.status and backup.status.stage in (PRE_RULE, VOLUMES) and not is_synced(backup):
-            try:
-                await self._rules.run_post_rule(backup, ctx)
-            except RuleError as error:
-                ctx.warn(FAILED, describe_error(error))
-        self._rules.forget(backup)
-
     async def _delete_data(self, backup: ApplicationBackup, ctx: Context) -> None:
         """Invalidate the archive, delete the snapshots, and then delete the files. A retained backup keeps all."""
         synced, usable = is_synced(backup), is_usable(backup.status)
@@ -62,14 +57,21 @@ class BackupDeleter:
         if (retained and usable) or (synced and (retained or not usable)):
             return
         origin = self._tenancy.origin(backup)
+        if synced and await _original_exists(origin, ctx):
+            ctx.warn("DataKept", f"its data stays, since backup {origin.namespace}/{origin.name} has the same")
+            return
         if restores := await _restores_under_way(backup, ctx):
             self._wait(backup, f"restore {restores[0]}", ctx)
             return
+        may_delete_snapshots = self._tenancy.trusts(backup) or not synced
+        ours = await _own_contents(origin, ctx) if may_delete_snapshots else []
         archive = None
         try:
-            archive = Archive(await self._tenancy.open(await location_of(backup, ctx), ctx), origin)
+            bucket = await self._tenancy.open(await location_of(backup, ctx), ctx)
+            archive = Archive(bucket, origin)
             if retained and await archive.read_metadata():
                 return
+            await save_foreign_handles(backup, bucket, origin, ours, ctx)
             await archive.invalidate()
         except SnapctlError as error:
             if retained:
@@ -82,7 +84,7 @@ class BackupDeleter:
             # The backup may have failed because its location is unusable, and must still be deletable.
             ctx.warn(FAILED, f"any files at {origin.path} stay: {describe_error(error)}")
             archive = None
-        if (self._tenancy.trusts(backup) or not synced) and not await self._delete_snapshots(backup, origin, ctx):
+        if may_delete_snapshots and not await self._delete_snapshots(backup, origin, ctx):
             return
         if archive is not None:
             await archive.delete()
@@ -97,8 +99,7 @@ class BackupDeleter:
             content = await ctx.client.find(VolumeSnapshotContent, dynamic_content_name(snapshot))
             if content is None or await adopt_content(content, snapshot, origin, ctx.client):
                 await ctx.client.delete(snapshot)
-        labelled = await ctx.client.list(VolumeSnapshotContent, labels={BACKUP_UID: origin.uid})
-        ours = [each for each in labelled if owner_of(each) == origin and each.metadata.deletion_timestamp is None]
+        ours = await _own_contents(origin, ctx)
         if not ours:
             return True
         handles, names = set(filter(None, map(driver_and_handle, ours))), {each.metadata.name for each in ours}
@@ -142,6 +143,18 @@ async def _goes_with_namespace_or_crd(backup: ApplicationBackup, ctx: Context) -
         if holder is None or holder.metadata.deletion_timestamp:
             return True
     return False
+
+
+async def _original_exists(origin: Origin, ctx: Context) -> bool:
+    """Whether the backup object that wrote an imported backup's files is still in this cluster."""
+    original = await ctx.client.find(ApplicationBackup, origin.name, origin.namespace)
+    return original is not None and identity_of(original) == origin
+
+
+async def _own_contents(origin: Origin, ctx: Context) -> list[VolumeSnapshotContent]:
+    """The contents that say that they are the backup's, and are not being deleted."""
+    labelled = await ctx.client.list(VolumeSnapshotContent, labels={BACKUP_UID: origin.uid})
+    return [each for each in labelled if owner_of(each) == origin and each.metadata.deletion_timestamp is None]
 
 
 async def _restores_under_way(backup: ApplicationBackup, ctx: Context) -> list[str]:

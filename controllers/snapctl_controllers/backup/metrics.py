@@ -15,6 +15,7 @@ from snapctl_controllers.common.progress import (
     IN_PROGRESS,
     PARTIAL,
     PENDING,
+    POST_RULE_STAGE,
     PRE_RULE,
     RETAINED,
     SUCCESSFUL,
@@ -32,7 +33,7 @@ class BackupMetrics(Collector):
 
     def collect(self) -> Iterator[Metric]:
         backups = self._cache[ApplicationBackup].list(skip_unreadable=True)
-        stages = ("", PRE_RULE, "PostExecRule", VOLUMES, APPLICATIONS, FINAL)
+        stages = ("", PRE_RULE, POST_RULE_STAGE, VOLUMES, APPLICATIONS, FINAL)
         yield from _gauges("backup", backups, (*_UNSUCCESSFUL, SUCCESSFUL), stages)
         restores = self._cache[ApplicationRestore].list(skip_unreadable=True)
         yield from _gauges("restore", restores, (*_UNSUCCESSFUL, RETAINED, SUCCESSFUL), ("", *stages[3:]))

@@ -1,17 +1,23 @@
-"""Taking one ApplicationBackup through its stages: pre rule, snapshots, upload.
+"""Taking one ApplicationBackup through its stages: pre rule, snapshots, post rule, upload.
 
 Each stage is stored in the status before its work begins, and can be repeated after a crash.
 """
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
-from snapctl import Context
-from snapctl_controllers.api.backups import ApplicationBackup, BackupStatus
+from snapctl import Context, Key
+from snapctl_controllers.api.backups import NO_DRIVER, ApplicationBackup, BackupStatus, BackupVolume
 from snapctl_controllers.archive.files import Archive
 from snapctl_controllers.archive.tenancy import Tenancy, is_synced, location_of
 from snapctl_controllers.backup.backup_rules import BackupRules
 from snapctl_controllers.backup.collector import check_types, namespaces_to_back_up
+from snapctl_controllers.backup.large_backups import mark_failed_snapshots, resumed_volumes
+from snapctl_controllers.backup.location_status import known_problem
+from snapctl_controllers.backup.planning import VolumePlanner
 from snapctl_controllers.backup.snapshots import BackupSnapshots
+from snapctl_controllers.backup.state import BackupState, FullLists
 from snapctl_controllers.backup.upload import describe_failures, upload
 from snapctl_controllers.backup.validation import check_backup
 from snapctl_controllers.common import progress, specs
@@ -23,57 +29,62 @@ from snapctl_controllers.common.progress import (
     FINAL,
     IN_PROGRESS,
     PENDING,
-    PRE_RULE,
+    POST_RULE_STAGE,
     SUCCESSFUL,
     VOLUMES,
 )
-from snapctl_controllers.common.stale_cache import confirm_unchanged
+from snapctl_controllers.rules import engine
 
 
 class BackupReconciler:
     """Advances each unfinished ApplicationBackup."""
 
-    def __init__(self, tenancy: Tenancy, backup_rules: BackupRules) -> None:
-        self._tenancy, self._rules, self._snapshots = tenancy, backup_rules, BackupSnapshots()
+    def __init__(self, tenancy: Tenancy, full_lists: FullLists) -> None:
+        self._tenancy, self._full_lists, self._planner = tenancy, full_lists, VolumePlanner()
 
     async def reconcile(self, backup: ApplicationBackup, ctx: Context) -> None:
-        if backup.status is None or backup.status.stage != FINAL:
-            await _BackupPass(backup, self._tenancy, self._rules, self._snapshots, ctx).run()
+        await _BackupPass(BackupState(backup, self._full_lists, ctx), self._tenancy, self._planner, ctx).run()
 
 
 class _BackupPass:
-    """One pass over one backup. It holds the latest version of the backup as the status is saved."""
+    """One pass over one backup."""
 
-    def __init__(
-        self,
-        backup: ApplicationBackup,
-        tenancy: Tenancy,
-        backup_rules: BackupRules,
-        snapshots: BackupSnapshots,
-        ctx: Context,
-    ) -> None:
-        self._backup, self._tenancy, self._rules, self._snapshots = backup, tenancy, backup_rules, snapshots
-        self._ctx = ctx
-        self._trusted = tenancy.trusts(backup)
+    def __init__(self, state: BackupState, tenancy: Tenancy, planner: VolumePlanner, ctx: Context) -> None:
+        self._state, self._tenancy, self._planner, self._ctx = state, tenancy, planner, ctx
+        self._trusted = tenancy.trusts(state.backup)
+        self._rules = BackupRules(state, self._trusted, ctx)
+
+    @property
+    def _backup(self) -> ApplicationBackup:
+        return self._state.backup
 
     @property
     def _status(self) -> BackupStatus:
-        return self._backup.status or BackupStatus()
+        return self._state.status
 
     async def run(self) -> None:
+        if self._status.stage != FINAL:
+            await self._try_to_advance()
+        if self._status.stage == FINAL:
+            await self._rules.close()
+
+    async def _try_to_advance(self) -> None:
         """Advance as far as possible. An error is retried, unless it is fatal or the stage has timed out."""
         if self._status.last_update_timestamp is None:
             status = replace(self._status, trigger_timestamp=self._backup.metadata.creation_timestamp)
-            await self._save(progress.enter_stage(status, status.stage, self._ctx))
-        error = await progress.try_work(self._advance())
-        if error is None:
-            return
-        if isinstance(error, FatalError) or self._has_timed_out():
-            await self._fail(progress.describe_error(error))
-            return
-        self._requeue_at_timeout()
-        await self._save(replace(self._status, reason=progress.describe_error(error)))
-        raise error
+            await self._state.save(progress.enter_stage(status, status.stage, self._ctx))
+        await self._rules.restore_record()
+        if self._rules.failure:
+            await self._fail(self._rules.failure)
+        elif (error := await progress.try_work(self._advance())) is not None:
+            reason = progress.describe_error(error)
+            if isinstance(error, FatalError) or self._has_timed_out():
+                await self._fail(reason)
+                return
+            self._requeue_at_timeout()
+            self._ctx.warn("Retrying", reason, lasting=True)
+            await self._save_reason(reason)
+            raise error
 
     async def _advance(self) -> None:
         """Do the work of the current stage, and of each later one that can start at once."""
@@ -82,15 +93,17 @@ class _BackupPass:
                 raise FatalError("its location holds no finished backup at that path; delete this object")
             return
         self._check()
-        if self._status.stage == PRE_RULE:  # an earlier attempt broke off in the middle of the rule
-            await confirm_unchanged(self._backup, self._ctx)
-            await self._rules.run_post_rule(self._backup, self._ctx)
-        if self._status.stage not in (VOLUMES, APPLICATIONS):
-            await self._begin()
-        if self._status.stage == VOLUMES:
-            await self._take_snapshots()
-        if self._status.stage == APPLICATIONS and await self._advance_volumes(PENDING, IN_PROGRESS):
-            await self._upload()
+        try:
+            if self._status.stage not in (VOLUMES, POST_RULE_STAGE, APPLICATIONS) and await self._thaw():
+                await self._begin()
+            if self._status.stage == VOLUMES:
+                await self._take_snapshots()
+            if self._status.stage == POST_RULE_STAGE and await self._thaw():
+                await self._state.save(progress.enter_stage(self._status, APPLICATIONS, self._ctx))
+            if self._status.stage == APPLICATIONS and await self._advance_volumes(PENDING, IN_PROGRESS):
+                await self._upload()
+        except Blocked as blocked:
+            await self._save_reason(str(blocked))
 
     def _check(self) -> None:
         """Validate the spec, and that a tenant's backup covers only its own namespace."""
@@ -106,55 +119,74 @@ class _BackupPass:
     async def _begin(self) -> None:
         """Plan the snapshots, run the pre rule, and enter the Volumes stage."""
         backup, ctx = self._backup, self._ctx
+        if self._rules.trouble:  # of an attempt that broke off: what could not be thawed is not frozen again
+            raise FatalError("it was interrupted during its pre rule")
         await specs.check_unknown_fields(backup, ctx)
+        if not self._status.reason:  # a store that does not answer takes minutes to fail
+            await self._save_reason(known_problem(backup, ctx))
         if await self._finish_from_archive():
             return
-        await self._rules.check(backup, ctx)
+        pre_rule, post_rule = await engine.read_rules(backup.spec.pre_exec_rule, backup.spec.post_exec_rule, ctx)
         if backup.spec.resource_types or backup.spec.include_resources:
             check_types(backup.spec, await Catalog.discover(ctx.client))
         namespaces = await namespaces_to_back_up(backup, self._trusted, ctx.client)
-        try:
-            volumes = await self._snapshots.plan(backup, namespaces, ctx)
-        except Blocked as blocked:
-            await self._save(replace(self._status, reason=str(blocked)))
-            return
-        if backup.spec.pre_exec_rule:
-            if self._status.stage != PRE_RULE:
-                await self._save(progress.enter_stage(self._status, PRE_RULE, ctx))
-            await self._rules.run_pre_rule(backup, ctx)
-        await self._save(replace(progress.enter_stage(self._status, VOLUMES, ctx), volumes=volumes))
+        volumes = await self._planner.plan(backup, namespaces, ctx)
+        await self._rules.run_pre_rule(pre_rule, post_rule, namespaces)
+        await self._state.save(progress.enter_stage(self._status, VOLUMES, ctx), volumes)
 
     async def _take_snapshots(self) -> None:
-        """Create the snapshots. Once all are cut, run the post rule and enter the Applications stage."""
-        await self._rules.check_background_commands(self._backup, self._ctx)
-        if await self._advance_volumes(PENDING):
-            await confirm_unchanged(self._backup, self._ctx)
-            self._rules.note_snapshots_cut(self._backup)
-            await self._rules.run_post_rule(self._backup, self._ctx)
-            await self._save(progress.enter_stage(self._status, APPLICATIONS, self._ctx))
+        """Create the snapshots. Once all are cut, and count, enter the next stage."""
+        self._rules.check_background()
+        if not await self._advance_volumes(PENDING):
+            return
+        await self._rules.confirm_background()
+        if self._rules.record and self._status.large_resource_enabled:
+            await mark_failed_snapshots(await self._volumes(), self._ctx)
+        stage = POST_RULE_STAGE if self._rules.record else APPLICATIONS
+        await self._state.save(progress.enter_stage(self._status, stage, self._ctx))
+
+    async def _thaw(self, failure: str = "") -> bool:
+        """Try the post rule if one is due. Returns False while it waits for another try, and says so in the status."""
+        over = await self._rules.run_post_rule()
+        if not over:
+            await self._save_reason("; ".join(filter(None, [failure, self._rules.trouble])))
+        return over
+
+    async def _volumes(self) -> Sequence[BackupVolume]:
+        """All the backup's volumes, also if the status lists only some."""
+        if (known := self._state.volumes) is not None:
+            return known
+        backup, ctx = self._backup, self._ctx
+        planned = await self._planner.plan(backup, await namespaces_to_back_up(backup, self._trusted, ctx.client), ctx)
+        return await resumed_volumes(planned, self._status, backup.metadata.uid, ctx)
 
     async def _advance_volumes(self, *waiting: str) -> bool:
         """Advance each volume's snapshot and save the result. Returns True once none has a `waiting` status."""
-        origin, ctx = self._tenancy.origin(self._backup), self._ctx
-        volumes = [await self._snapshots.advance(v, self._backup.spec, origin, ctx) for v in self._status.volumes]
-        if any(v.status in waiting for v in volumes) and self._has_timed_out():
+        origin, snapshots = self._tenancy.origin(self._backup), BackupSnapshots(self._planner)
+        volumes = await snapshots.advance(await self._volumes(), self._backup.spec, origin, self._ctx)
+        if self._has_timed_out():
             late = "its snapshot took too long; check its driver, and that the snapshot controller runs"
             volumes = [replace(v, status=FAILED, reason=late) if v.status in waiting else v for v in volumes]
-        elif any(v.status in waiting for v in volumes):
+        status, unfinished = self._status, [volume for volume in volumes if volume.status in waiting]
+        if unfinished:
             self._requeue_at_timeout()
-        if volumes != list(self._status.volumes):
-            await self._save(replace(self._status, volumes=volumes))
-        return not any(volume.status in waiting for volume in volumes)
+            errors = (
+                f"claim {Key(v.namespace, v.persistent_volume_claim)}: {v.reason}" for v in unfinished if v.reason
+            )
+            status = replace(status, reason=next(errors, ""))
+        await self._state.save(status, volumes)
+        return not unfinished
 
     async def _upload(self) -> None:
         """Write the backup's files, with metadata.json last, and set the final status."""
-        failed = [volume for volume in self._status.volumes if volume.status != SUCCESSFUL]
-        if failed and len(failed) == len(self._status.volumes):
-            raise FatalError(describe_failures(failed))
+        volumes = await self._volumes()
+        attempted = [volume for volume in volumes if volume.driver_name != NO_DRIVER]
+        if attempted and not any(volume.status == SUCCESSFUL for volume in attempted):
+            raise FatalError(describe_failures(attempted))
         if await self._finish_from_archive():
             return
-        archive = await self._archive()
-        await self._finish(await upload(self._backup, self._status.volumes, archive, self._trusted, self._ctx))
+        archive, backup = await self._archive(), _covering(self._backup, volumes)
+        await self._finish(await upload(backup, volumes, archive, self._trusted, self._ctx))
 
     async def _finish_from_archive(self) -> bool:
         """If the location holds this backup complete, copy its status from there and return True.
@@ -168,27 +200,20 @@ class _BackupPass:
         return stored is not None
 
     async def _fail(self, reason: str) -> None:
-        """End the backup as Failed, after running the post rule if the pre rule may have run."""
-        if self._status.stage in (PRE_RULE, VOLUMES) and not is_synced(self._backup):
-            await confirm_unchanged(self._backup, self._ctx)
-            if error := await progress.try_work(self._rules.run_post_rule(self._backup, self._ctx)):
-                if not (isinstance(error, FatalError) or self._has_timed_out()):
-                    self._requeue_at_timeout()
-                    raise error
-                if progress.describe_error(error) != reason:
-                    reason += f"; the post rule failed too: {progress.describe_error(error)}"
-        failed = sum(volume.status == FAILED for volume in self._status.volumes)
-        await self._finish(
-            replace(progress.final_status(self._status, FAILED, reason, self._ctx), failed_vol_count=failed)
-        )
+        """End the backup as Failed, but not before its post rule is over: a schedule would start the next one."""
+        await self._rules.note_failure(reason)
+        if await self._thaw(reason):
+            failed = sum(volume.status == FAILED for volume in self._state.volumes or self._status.volumes)
+            status = progress.final_status(self._status, FAILED, reason, self._ctx)
+            await self._finish(replace(status, failed_vol_count=failed))
 
     async def _finish(self, status: BackupStatus) -> None:
-        await self._save(status)
-        self._rules.forget(self._backup)
+        status = replace(status, reason="; ".join(filter(None, [status.reason, self._rules.trouble])))
+        await self._state.save(status, status.volumes)
         progress.record_event(status, self._ctx)
 
-    async def _save(self, status: BackupStatus) -> None:
-        self._backup = await self._ctx.client.set_status(self._backup, status)
+    async def _save_reason(self, reason: str) -> None:
+        await self._state.save(replace(self._status, reason=reason))
 
     def _has_timed_out(self) -> bool:
         return progress.has_timed_out(self._status.last_update_timestamp, self._ctx)
@@ -199,3 +224,11 @@ class _BackupPass:
     async def _archive(self) -> Archive:
         origin = self._tenancy.origin(self._backup)
         return Archive(await self._tenancy.open(await location_of(self._backup, self._ctx), self._ctx), origin)
+
+
+def _covering(backup: ApplicationBackup, volumes: Sequence[BackupVolume]) -> ApplicationBackup:
+    """The backup with its volumes' namespaces named in its spec, so that one which has lost its label still counts."""
+    if not backup.spec.namespace_selector:
+        return backup
+    namespaces = sorted({*backup.spec.namespaces, *(volume.namespace for volume in volumes)})
+    return replace(backup, spec=replace(backup.spec, namespaces=namespaces))

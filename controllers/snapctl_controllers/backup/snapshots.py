@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from msgspec.structs import replace
 
-from snapctl import AlreadyExistsError, ApiError, Context, Key, ObjectMeta
+from snapctl import AlreadyExistsError, ApiError, Context, Key, ObjectMeta, printable
 from snapctl_controllers.api import (
     SnapshotSource,
     SnapshotSpec,
@@ -13,75 +13,51 @@ from snapctl_controllers.api import (
     VolumeSnapshotClass,
     VolumeSnapshotContent,
 )
-from snapctl_controllers.api.backups import ApplicationBackup, BackupSpec, BackupVolume
-from snapctl_controllers.api.keys import BACKUP_UID, FULL_SNAPSHOT_OPTION
-from snapctl_controllers.api.storage import Claim, Volume
+from snapctl_controllers.api.backups import BackupSpec, BackupVolume
+from snapctl_controllers.api.keys import BACKUP_UID, FULL_SNAPSHOT_OPTION, RULE_FAILURE
+from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.archive.contents import adopt_content, snapshot_name
 from snapctl_controllers.archive.files import SnapshotsFile
 from snapctl_controllers.archive.tenancy import Origin
-from snapctl_controllers.backup.selection import is_chosen
-from snapctl_controllers.backup.validation import CLASS_OPTION
-from snapctl_controllers.common import kinds
+from snapctl_controllers.backup.planning import DRIVER_OPTION, VolumePlanner
 from snapctl_controllers.common.binding import driver_and_handle, dynamic_content_name
-from snapctl_controllers.common.class_choice import ClassChooser
-from snapctl_controllers.common.errors import FatalError
+from snapctl_controllers.common.errors import Blocked, FatalError
 from snapctl_controllers.common.progress import FAILED, IN_PROGRESS, PENDING, SUCCESSFUL, describe_error
-from snapctl_controllers.drivers import installed_drivers
-from snapctl_controllers.drivers.plugin import installed_eligibility
+from workqueue import parallelize
 
-DRIVER_OPTION, CONTENT_OPTION = "csi-driver-name", "volumesnapshotcontent-name"
+CONTENT_OPTION = "volumesnapshotcontent-name"
+_AT_ONCE = 8
 # The controller and the drivers try again after an error, and often succeed.
 _ERROR_GRACE = timedelta(seconds=30)
 
 
 class BackupSnapshots:
-    """Plans, creates and follows the snapshots of backups.
+    """Creates and follows the snapshots of backups.
 
     A volume is Pending until its snapshot is cut, and then InProgress until that is ready.
     """
 
-    def __init__(self) -> None:
-        self._classes = ClassChooser(installed_eligibility())
-        self._drivers = installed_drivers()
+    def __init__(self, planner: VolumePlanner) -> None:
+        self._planner = planner
 
-    async def plan(self, backup: ApplicationBackup, namespaces: Sequence[str], ctx: Context) -> list[BackupVolume]:
-        """List the claims to snapshot, as Pending volumes.
+    async def advance(
+        self, volumes: Sequence[BackupVolume], spec: BackupSpec, origin: Origin, ctx: Context
+    ) -> list[BackupVolume]:
+        """Create the snapshots that are still to be taken, and return the volumes with their current statuses."""
+        advanced = list(volumes)
 
-        It raises `Blocked` if a snapshot class is still to come, so that no application is frozen during that wait.
-        """
-        volumes = []
-        for namespace in namespaces:
-            async for raw in ctx.client.iterate(kinds.CLAIM, namespace):
-                if raw["status"].get("phase") == "Bound" and is_chosen(raw, backup.spec):
-                    claim = await ctx.client.get(Claim, raw["metadata"]["name"], namespace)
-                    name = snapshot_name(backup.metadata.uid, claim.metadata.uid)
-                    driver = self._driver(await ctx.client.find(Volume, claim.spec.volume_name))
-                    self._class(backup.spec, claim, driver, ctx)
-                    volumes.append(
-                        BackupVolume(
-                            persistent_volume_claim=claim.metadata.name,
-                            persistent_volume_claim_uid=claim.metadata.uid,
-                            namespace=namespace,
-                            volume=claim.spec.volume_name,
-                            backup_id=name,
-                            volume_snapshot=name,
-                            driver_name="csi",
-                            storage_class=claim.class_name,
-                            status=PENDING,
-                            options={DRIVER_OPTION: driver},
-                        )
-                    )
-        return volumes
+        async def advance_one(index: int) -> None:
+            volume = volumes[index]
+            try:
+                advanced[index] = await _observe(volume, await self._snapshot(volume, spec, origin, ctx), origin, ctx)
+            except Blocked as blocked:
+                advanced[index] = replace(volume, reason=str(blocked))
+            except FatalError as failure:
+                advanced[index] = replace(volume, status=FAILED, reason=describe_error(failure))
 
-    async def advance(self, volume: BackupVolume, spec: BackupSpec, origin: Origin, ctx: Context) -> BackupVolume:
-        """Create the volume's snapshot if need be, and return the volume with its current status."""
-        if volume.status not in (PENDING, IN_PROGRESS):
-            return volume
-        try:
-            snapshot = await self._snapshot(volume, spec, origin, ctx)
-            return await _observe(volume, snapshot, origin, ctx)
-        except FatalError as failure:
-            return replace(volume, status=FAILED, reason=describe_error(failure))
+        unfinished = (index for index, volume in enumerate(volumes) if volume.status in (PENDING, IN_PROGRESS))
+        await parallelize(advance_one, unfinished, workers=_AT_ONCE)
+        return advanced
 
     async def _snapshot(self, volume: BackupVolume, spec: BackupSpec, origin: Origin, ctx: Context) -> VolumeSnapshot:
         """Find or create the volume's snapshot. Raises `FatalError` if it or its claim was deleted or replaced."""
@@ -94,13 +70,14 @@ class BackupSnapshots:
             if claim is None or claim.metadata.uid != volume.persistent_volume_claim_uid:
                 raise FatalError("the claim was deleted")
             annotations = {key: value for key, value in spec.options.items() if key == FULL_SNAPSHOT_OPTION}
+            class_name = self._planner.snapshot_class(spec, claim, volume.options.get(DRIVER_OPTION, ""), ctx)
             wanted = VolumeSnapshot(
                 metadata=ObjectMeta(
                     name=name, namespace=namespace, labels={BACKUP_UID: origin.uid}, annotations=annotations
                 ),
                 spec=SnapshotSpec(
                     source=SnapshotSource(persistent_volume_claim_name=claim.metadata.name),
-                    volume_snapshot_class_name=self._class(spec, claim, volume.options.get(DRIVER_OPTION, ""), ctx),
+                    volume_snapshot_class_name=class_name,
                 ),
             )
             try:
@@ -113,21 +90,9 @@ class BackupSnapshots:
             raise FatalError(f"snapshot {name} was deleted")
         if snapshot.spec.source.persistent_volume_claim_name != volume.persistent_volume_claim:
             raise FatalError(f"snapshot {name} is not of this claim")
+        if failure := snapshot.metadata.annotations.get(RULE_FAILURE):
+            raise FatalError(failure)
         return snapshot
-
-    def _driver(self, volume: Volume | None) -> str:
-        """The name of the driver that can snapshot the volume, or ""."""
-        if volume is None or volume.spec.csi:
-            return volume.spec.csi.driver if volume and volume.spec.csi else ""
-        return next((driver.name for driver in self._drivers if driver.volume_handle(volume)), "")
-
-    def _class(self, spec: BackupSpec, claim: Claim, driver: str, ctx: Context) -> str | None:
-        """The VolumeSnapshotClass that the spec names, else the one named like the claim's StorageClass.
-
-        None means the driver's default class.
-        """
-        name = spec.csi_snapshot_class_map.get(driver) or spec.options.get(CLASS_OPTION)
-        return None if name == "default" else name or self._classes.choose(claim, ctx)
 
 
 async def _observe(volume: BackupVolume, snapshot: VolumeSnapshot, origin: Origin, ctx: Context) -> BackupVolume:
@@ -153,7 +118,7 @@ async def _observe(volume: BackupVolume, snapshot: VolumeSnapshot, origin: Origi
     if left <= timedelta(0):
         raise FatalError(message)
     ctx.requeue_after(left)
-    return replace(volume, reason=message[:300])
+    return replace(volume, reason=printable(message[:300]))
 
 
 async def stored_snapshots(

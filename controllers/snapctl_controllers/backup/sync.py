@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from snapctl import AlreadyExistsError, Context, Index, ObjectMeta, SnapctlError
+from snapctl import AlreadyExistsError, ApiError, Context, Index, ObjectMeta, SnapctlError
 from snapctl_controllers.api.backups import ApplicationBackup
 from snapctl_controllers.api.keys import BACKUP_SCHEDULE_NAME, SYNCED_FROM
 from snapctl_controllers.api.locations import BackupLocation
@@ -34,18 +34,23 @@ class BackupImporter:
             async for path in bucket.list("" if self._tenancy.trusts(location) else location.metadata.namespace):
                 folder, _, name = path.rpartition("/")
                 if name == METADATA and (origin := Origin.parse(folder)) and not _is_known(origin, location, ctx):
-                    await self._import(Archive(bucket, origin), location, ctx)
+                    await self._try_import(Archive(bucket, origin), location, ctx)
         except SnapctlError as error:
             ctx.warn(FAILED, describe_error(error), lasting=True)
             raise
 
+    async def _try_import(self, archive: Archive, location: BackupLocation, ctx: Context) -> None:
+        """Import one archive. If that is refused, warn, so that the others are still imported."""
+        try:
+            await self._import(archive, location, ctx)
+        except (FatalError, ApiError) as error:
+            if isinstance(error, ApiError) and error.code not in (400, 403, 413, 422):
+                raise
+            ctx.warn(FAILED, f"cannot import {archive.origin.path}: {describe_error(error)}", lasting=True)
+
     async def _import(self, archive: Archive, location: BackupLocation, ctx: Context) -> None:
         """Create the ApplicationBackup for one archive, if that is complete. If the name is taken, add a hash."""
-        try:
-            stored = await archive.read_metadata()
-        except FatalError as error:
-            ctx.warn(FAILED, describe_error(error), lasting=True)
-            return
+        stored = await archive.read_metadata()
         if stored is None:
             return
         origin = archive.origin
@@ -60,6 +65,7 @@ class BackupImporter:
                 return
             if declared_path(await ctx.client.get(ApplicationBackup, metadata.name)) == origin.path:
                 return
+        raise FatalError(f"other backups have the names {valid_name(name)} and {metadata.name}; delete one of them")
 
 
 def _is_known(origin: Origin, location: BackupLocation, ctx: Context) -> bool:

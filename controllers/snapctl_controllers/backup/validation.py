@@ -19,9 +19,6 @@ def check_backup(spec: BackupSpec) -> None:
             "skipAutoExecRules": spec.skip_auto_exec_rules,
             "platformCredential": spec.platform_credential,
             "rancherProjects": spec.rancher_projects,
-            "options." + CLASS_OPTION + " beside csiSnapshotClassMap": (
-                CLASS_OPTION in spec.options and spec.csi_snapshot_class_map
-            ),
             **{f"options.{name}": name not in (CLASS_OPTION, FULL_SNAPSHOT_OPTION) for name in spec.options},
         }
     )

@@ -12,7 +12,8 @@ from snapctl import AlreadyExistsError, ConflictError, Context, LeadershipLostEr
 from snapctl_controllers.api.backups import BackupStatus, ResourceEntry, RestoreStatus
 from snapctl_controllers.common.errors import FatalError
 
-PRE_RULE, VOLUMES, APPLICATIONS, FINAL = "PreExecRule", "Volumes", "Applications", "Final"
+PRE_RULE, VOLUMES, POST_RULE_STAGE = "PreExecRule", "Volumes", "PostExecRule"
+APPLICATIONS, FINAL = "Applications", "Final"
 PENDING, IN_PROGRESS = "Pending", "InProgress"
 SUCCESSFUL, PARTIAL, FAILED, RETAINED = "Successful", "PartialSuccess", "Failed", "Retained"
 
@@ -84,7 +85,8 @@ def describe_error(error: Exception) -> str:
     An unexpected exception may quote a Secret, so only its type is shown. A bucket may hold any text, so all is
     escaped.
     """
-    text = str(error) if isinstance(error, SnapctlError) else f"{type(error).__name__}; see the controller's log"
+    text = str(error).strip() if isinstance(error, SnapctlError) else ""
+    text = text or f"{type(error).__name__}; see the controller's log"
     return printable(" ".join(text[:1000].split()))[:1000]
 
 

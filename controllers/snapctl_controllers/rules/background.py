@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 from contextlib import suppress
+from typing import Any
 
 import aiohttp
 
@@ -12,21 +13,28 @@ from snapctl_controllers.rules.execution import ExecTarget, Execution, RuleError
 
 WAIT_CMD = "${WAIT_CMD}"
 _MAX_WAIT_SECONDS = 3600
-_END_SECONDS = 30
+_ANSWER_SECONDS = _END_SECONDS = 30
 
-# Its arguments are a new folder and the command. The wait ends with a line on stdin or with the end of stdin, so a
-# controller that dies leaves nothing locked; and by itself, in case the connection only falls silent.
+# Its arguments are a new folder and the command. The wait ends with an empty line on stdin or with the end of stdin, so
+# a controller that dies leaves nothing locked; and by itself, in case the connection only falls silent. Any other line
+# asks whether the command still waits. On stdout, + says that it does, and - that it does not.
 _WRAPPER = f"""
 mkdir "$1" && : > "$1/hold" || exit
 nap='sleep 0.2 2>/dev/null || sleep 1'
 echo "#!/bin/sh
-: > $1/waiting
+echo \\$\\$ > $1/waiting
 end=\\$((\\$(date +%s) + {_MAX_WAIT_SECONDS}))
 while [ -e $1/hold ] && [ \\$(date +%s) -lt \\$end ]; do $nap; done" > "$1/wait" && chmod +x "$1/wait" || exit
 exec 3<&0
-{{ read -r line <&3; rm -f "$1/hold"; }} >/dev/null 2>&1 &
+{{
+  trap '' PIPE
+  while read -r line <&3 && [ "$line" ]; do
+    if read -r pid < "$1/waiting" && kill -0 "$pid"; then printf +; else printf -; fi
+  done
+  rm -f "$1/hold"
+}} 2>/dev/null &
 reader=$!
-{{ while [ -d "$1" ]; do [ -e "$1/waiting" ] && echo waiting && break; eval "$nap"; done; }} &
+{{ while [ -d "$1" ]; do [ -s "$1/waiting" ] && printf + && break; eval "$nap"; done; }} &
 sh -c "$2" </dev/null >/dev/null 3<&-
 code=$?
 kill $reader 2>/dev/null
@@ -39,19 +47,30 @@ class _BackgroundCommand:
     """One background command in one container, and the task that holds its connection open."""
 
     def __init__(self, client: Client, target: ExecTarget, command: str) -> None:
-        self._waiting = asyncio.get_running_loop().create_future()
+        self._answer: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
         self._execution: Execution | None = None
         self.task = asyncio.create_task(self._run(client, target, command))
 
     async def until_waiting(self) -> None:
         """Wait until the command reaches ${WAIT_CMD}. Raises `RuleError` if it ends or takes too long."""
         seconds = execution.COMMAND_SECONDS
-        await asyncio.wait([self._waiting, self.task], timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+        await self._answer_or_end(seconds)
         if self.task.done():
             failure = "it was stopped" if self.task.cancelled() else self.task.result()
             raise RuleError(failure or f"it ended without waiting in {WAIT_CMD}")
-        if not self._waiting.done():
+        if not self._answer.done():
             raise RuleError(f"it did not reach {WAIT_CMD} within {seconds:g} s")
+
+    async def still_waits(self) -> bool:
+        """Ask the container whether the command is still in ${WAIT_CMD}. No answer means no."""
+        if self._execution is None or self.task.done():
+            return False
+        self._answer = asyncio.get_running_loop().create_future()
+        with suppress(aiohttp.ClientError, OSError):  # TimeoutError is one
+            async with asyncio.timeout(_ANSWER_SECONDS):
+                await self._execution.send(b"?\n")
+                await self._answer_or_end(None)
+        return self._answer.done() and self._answer.result()
 
     async def end(self) -> None:
         """Let the command continue past ${WAIT_CMD}, give it time to end, and close the connection."""
@@ -65,6 +84,10 @@ class _BackgroundCommand:
             self.task.cancel()
         await asyncio.wait([self.task])
 
+    async def _answer_or_end(self, seconds: float | None) -> None:
+        either: list[asyncio.Future[Any]] = [self._answer, self.task]
+        await asyncio.wait(either, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+
     async def _run(self, client: Client, target: ExecTarget, command: str) -> str:
         """Run the command to its end. Returns why it failed, or "" if it succeeded."""
         folder = f"/tmp/snapctl-rule-{secrets.token_hex(8)}"
@@ -77,8 +100,8 @@ class _BackgroundCommand:
         return ""
 
     def _on_output(self, data: bytes) -> None:
-        if data and not self._waiting.done():
-            self._waiting.set_result(None)
+        if data and not self._answer.done():
+            self._answer.set_result(data.endswith(b"+"))
 
 
 _by_owner: dict[str, list[_BackgroundCommand]] = {}
@@ -99,6 +122,14 @@ def started_in_background(owner_uid: str) -> int:
 def waiting_in_background(owner_uid: str) -> int:
     """How many of the owner's background commands still run. If fewer than were started, a lock was lost."""
     return sum(not started.task.done() for started in _by_owner.get(owner_uid, ()))
+
+
+async def confirmed_in_background(owner_uid: str) -> int:
+    """How many of the owner's background commands answer that they are still waiting.
+
+    An open connection does not show that: the news of its end may be on its way, or a command may have left its wait.
+    """
+    return sum(await asyncio.gather(*(started.still_waits() for started in _by_owner.get(owner_uid, ()))))
 
 
 async def end_background(owner_uid: str) -> None:

@@ -6,7 +6,7 @@ from contextlib import aclosing
 from typing import Any
 
 from informers import Selector, UnreadableError
-from snapctl import Context, Key, MissingKindError, Model, Permission, Resource
+from snapctl import Context, ForbiddenError, Key, MissingKindError, Model, Permission, Resource
 from snapctl_controllers.api.rules import Rule, RuleAction, RuleItem
 from snapctl_controllers.common.names import is_object_name
 from snapctl_controllers.rules.background import WAIT_CMD, end_background, start_background
@@ -16,6 +16,9 @@ from workqueue import parallelize
 RULE_SECONDS = 600.0
 _PODS_AT_ONCE = 16
 _DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
+
+PodNames = Mapping[str, Sequence[str]]
+"""The names of some pods, by namespace."""
 
 
 class _Container(Model):
@@ -83,12 +86,21 @@ async def run_rule(
     If it succeeds, its background commands keep waiting until `end_background(owner_uid)`. A `post` rule may have none
     of those, and continues after a failure, so that it thaws all that it can.
     """
-    rule = await _read(name, rule_namespace, ctx)
+    await run_commands(await read_rule(name, rule_namespace, ctx), pod_namespaces, ctx, owner_uid=owner_uid, post=post)
+
+
+async def run_commands(
+    rule: Rule, namespaces: Sequence[str], ctx: Context, *, owner_uid: str, post: bool, pods: Sequence[PodNames] = ()
+) -> None:
+    """Run a Rule that has been read, as `run_rule` does.
+
+    Each item also runs in the pods that `pods` has for it, whatever their labels are now.
+    """
     check_rule(rule, post=post)
     failures: list[str] = []
     try:
         try:
-            async with asyncio.timeout(RULE_SECONDS), aclosing(_run(rule, pod_namespaces, ctx, owner_uid)) as found:
+            async with asyncio.timeout(RULE_SECONDS), aclosing(_run(rule, namespaces, pods, ctx, owner_uid)) as found:
                 async for failure in found:
                     failures.append(failure)
                     if not post:
@@ -102,24 +114,37 @@ async def run_rule(
         raise
 
 
-async def _read(name: str, namespace: str, ctx: Context) -> Rule:
+async def read_rule(name: str, namespace: str, ctx: Context) -> Rule:
     """Read a Rule live. Raises `RuleError` if that is not possible."""
     if not is_object_name(name):
         raise RuleError(f"{name[:60]!r} is not a Rule's name; name one in the namespace {namespace}")
     try:
         rule = await ctx.client.find(Rule, name, namespace)
-    except (MissingKindError, UnreadableError) as error:
+    except (ForbiddenError, MissingKindError, UnreadableError) as error:
         raise RuleError(str(error)) from None
     if rule is None:
-        raise MissingRuleError(f"Rule {namespace}/{name} does not exist; create it")
+        raise MissingRuleError(f"Rule {name!r} does not exist in the namespace {namespace}; create it")
     return rule
 
 
-async def _run(rule: Rule, namespaces: Sequence[str], ctx: Context, owner_uid: str) -> AsyncGenerator[str, None]:
+async def selected_pods(item: RuleItem, namespaces: Sequence[str], ctx: Context) -> PodNames:
+    """The running pods that an item of a Rule selects now."""
+    found = {namespace: await _running_pods(item, namespace, (), ctx) for namespace in namespaces}
+    return {namespace: [pod.metadata.name for pod in pods] for namespace, pods in found.items() if pods}
+
+
+async def _run(
+    rule: Rule, namespaces: Sequence[str], known: Sequence[PodNames], ctx: Context, owner_uid: str
+) -> AsyncGenerator[str, None]:
     """Run the Rule's actions in order, and yield each failure once its action has ended in every pod."""
     for i, item in enumerate(rule.rules):
-        groups = [pods for namespace in namespaces if namespace and (pods := await _running_pods(item, namespace, ctx))]
-        if not groups:
+        groups, names = [], known[i] if i < len(known) else {}
+        for namespace in filter(None, namespaces):
+            try:
+                groups.append(await _running_pods(item, namespace, names.get(namespace, ()), ctx))
+            except RuleError as error:
+                yield f"rules[{i}]: {error}"
+        if not any(groups):
             ctx.warn("NoPods", f"Rule {Key.of(rule)}: rules[{i}] selects no running pod, so it was skipped")
         for j, action in enumerate(item.actions):
             chosen = [pod for pods in groups for pod in (pods[:1] if action.run_in_single_pod else pods)]
@@ -127,12 +152,21 @@ async def _run(rule: Rule, namespaces: Sequence[str], ctx: Context, owner_uid: s
                 yield f"rules[{i}].actions[{j}] {failure}"
 
 
-async def _running_pods(item: RuleItem, namespace: str, ctx: Context) -> list[_Pod]:
-    """The running pods that an item selects, sorted so that a pre and a post rule agree on the single pod."""
-    pods = await ctx.client.list(_Pod, namespace, labels=item.pod_selector, fields="status.phase=Running")
-    return sorted(
-        (pod for pod in pods if not _is_stopped(pod, _container(item, pod))), key=lambda pod: pod.metadata.name
-    )
+async def _running_pods(item: RuleItem, namespace: str, known: Sequence[str], ctx: Context) -> list[_Pod]:
+    """The running pods that an item selects, or that are `known` by name. Raises `RuleError` if we may not read them.
+
+    They are sorted by name with the known ones first, so that a pre and a post rule agree on the single pod.
+    """
+    names = set(filter(is_object_name, known))
+    try:
+        pods = await ctx.client.list(_Pod, namespace, labels=item.pod_selector, fields="status.phase=Running")
+        for name in names - {pod.metadata.name for pod in pods}:
+            if (pod := await ctx.client.find(_Pod, name, namespace)) and pod.status.phase == "Running":
+                pods.append(pod)
+    except ForbiddenError as error:
+        raise RuleError(str(error)) from None
+    running = (pod for pod in pods if not _is_stopped(pod, _container(item, pod)))
+    return sorted(running, key=lambda pod: (pod.metadata.name not in names, pod.metadata.name))
 
 
 def _container(item: RuleItem, pod: _Pod) -> str:

@@ -1,6 +1,6 @@
-"""Running the pre rule and the post rule around one scheduled snapshot.
+"""Deciding when the post rule of a scheduled snapshot is due, and whether the snapshot was cut under its pre rule.
 
-The post rule is recorded on the schedule before the pre rule runs, so that it still runs after a crash.
+`rules.engine` runs both rules. A finalizer keeps the schedule until its post rule has run.
 """
 
 from collections.abc import Mapping
@@ -9,20 +9,17 @@ from datetime import datetime, timedelta
 from enum import Enum, auto
 
 import msgspec
-from msgspec.structs import replace
 
-from snapctl import ApiError, Context, NotFoundError, ObjectMeta
+from snapctl import ApiError, Context, ObjectMeta
 from snapctl_controllers.api import VolumeSnapshot
 from snapctl_controllers.api.keys import POST_RULE, RULE_FAILURE, UNDER_RULE
+from snapctl_controllers.api.new_backups import PostRuleRecord
 from snapctl_controllers.api.records import PendingPostRule, UnderRule
 from snapctl_controllers.api.schedules import VolumeSnapshotSchedule
 from snapctl_controllers.common.binding import was_taken
-from snapctl_controllers.rules.background import end_background, started_in_background, waiting_in_background
-from snapctl_controllers.rules.execution import MissingRuleError, RuleError
-from snapctl_controllers.rules.runner import run_rule
+from snapctl_controllers.common.names import is_object_name
+from snapctl_controllers.rules import engine, record
 
-POST_ATTEMPTS = 10
-POST_RETRY_DELAY = timedelta(seconds=30)
 DISABLED = "rules are off; start the controller with --enable-rules, and grant the rights that it then asks for"
 
 
@@ -43,22 +40,30 @@ class _Verdict:
     time_left: timedelta = timedelta(0)
 
 
-def pending_post_rule(schedule: VolumeSnapshotSchedule) -> PendingPostRule | None:
+def pending_post_rule(schedule: VolumeSnapshotSchedule) -> PostRuleRecord | None:
     """The post rule that the schedule still has to run, if any.
 
-    If its annotation cannot be parsed, this falls back to `spec.postExecRule`.
+    If its annotation cannot be used, this falls back to `spec.postExecRule`.
     """
     metadata = schedule.metadata
     if POST_RULE not in metadata.annotations and POST_RULE not in metadata.finalizers:
         return None
+    if stored := record.read(metadata):
+        return stored
     try:
-        pending = msgspec.json.decode(metadata.annotations.get(POST_RULE, ""), type=PendingPostRule)
-        if pending.retry_at is None or pending.retry_at.tzinfo:
-            return pending
+        old = msgspec.json.decode(metadata.annotations.get(POST_RULE, ""), type=PendingPostRule)
     except msgspec.DecodeError:
-        pass
-    # Running a post rule once too often does less harm than leaving an application frozen.
-    return PendingPostRule(1, "", schedule.spec.post_exec_rule)
+        # Running a post rule once too often does less harm than leaving an application frozen.
+        old = PendingPostRule(1, "", schedule.spec.post_exec_rule)
+    return PostRuleRecord(
+        version=2,
+        owner=metadata.uid,
+        run=old.run,
+        rule=old.rule,
+        failures=old.failures,
+        error=old.error,
+        retry_at=old.retry_at,
+    )
 
 
 async def run_pre_rule(
@@ -68,11 +73,12 @@ async def run_pre_rule(
 
     Whether or not it succeeds, `finish_rules` must be called afterwards.
     """
-    metadata, spec = schedule.metadata, schedule.spec
-    await _store(schedule, PendingPostRule(1, run, spec.post_exec_rule), ctx)
-    if spec.pre_exec_rule:
-        await run_rule(spec.pre_exec_rule, metadata.namespace, [metadata.namespace], ctx, owner_uid=metadata.uid)
-    return {UNDER_RULE: _json(UnderRule(1, deadline, started_in_background(metadata.uid)))}
+    spec, home = schedule.spec, schedule.metadata.namespace
+    pre_rule, post_rule = await engine.read_rules(spec.pre_exec_rule, spec.post_exec_rule, ctx)
+    pending = await engine.new_record(schedule, post_rule, [home], ctx, run=run)
+    await record.write(await record.live(schedule, ctx), pending, ctx, finalizer=True)
+    background = await engine.run_pre_rule(pre_rule, pending, ctx)
+    return {UNDER_RULE: msgspec.json.encode(UnderRule(1, deadline, background)).decode()}
 
 
 async def finish_rules(schedule: VolumeSnapshotSchedule, ctx: Context, *, enabled: bool) -> bool:
@@ -82,16 +88,13 @@ async def finish_rules(schedule: VolumeSnapshotSchedule, ctx: Context, *, enable
     """
     if pending_post_rule(schedule) is None:
         return False
-    schedule = await _live(schedule, ctx)  # the cache may still show a post rule that has run
-    metadata, pending = schedule.metadata, pending_post_rule(schedule)
-    if pending is None:
+    schedule = await record.live(schedule, ctx)  # the cache may still show a post rule that has run
+    pending = pending_post_rule(schedule)
+    if pending is None or engine.waits_for_retry(pending, ctx):
         return False
-    if pending.retry_at and pending.retry_at > ctx.now():
-        ctx.requeue_after(pending.retry_at - ctx.now())
-        return False
-    snapshot = await ctx.client.find(VolumeSnapshot, pending.run) if pending.run else None
+    snapshot = await ctx.client.find(VolumeSnapshot, pending.run) if is_object_name(pending.run) else None
     if snapshot is not None and UNDER_RULE in snapshot.metadata.annotations:
-        verdict = _judge(snapshot, metadata, ctx.now())
+        verdict = await _judge(snapshot, schedule.metadata, ctx.now())
         if verdict.cut is _Cut.NOT_YET:
             ctx.requeue_after(verdict.time_left)
             return False
@@ -100,12 +103,12 @@ async def finish_rules(schedule: VolumeSnapshotSchedule, ctx: Context, *, enable
             await ctx.client.patch(snapshot, {"metadata": {"annotations": annotations}})
         except ApiError as error:  # the run will time out; the application must not wait for that
             ctx.warn("Error", f"cannot record that the rules of run {pending.run} are over: {error}")
-    await end_background(metadata.uid)
-    await _store(schedule, await _run_post_rule(pending, metadata, ctx, enabled), ctx)
+    outcome = await engine.run_post_rule(schedule, pending, ctx, trusted=False, refusal="" if enabled else DISABLED)
+    await record.write(await record.live(schedule, ctx), outcome.retry, ctx)
     return True
 
 
-def _judge(snapshot: VolumeSnapshot, schedule: ObjectMeta, now: datetime) -> _Verdict:
+async def _judge(snapshot: VolumeSnapshot, schedule: ObjectMeta, now: datetime) -> _Verdict:
     """Decide whether the snapshot was cut while its pre rule was in force."""
     try:
         under = msgspec.json.decode(snapshot.metadata.annotations[UNDER_RULE], type=UnderRule)
@@ -113,7 +116,7 @@ def _judge(snapshot: VolumeSnapshot, schedule: ObjectMeta, now: datetime) -> _Ve
     except (msgspec.DecodeError, TypeError):
         return _Verdict(_Cut.FAILED, f"its annotation {UNDER_RULE} cannot be read")
     status = snapshot.status
-    if waiting_in_background(schedule.uid) < under.background:
+    if await engine.has_lost_background(schedule.uid, under.background):
         failure = "a background command of its pre rule ended early, or the controller was restarted"
     elif was_taken(snapshot):
         return _Verdict(_Cut.UNDER_RULE)
@@ -126,49 +129,3 @@ def _judge(snapshot: VolumeSnapshot, schedule: ObjectMeta, now: datetime) -> _Ve
     else:
         return _Verdict(_Cut.NOT_YET, time_left=remaining)
     return _Verdict(_Cut.FAILED, failure)
-
-
-async def _run_post_rule(
-    pending: PendingPostRule, schedule: ObjectMeta, ctx: Context, enabled: bool
-) -> PendingPostRule | None:
-    """Run the post rule. Returns the record to keep for a retry, or None if it succeeded or we gave up."""
-    if not pending.rule:
-        return None
-    try:
-        if not enabled:
-            raise RuleError(DISABLED)
-        await run_rule(pending.rule, schedule.namespace, [schedule.namespace], ctx, owner_uid=schedule.uid, post=True)
-    except RuleError as error:
-        # A Rule that was deleted along with the schedule or its namespace will not come back.
-        permanent = schedule.deletion_timestamp and isinstance(error, MissingRuleError)
-        if pending.failures + 1 < POST_ATTEMPTS and not permanent:
-            return replace(
-                pending, failures=pending.failures + 1, error=str(error), retry_at=ctx.now() + POST_RETRY_DELAY
-            )
-        message = f"gave up on the post rule of run {pending.run}, so release the application yourself: {error}"
-        ctx.log.error(message)
-        ctx.warn("PostRuleAbandoned", message)
-    return None
-
-
-async def _store(schedule: VolumeSnapshotSchedule, pending: PendingPostRule | None, ctx: Context) -> None:
-    """Write the pending post rule and its finalizer to the schedule, or remove both.
-
-    It reads the schedule afresh: rules take long, and an edit meanwhile must not make one run twice.
-    """
-    live = await _live(schedule, ctx)
-    finalizers = [name for name in live.metadata.finalizers if name != POST_RULE] + ([POST_RULE] if pending else [])
-    changes = {"annotations": {POST_RULE: pending and _json(pending)}, "finalizers": finalizers}
-    await ctx.client.patch(live, {"metadata": changes}, guard=True)
-
-
-async def _live(schedule: VolumeSnapshotSchedule, ctx: Context) -> VolumeSnapshotSchedule:
-    """Read the schedule live. Raises `NotFoundError` if another has taken its name."""
-    live = await ctx.client.get(VolumeSnapshotSchedule, schedule.metadata.name)
-    if live.metadata.uid != schedule.metadata.uid:
-        raise NotFoundError(f"schedule {schedule.metadata.name} has been replaced", 404)
-    return live
-
-
-def _json(value: msgspec.Struct) -> str:
-    return msgspec.json.encode(value).decode()

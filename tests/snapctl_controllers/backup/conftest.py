@@ -1,7 +1,7 @@
 import pytest
 
 from tests.snapctl_controllers.backup.support import Site
-from tests.support.s3 import s3  # noqa: F401
+from tests.support.s3 import closed_port, s3  # noqa: F401
 from tests.support.storage import Storage
 
 

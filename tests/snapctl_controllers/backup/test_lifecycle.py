@@ -96,9 +96,11 @@ async def test_a_backup_that_cannot_be_made_ends_with_a_reason_and_can_be_delete
 
 async def test_a_volume_that_fails_is_left_out_of_a_partial_success(site, cluster):
     await site.add_claim()
-    await Storage(cluster).add_claim("of-no-driver")
+    storage = Storage(cluster)
+    await storage.add_claim("of-no-driver")
     async with site.running():
-        await site.start_backup(site.admin, namespaces=[site.admin, site.shop])
+        classes = {storage.driver: "absent"}
+        await site.start_backup(site.admin, namespaces=[site.admin, site.shop], csiSnapshotClassMap=classes)
         await cluster.wait_for(
             ApplicationBackup,
             "backup",

@@ -45,8 +45,8 @@ async def test_a_backup_that_lacks_what_it_was_asked_for_is_no_success(site, clu
     assert f"{site.shop}/late" in backup.status.reason
 
 
-async def test_a_backup_that_never_reached_its_store_does_not_stay_for_ever(site, cluster):
-    config = {"endpoint": "127.0.0.1:1", "disableSSL": True, "accessKeyID": "a", "secretAccessKey": "b"}
+async def test_a_backup_that_never_reached_its_store_does_not_stay_for_ever(site, cluster, closed_port):
+    config = {"endpoint": closed_port, "disableSSL": True, "accessKeyID": "a", "secretAccessKey": "b"}
     await site.add_location(site.admin, type="s3", path="bucket", s3Config=config)
     async with site.running():
         await site.start_backup(site.admin)

@@ -4,7 +4,7 @@ import pytest
 
 from snapctl_controllers.api import VolumeSnapshot, keys
 from snapctl_controllers.api.schedules import VolumeSnapshotSchedule
-from snapctl_controllers.schedule import snapshot_rules
+from snapctl_controllers.rules import engine
 from tests.support.processes import run_async, started
 from tests.support.schedules import HOURLY, condition
 from tests.support.storage import built_in
@@ -153,13 +153,13 @@ async def test_a_restart_before_the_cut_fails_only_a_run_that_lost_its_lock(
 async def test_a_failing_post_rule_is_retried_and_then_given_up(
     schedules, storage, cluster, kubelet, set_rule, running, monkeypatch
 ):
-    monkeypatch.setattr(snapshot_rules, "POST_ATTEMPTS", 2)
+    monkeypatch.setattr(engine, "POST_ATTEMPTS", 2)
     await set_rule("thaw", "echo thaw >>$LOG; false")
     schedule = await schedules.add(**RULES)
     async with running():
         await schedules.finish()
         assert condition(await schedules.get()).reason == "PostRuleFailed"
-        cluster.clock.advance(snapshot_rules.POST_RETRY_DELAY)
+        cluster.clock.advance(engine.POST_RETRY_DELAY)
         await ended(schedules, "Ready")
         await cluster.eventually(lambda: cluster.events(schedule, "PostRuleAbandoned"))
     assert kubelet.log == ["freeze", "thaw", "thaw"]

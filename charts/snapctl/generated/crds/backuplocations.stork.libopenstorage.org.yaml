@@ -11,6 +11,8 @@ spec:
     - {jsonPath: .location.type, name: Type, type: string}
     - {jsonPath: .location.path, name: Path, type: string}
     - {jsonPath: .location.sync, name: Sync, type: string}
+    - {jsonPath: '.status.conditions[?(@.type=="Ready")].status', name: Ready, type: string}
+    - {jsonPath: '.status.conditions[?(@.type=="Ready")].message', name: Message, priority: 1, type: string}
     - {jsonPath: .metadata.creationTimestamp, name: Age, type: date}
     name: v1alpha1
     schema:
@@ -25,6 +27,7 @@ spec:
                 description: Settings for Amazon S3, or for a server that speaks its protocol.
                 properties:
                   accessKeyID: {type: string}
+                  caCert: {description: 'The certificates of a private CA that signed the server''s, as PEM.', type: string}
                   disableSSL: {type: boolean}
                   endpoint: {description: 'A host, perhaps with a port. By default Amazon''s.', type: string}
                   region: {description: By default us-east-1., type: string}
@@ -90,12 +93,13 @@ spec:
                   serverAddr: {type: string}
                   subPath: {type: string}
                 type: object
-              path: {description: 'The bucket, or a folder under the controller''s backup root.', type: string}
+              path: {description: 'The bucket, or bucket/prefix; or a folder under the controller''s backup root.', type: string}
               repositoryPassword: {description: Not supported., type: string}
               s3Config:
                 description: Settings for Amazon S3, or for a server that speaks its protocol.
                 properties:
                   accessKeyID: {type: string}
+                  caCert: {description: 'The certificates of a private CA that signed the server''s, as PEM.', type: string}
                   disableSSL: {type: boolean}
                   endpoint: {description: 'A host, perhaps with a port. By default Amazon''s.', type: string}
                   region: {description: By default us-east-1., type: string}
@@ -109,7 +113,32 @@ spec:
               type: {description: 's3, google, azure or filesystem.', type: string}
             type: object
           metadata: {type: object}
+          status:
+            description: The result of the last check of the location.
+            properties:
+              conditions:
+                description: Ready says whether the store can be read, and if not, which setting to check.
+                items:
+                  description: One aspect of an object's state.
+                  properties:
+                    lastTransitionTime: {description: When the status last changed., format: date-time, type: string}
+                    message: {description: 'Why, for people.', type: string}
+                    observedGeneration: {description: The generation of the object that this is about., format: int64, type: integer}
+                    reason: {description: 'Why, as one CamelCase word.', type: string}
+                    status:
+                      description: Whether it holds.
+                      enum: ['False', 'True', Unknown]
+                      type: string
+                    type: {description: 'The aspect, such as Ready.', type: string}
+                  required: [status, type]
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys: [type]
+                x-kubernetes-list-type: map
+            type: object
         required: [location]
         type: object
     served: true
     storage: true
+    subresources:
+      status: {}

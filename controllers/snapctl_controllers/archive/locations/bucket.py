@@ -33,6 +33,9 @@ class Backend(Protocol):
     async def delete(self, folder: str) -> None:
         """Delete every file under a folder."""
 
+    async def check(self, folder: str) -> None:
+        """Raise an error if a folder cannot be reached. One that a write would create need not exist."""
+
 
 def is_safe_path(path: str) -> bool:
     """Whether the path is relative and printable, and cannot lead out of its folder."""
@@ -59,7 +62,7 @@ class Bucket:
 
     async def write(self, path: str, chunks: AsyncIterable[bytes]) -> None:
         """Store the whole file or nothing. An exception that `chunks` raises is passed on unchanged."""
-        self._check(path)
+        self._plain(path)
         too_large = LocationError(f"{self._name}: {path} would exceed {_limit()}; back up less at a time")
         # By way of a temporary file, so that the upload can be repeated and never waits for its source.
         async with self._temporary_file() as file, self._deadline(f"writing {path}", DEADLINE_SECONDS):
@@ -78,7 +81,7 @@ class Bucket:
 
         Raises `MissingFileError` or `DamagedFileError`.
         """
-        self._check(path)
+        self._plain(path)
         too_large = DamagedFileError(f"{self._name}: {path} exceeds {_limit()}, so it is not read")
         async with self._temporary_file() as file:
             async with self._deadline(f"reading {path}", DEADLINE_SECONDS), aclosing(self._backend.get(path)) as chunks:
@@ -92,7 +95,7 @@ class Bucket:
 
     async def list(self, prefix: str) -> AsyncIterator[str]:
         """Yield the full path of each file under a folder, at any depth. An empty prefix is the whole bucket."""
-        folder = prefix and self._check(prefix.removesuffix("/"))
+        folder = prefix and self._plain(prefix.removesuffix("/"))
         remaining = DEADLINE_SECONDS  # the caller's time between pages does not count
         async with aclosing(self._backend.list(folder)) as pages:
             while True:
@@ -107,11 +110,17 @@ class Bucket:
 
     async def delete(self, prefix: str) -> None:
         """Delete every file under a folder. A missing folder is not an error."""
-        folder = self._check(prefix.removesuffix("/"))
+        folder = self._plain(prefix.removesuffix("/"))
         async with self._deadline(f"deleting {folder}/", DEADLINE_SECONDS):
             await self._backend.delete(folder)
 
-    def _check(self, path: str) -> str:
+    async def check(self, prefix: str) -> None:
+        """Contact the store about a folder, and write nothing. Raises `LocationError` or `StoreUnavailableError`."""
+        folder = self._plain(prefix.removesuffix("/"))
+        async with self._deadline(f"checking {folder}/", DEADLINE_SECONDS):
+            await self._backend.check(folder)
+
+    def _plain(self, path: str) -> str:
         if not is_safe_path(path):
             raise LocationError(f"{self._name}: {path[:200]!r} is not a plain relative path")
         return path

@@ -5,11 +5,14 @@ through a credential provider, which overrides every other source. A setting tha
 which never quotes the value.
 """
 
+import asyncio
 import base64
 import os
 import re
+import ssl
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from typing import Any
 
 import aiohttp
@@ -23,7 +26,10 @@ from obstore.store import AzureStore, GCSStore, S3Store
 from yarl import URL
 
 from snapctl_controllers.api.locations import AzureConfig, GoogleConfig, Location, S3Config
+from snapctl_controllers.archive.locations.bucket import is_safe_path
+from snapctl_controllers.archive.locations.certificates import private_cas
 from snapctl_controllers.archive.locations.object_store import CloudBackend
+from snapctl_controllers.archive.locations.store_failures import StoreFailures
 
 GOOGLE_URL = "https://storage.googleapis.com"
 AZURE_URLS = {
@@ -35,21 +41,22 @@ _OWN_CREDENTIALS = "only a location in the admin namespace may use the controlle
 _READ_TIMEOUT = timedelta(seconds=60)
 
 
-def open_cloud(name: str, location: Location, *, trusted: bool) -> CloudBackend:
+def open_cloud(name: str, location: Location, *, trusted: bool, ca_file: Path | None) -> CloudBackend:
     """Build the backend for a cloud location. Only a `trusted` one may use the controller's own credentials."""
-    if not re.fullmatch(r"[A-Za-z0-9][\w.-]{1,221}", location.path, re.ASCII):
-        raise ValueError("location.path must be a bucket's name, with no slash in it")
+    bucket, _, prefix = location.path.rstrip("/").partition("/")
+    if not re.fullmatch(r"[A-Za-z0-9][\w.-]{1,221}", bucket, re.ASCII) or (prefix and not is_safe_path(prefix)):
+        raise ValueError("location.path must be a bucket's name, or bucket/prefix with no empty, . or .. part")
     try:
         if location.type == "s3":
-            return _s3(name, location.path, location.s3_config or S3Config(), trusted)
+            return _s3(name, bucket, prefix, location.s3_config or S3Config(), trusted, ca_file)
         if location.type == "google":
-            return _google(name, location.path, location.google_config or GoogleConfig(), trusted)
-        return _azure(name, location.path, location.azure_config or AzureConfig(), trusted)
+            return _google(name, bucket, prefix, location.google_config or GoogleConfig(), trusted)
+        return _azure(name, bucket, prefix, location.azure_config or AzureConfig(), trusted)
     except BaseError:
         raise ValueError("the store cannot be set up; check its settings, and the controller's environment") from None
 
 
-def _s3(name: str, bucket: str, config: S3Config, trusted: bool) -> CloudBackend:
+def _s3(name: str, bucket: str, prefix: str, config: S3Config, trusted: bool, ca_file: Path | None) -> CloudBackend:
     """Check the S3 settings, and build the backend."""
     region = config.region.strip() or "us-east-1"
     if not re.fullmatch(r"[\w-]{1,64}", region, re.ASCII):
@@ -60,6 +67,8 @@ def _s3(name: str, bucket: str, config: S3Config, trusted: bool) -> CloudBackend
         raise ValueError("location.s3Config.sse must be AES256, aws:kms or aws:kms:dsse")
     endpoint = s3_endpoint(config, region)
     options = _options(endpoint)
+    if cas := private_cas(config.ca_cert, ca_file):
+        options["client_options"]["root_certificate"] = cas
     keys = {"access_key_id": config.access_key_id.strip(), "secret_access_key": config.secret_access_key.strip()}
     if config.use_iam:
         if not trusted:
@@ -86,9 +95,16 @@ def _s3(name: str, bucket: str, config: S3Config, trusted: bool) -> CloudBackend
         url = await obstore.sign_async(store, "PUT", "", timedelta(minutes=5))
         where = f"<CreateBucketConfiguration><LocationConstraint>{region}</LocationConstraint>"
         body = "" if region == "us-east-1" else f"{where}</CreateBucketConfiguration>"
-        return await _status("PUT", URL(url, encoded=True), data=body.encode())
+        tls = await asyncio.to_thread(ssl.create_default_context)
+        if cas:
+            tls.load_verify_locations(cadata=cas)
+        return await _status("PUT", URL(url, encoded=True), data=body.encode(), ssl=tls)
 
-    return CloudBackend(name, store, create)
+    def with_checksums() -> S3Store:
+        return S3Store(bucket, config=settings | {"checksum_algorithm": "SHA256"}, **options)
+
+    credentials = "s3Config.useIam" if config.use_iam else "s3Config.accessKeyID and secretAccessKey"
+    return CloudBackend(store, prefix, StoreFailures(name, credentials, endpoint), create, with_checksums)
 
 
 def s3_endpoint(config: S3Config, region: str) -> str:
@@ -119,14 +135,14 @@ class _ServiceAccount(msgspec.Struct):
     private_key_id: str
 
 
-def _google(name: str, bucket: str, config: GoogleConfig, trusted: bool) -> CloudBackend:
+def _google(name: str, bucket: str, prefix: str, config: GoogleConfig, trusted: bool) -> CloudBackend:
     """Check the Google settings, and build a backend that signs its own tokens with the account key."""
     settings: Any = {"base_url": GOOGLE_URL, "skip_signature": False}
-    options = _options(GOOGLE_URL)
+    options, failures = _options(GOOGLE_URL), StoreFailures(name, "googleConfig.accountKey")
     if not config.account_key.strip():
         if not trusted:
             raise ValueError(f"location.googleConfig.accountKey is missing, and {_OWN_CREDENTIALS}")
-        return CloudBackend(name, GCSStore(bucket, config=settings, **options))
+        return CloudBackend(GCSStore(bucket, config=settings, **options), prefix, failures)
     try:
         account = msgspec.json.decode(config.account_key.removeprefix("\ufeff"), type=_ServiceAccount)
         key = serialization.load_pem_private_key(account.private_key.encode(), None)
@@ -152,7 +168,8 @@ def _google(name: str, bucket: str, config: GoogleConfig, trusted: bool) -> Clou
         return await _status("POST", url, json={"name": bucket}, headers=headers)
 
     options["credential_provider"] = credentials
-    return CloudBackend(name, GCSStore(bucket, config=settings, **options), create if config.project_id else None)
+    store = GCSStore(bucket, config=settings, **options)
+    return CloudBackend(store, prefix, failures, create if config.project_id else None)
 
 
 def _signed_token(claims: Mapping[str, Any], key: rsa.RSAPrivateKey, key_id: str) -> str:
@@ -166,7 +183,7 @@ def _signed_token(claims: Mapping[str, Any], key: rsa.RSAPrivateKey, key_id: str
     return (message + b"." + encoded(key.sign(message, padding.PKCS1v15(), hashes.SHA256()))).decode()
 
 
-def _azure(name: str, container: str, config: AzureConfig, trusted: bool) -> CloudBackend:
+def _azure(name: str, container: str, prefix: str, config: AzureConfig, trusted: bool) -> CloudBackend:
     """Check the Azure settings, and build the backend."""
     account, key = config.storage_account_name.strip(), config.storage_account_key.strip()
     if not re.fullmatch(r"[a-z0-9]{3,24}", account):
@@ -189,7 +206,8 @@ def _azure(name: str, container: str, config: AzureConfig, trusted: bool) -> Clo
     if not trusted:
         _refuse_environment(r"AZURE_\w*ENCRYPTION_KEY")
     settings: Any = {"account_name": account, "endpoint": endpoint, "use_emulator": False, "skip_signature": False}
-    return CloudBackend(name, AzureStore(container, config=settings, **options))
+    failures = StoreFailures(name, "azureConfig.storageAccountName and storageAccountKey")
+    return CloudBackend(AzureStore(container, config=settings, **options), prefix, failures)
 
 
 def _refuse_environment(pattern: str) -> None:

@@ -53,6 +53,14 @@ class FolderBackend:
         with self._translating_errors("delete", f"{folder}/"), suppress(FileNotFoundError):
             await asyncio.to_thread(self._delete, folder)
 
+    async def check(self, folder: str) -> None:
+        with self._translating_errors("open", f"{folder}/"), suppress(FileNotFoundError):
+            await asyncio.to_thread(self._check, folder)
+
+    def _check(self, path: str) -> None:
+        with self._folder(path):
+            pass
+
     def _put(self, path: str, source: BinaryIO) -> None:
         """Write to a temporary name and rename it, so that the file appears whole."""
         parent, _, name = path.rpartition("/")

@@ -30,11 +30,14 @@ _SUPPORTED = {
 }
 
 
-async def open_location(location: BackupLocation, client: Client, *, backup_root: Path | None, trusted: bool) -> Bucket:
+async def open_location(
+    location: BackupLocation, client: Client, *, backup_root: Path | None, trusted: bool, ca_file: Path | None = None
+) -> Bucket:
     """Check a BackupLocation's settings, and return its `Bucket`. Raises `LocationError`.
 
-    `trusted` means that it is in the admin namespace. The client needs the right to get Secrets. The storage is not
-    contacted; the first write creates a missing bucket.
+    `trusted` means that it is in the admin namespace. `ca_file` holds CAs to trust for S3, beside the system's and the
+    location's own. The client needs the right to get Secrets. The storage is not contacted; the first write creates a
+    missing bucket.
     """
     name, namespace = f"BackupLocation {Key.of(location)}", location.metadata.namespace
     try:
@@ -46,7 +49,7 @@ async def open_location(location: BackupLocation, client: Client, *, backup_root
         if settings.type == "filesystem":
             backend = _folder(name, settings.path, backup_root, [] if trusted else [TENANTS_FOLDER, namespace])
         else:
-            backend = await asyncio.to_thread(_cloud, name, settings, trusted)
+            backend = await asyncio.to_thread(_cloud, name, settings, trusted, ca_file)
     except ValueError as error:
         raise LocationError(f"{name}: {error}") from None
     return Bucket(name, backend, passphrase)
@@ -142,7 +145,7 @@ def _folder(name: str, path: str, root: Path | None, home: list[str]) -> Backend
     return FolderBackend(name, root, [*home, *parts])
 
 
-def _cloud(name: str, settings: Location, trusted: bool) -> Backend:
+def _cloud(name: str, settings: Location, trusted: bool, ca_file: Path | None) -> Backend:
     """Build a cloud backend. obstore is optional, so it is imported only here."""
     try:
         from snapctl_controllers.archive.locations.clouds import open_cloud
@@ -150,4 +153,4 @@ def _cloud(name: str, settings: Location, trusted: bool) -> Backend:
         if (error.name or "").partition(".")[0] != "obstore":
             raise
         raise ValueError(f"the type {settings.type} needs the package obstore; run pip install obstore") from None
-    return open_cloud(name, settings, trusted=trusted)
+    return open_cloud(name, settings, trusted=trusted, ca_file=ca_file)

@@ -75,4 +75,6 @@ async def opened(cluster, tmp_path):
         opened.last = await cluster.client.get(BackupLocation, metadata["name"])
         return await open_location(opened.last, cluster.client, backup_root=root, trusted=trusted)
 
-    return opened
+    yield opened
+    for location in await cluster.client.list(BackupLocation, cluster.namespace):  # a later controller would check it
+        await cluster.client.delete(location)
