@@ -2,11 +2,14 @@
 
 import asyncio
 import atexit
+import base64
 import functools
+import hashlib
 import json
 import os
 import secrets
 import socket
+import ssl
 import subprocess
 import sys
 import tempfile
@@ -15,9 +18,12 @@ from contextlib import ExitStack, asynccontextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
 
+import aiohttp
 import pytest
+from aiohttp import web
 from obstore.exceptions import BaseError
 from obstore.store import S3Store
+from yarl import URL
 
 from snapctl.testing import find_program
 
@@ -26,6 +32,7 @@ HOST = "127.0.0.1"
 _WATCHDOG = "import os, sys; sys.stdin.read(); os.killpg(0, 9)"
 _PORTS = [f"{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")]
 _BACKOFF = {"init_backoff": timedelta(seconds=0.1), "max_backoff": timedelta(seconds=1), "base": 2}
+_NO_CHECKSUM = "<Error><Code>InvalidRequest</Code><Message>Object Lock needs a digest</Message></Error>"
 
 
 class S3:
@@ -59,6 +66,34 @@ class S3:
                 yield gate
             finally:
                 gate.cut()
+
+    @asynccontextmanager
+    async def front(self, *, certificate=None, object_lock=False):
+        """Yield another endpoint for the same server, perhaps with TLS, or with Amazon's rule for Object Lock.
+
+        That rule refuses an upload, or a part of one, that has no checksum.
+        """
+
+        async def forward(request):
+            body = await request.read()
+            is_upload = request.method == "PUT" and "/" in request.path.strip("/")
+            if object_lock and is_upload and not _has_checksum(request.headers, body):
+                return web.Response(status=400, text=_NO_CHECKSUM)
+            url = URL(f"http://{self.endpoint}{request.raw_path}", encoded=True)
+            async with session.request(request.method, url, headers=request.headers, data=body or None) as answer:
+                headers = {name: value for name, value in answer.headers.items() if name != "Transfer-Encoding"}
+                return web.Response(status=answer.status, headers=headers, body=await answer.read())
+
+        application = web.Application(client_max_size=2**26)
+        application.router.add_route("*", "/{path:.*}", forward)
+        runner = web.AppRunner(application, access_log=None, shutdown_timeout=1)
+        await runner.setup()
+        try:
+            async with aiohttp.ClientSession(auto_decompress=False, skip_auto_headers=["Accept-Encoding"]) as session:
+                await web.TCPSite(runner, HOST, 0, ssl_context=certificate and _serving(certificate)).start()
+                yield f"{HOST}:{runner.addresses[0][1]}"
+        finally:
+            await runner.cleanup()
 
     def start(self):
         """Whether it came up; another process may have taken one of its ports."""
@@ -119,6 +154,19 @@ class S3:
 
     def stop(self):
         self._cleanup.close()
+
+
+def _has_checksum(headers, body):
+    digests = {"Content-MD5": hashlib.md5(body), "x-amz-checksum-sha256": hashlib.sha256(body)}
+    return any(headers.get(name) == base64.b64encode(digest.digest()).decode() for name, digest in digests.items())
+
+
+def _serving(pair):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    with tempfile.NamedTemporaryFile("w") as file:
+        print(pair.certificate, pair.key, file=file, flush=True, sep="")
+        context.load_cert_chain(file.name)
+    return context
 
 
 class Gate:

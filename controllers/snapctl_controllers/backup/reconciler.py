@@ -185,8 +185,8 @@ class _BackupPass:
             raise FatalError(describe_failures(attempted))
         if await self._finish_from_archive():
             return
-        archive, backup = await self._archive(), _covering(self._backup, volumes)
-        await self._finish(await upload(backup, volumes, archive, self._trusted, self._ctx))
+        archive = await self._archive()
+        await self._finish(await upload(self._backup, volumes, archive, self._trusted, self._ctx))
 
     async def _finish_from_archive(self) -> bool:
         """If the location holds this backup complete, copy its status from there and return True.
@@ -224,11 +224,3 @@ class _BackupPass:
     async def _archive(self) -> Archive:
         origin = self._tenancy.origin(self._backup)
         return Archive(await self._tenancy.open(await location_of(self._backup, self._ctx), self._ctx), origin)
-
-
-def _covering(backup: ApplicationBackup, volumes: Sequence[BackupVolume]) -> ApplicationBackup:
-    """The backup with its volumes' namespaces named in its spec, so that one which has lost its label still counts."""
-    if not backup.spec.namespace_selector:
-        return backup
-    namespaces = sorted({*backup.spec.namespaces, *(volume.namespace for volume in volumes)})
-    return replace(backup, spec=replace(backup.spec, namespaces=namespaces))

@@ -26,7 +26,7 @@ class NotFoundError(LocationError):
 
 
 class BadRequestError(LocationError):
-    """The server answered 400."""
+    """The server answered 400 with an S3 error, which may be for want of a checksum. Servers word that differently."""
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,12 @@ class StoreFailures:
         if isinstance(error, FileNotFoundError):
             return self.of_status(action, 404)
         if found := re.search(r"non-2xx status code: (\d{3})", text):
-            code = re.search(r"<Code>(\w+)</Code>", text)
-            return self.of_status(action, int(found[1]), code[1] if code else "")
+            status, answer = int(found[1]), text[found.end() :].partition("Debug source:")[0]
+            code = re.search(r"<Code>(\w+)</Code>", answer)
+            failure = self.of_status(action, status, code[1] if code else "")
+            if status == 400 and (code or re.search(r"md5|checksum|object.?lock", answer, re.IGNORECASE)):
+                return BadRequestError(str(failure))
+            return failure
         if "redirect without LOCATION" in text:
             return self.of_status(action, 301)
         if isinstance(error, PermissionDeniedError | UnauthenticatedError):
@@ -68,8 +72,7 @@ class StoreFailures:
             fix = f"check s3Config.endpoint, s3Config.region and location.path{self._if_tls_is_expected()}"
         else:
             fix = "check location.path"
-        kind = BadRequestError if status == 400 else LocationError
-        return kind(f"{failure}: the store refused (HTTP {status}); {fix}")
+        return LocationError(f"{failure}: the store refused (HTTP {status}); {fix}")
 
     def _of_no_answer(self, failure: str, text: str) -> SnapctlError:
         if not self.s3_url:
