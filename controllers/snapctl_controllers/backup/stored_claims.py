@@ -69,5 +69,7 @@ def _needs_its_claim(volume: BackupVolume) -> bool:
 
 
 def _vanished(volume: BackupVolume) -> BackupVolume:
-    kept = f"; its snapshot {volume.backup_id} is kept as long as the backup" if volume.status == SUCCESSFUL else ""
-    return replace(volume, status=FAILED, reason=f"the claim was deleted during the backup{kept}")
+    reason = "the claim was deleted during the backup"
+    if volume.status == SUCCESSFUL:
+        reason += f", so no restore can use VolumeSnapshot {volume.backup_id}; restore that by hand if you need it"
+    return replace(volume, status=FAILED, reason=reason)

@@ -2,6 +2,7 @@
 
 import asyncio
 import tempfile
+import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import TypeVar
@@ -26,8 +27,8 @@ T = TypeVar("T")
 
 _LASTING_CODES = (400, 403, 404, 405, 413, 422)
 _CONFLICT_RETRIES = 4
-# A webhook may decide by a cache, which needs a moment to show what was just created.
-_PAUSE_SECONDS = 1.0
+# Webhooks and operators decide by their caches, which need a moment to show what was just created.
+_WEBHOOK_LAG, _OPERATOR_LAG = 1.0, 0.5
 
 
 async def restore_objects(
@@ -66,6 +67,8 @@ class _Rounds:
         self._writer = ObjectWriter(source, restore_uid, lookup, client)
         self._linker = OwnerLinker(source, restore_uid, lookup, client)
         self._spool = spool
+        self._secrets_seen_at = 0.0
+        """When operators can be expected to see the Secrets and ConfigMaps that were written for them."""
 
     async def run(self, items: Sequence[Item]) -> None:
         """Go over the items that are not yet written, for as long as a round makes progress."""
@@ -76,7 +79,7 @@ class _Rounds:
                 pending, may_pause = left, True
             elif may_pause:
                 may_pause = False
-                await asyncio.sleep(_PAUSE_SECONDS)
+                await asyncio.sleep(_WEBHOOK_LAG)
             elif not _release_owners(pending):
                 break
         for item in items:
@@ -86,6 +89,9 @@ class _Rounds:
         """Try to write the item, unless a child of it is still to come. Returns whether it has its result."""
         if _held_up_by(item):
             return False
+        kind = kinds.built_in_name(item.kind)
+        if item.children and not kind:
+            await asyncio.sleep(max(self._secrets_seen_at - time.monotonic(), 0))
 
         def write() -> Awaitable[Result]:
             obj = self._spool.read(item.position)
@@ -95,6 +101,8 @@ class _Rounds:
 
         item.result = await _attempt(item, write)
         if item.result:
+            if item.restored_owners and kind in ("Secret", "ConfigMap"):
+                self._secrets_seen_at = time.monotonic() + _OPERATOR_LAG
             for each in (item, *item.children):
                 if all(owner.result for owner in each.restored_owners):
                     await self._link(each)

@@ -35,7 +35,8 @@ async def test_both_replace_policies(site):
         (await site.file()).write_bytes(b"newer")
         await site.add_config(colour="red")
         kept = await site.restore(site.admin, "keep", "PartialSuccess")
-        assert set(results(kept).values()) == {"Retained"} == {each.status for each in kept.status.volumes}
+        assert [name for (_, name), status in results(kept).items() if status == "Retained"] == ["data", "settings"]
+        assert [each.status for each in kept.status.volumes] == ["Retained"]
         assert await state() == (b"newer", {"colour": "red"})
 
         await site.restore(site.admin, "replace", replacePolicy="Delete")

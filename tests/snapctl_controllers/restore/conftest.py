@@ -1,0 +1,1 @@
+from tests.snapctl_controllers.backup.conftest import site  # noqa: F401
