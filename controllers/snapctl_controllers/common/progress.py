@@ -12,13 +12,14 @@ from snapctl import AlreadyExistsError, ConflictError, Context, LeadershipLostEr
 from snapctl_controllers.api.backups import BackupStatus, ResourceEntry, RestoreStatus
 from snapctl_controllers.common.errors import FatalError
 
-PRE_RULE, VOLUMES, APPLICATIONS, FINAL = "PreExecRule", "Volumes", "Applications", "Final"
+PRE_RULE, VOLUMES, POST_RULE_STAGE = "PreExecRule", "Volumes", "PostExecRule"
+APPLICATIONS, FINAL = "Applications", "Final"
 PENDING, IN_PROGRESS = "Pending", "InProgress"
 SUCCESSFUL, PARTIAL, FAILED, RETAINED = "Successful", "PartialSuccess", "Failed", "Retained"
 
 STAGE_TIMEOUT = timedelta(minutes=30)
 ATTEMPT_SECONDS = 3600
-_MAX_ENTRY_BYTES = 2**20
+MAX_ENTRY_BYTES = 2**20
 
 Status = TypeVar("Status", BackupStatus, RestoreStatus)
 
@@ -84,14 +85,16 @@ def describe_error(error: Exception) -> str:
     An unexpected exception may quote a Secret, so only its type is shown. A bucket may hold any text, so all is
     escaped.
     """
-    text = str(error) if isinstance(error, SnapctlError) else f"{type(error).__name__}; see the controller's log"
+    text = str(error).strip() if isinstance(error, SnapctlError) else ""
+    text = text or f"{type(error).__name__}; see the controller's log"
     return printable(" ".join(text[:1000].split()))[:1000]
 
 
 class ResourceList:
     """Collects the entries for `status.resources`. It counts all, and keeps only as many as fit into one object."""
 
-    def __init__(self) -> None:
+    def __init__(self, max_bytes: int = MAX_ENTRY_BYTES) -> None:
+        self._max_bytes = max_bytes
         self.count = 0
         self._kept: list[ResourceEntry] = []
         self._bytes = 0
@@ -104,7 +107,7 @@ class ResourceList:
 
     @property
     def overflowed(self) -> bool:
-        return self._bytes > _MAX_ENTRY_BYTES
+        return self._bytes > self._max_bytes
 
     @property
     def kept(self) -> Sequence[ResourceEntry]:

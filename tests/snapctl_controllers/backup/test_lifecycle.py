@@ -35,7 +35,8 @@ async def test_both_replace_policies(site):
         (await site.file()).write_bytes(b"newer")
         await site.add_config(colour="red")
         kept = await site.restore(site.admin, "keep", "PartialSuccess")
-        assert set(results(kept).values()) == {"Retained"} == {each.status for each in kept.status.volumes}
+        assert [name for (_, name), status in results(kept).items() if status == "Retained"] == ["data", "settings"]
+        assert [each.status for each in kept.status.volumes] == ["Retained"]
         assert await state() == (b"newer", {"colour": "red"})
 
         await site.restore(site.admin, "replace", replacePolicy="Delete")
@@ -96,9 +97,11 @@ async def test_a_backup_that_cannot_be_made_ends_with_a_reason_and_can_be_delete
 
 async def test_a_volume_that_fails_is_left_out_of_a_partial_success(site, cluster):
     await site.add_claim()
-    await Storage(cluster).add_claim("of-no-driver")
+    storage = Storage(cluster)
+    await storage.add_claim("of-no-driver")
     async with site.running():
-        await site.start_backup(site.admin, namespaces=[site.admin, site.shop])
+        classes = {storage.driver: "absent"}
+        await site.start_backup(site.admin, namespaces=[site.admin, site.shop], csiSnapshotClassMap=classes)
         await cluster.wait_for(
             ApplicationBackup,
             "backup",
