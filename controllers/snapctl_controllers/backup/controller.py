@@ -105,7 +105,8 @@ def backup_controller(tenancy: Tenancy) -> Controller[ApplicationBackup]:
         watches=[
             Watch(VolumeSnapshot, _backups_of),
             Watch(VolumeSnapshotContent, _backups_of_content),
-            Watch(BackupLocation, _backups_of_location),
+            # Optional, as restores are below: a post rule must run even if one of these CRDs has been deleted.
+            Watch(BackupLocation, _backups_of_location, optional=True),
             Watch(
                 VolumeSnapshotClass,
                 lambda _, cache: cache[ApplicationBackup].keys_by(_ACTIVE_BACKUPS, _ALL),
@@ -113,7 +114,7 @@ def backup_controller(tenancy: Tenancy) -> Controller[ApplicationBackup]:
             ),
         ],
         indexes=[_ACTIVE_BACKUPS, CONTENTS_BY_HANDLE],
-        reads=[*class_choice.READS, ApplicationRestore],
+        reads=[*class_choice.READS, Watch(ApplicationRestore, optional=True)],
         permissions=_PERMISSIONS,
         lifespan=lifespan,
         timeout=3 * ATTEMPT_SECONDS,

@@ -38,14 +38,13 @@ async def test_on_the_released_crd_a_location_gets_a_warning_and_the_log_says_wh
 
 async def test_deleting_the_crd_of_backups_deletes_no_data(site, cluster):
     await site.add_claim()
-    name = Kind.of(ApplicationBackup).resource
     async with site.running():
         backup = await site.back_up(site.shop, reclaimPolicy="Delete")
         for other in await site.client.list(ApplicationBackup):
             if other.metadata.namespace not in site.namespaces:  # no controller would release it
                 await site.client.patch(other, {"metadata": {"finalizers": None}})
-        await site.client.delete(await site.client.get(CRD, name))
-        await cluster.wait_gone(CRD, name, timeout=90)
+        await site.client.delete(await site.client.get(CRD, Kind.of(ApplicationBackup).resource))
+        await cluster.wait_gone(CRD, Kind.of(ApplicationBackup).resource, timeout=90)
     assert b"Successful" in (site.stored(backup) / "metadata.json").read_bytes()
     assert (await site.content_of(backup)).metadata.deletion_timestamp is None
     assert len(site.snapshots_on_disk()) == 1

@@ -5,7 +5,7 @@ import uuid
 import msgspec
 import pytest
 
-from snapctl import SnapctlError, to_json
+from snapctl import Client, SnapctlError, to_json
 from snapctl_controllers.api import VolumeSnapshot
 from snapctl_controllers.api.backups import NO_DRIVER, ApplicationBackup, BackupStatus, BackupVolume
 from snapctl_controllers.api.keys import SWAP_OWNER
@@ -131,12 +131,16 @@ async def test_an_exception_with_nothing_to_show_is_no_success(site, cluster, mo
         await site.final(ApplicationBackup, "backup", site.admin, "Failed")
 
 
-async def test_a_snapshot_that_always_exists_already_is_reported_and_times_out(site, cluster):
+async def test_a_snapshot_that_always_exists_already_is_reported_and_times_out(site, cluster, monkeypatch):
+    find = Client.find
+
+    async def find_no_snapshot(client, kind, *arguments):
+        return None if kind is VolumeSnapshot else await find(client, kind, *arguments)
+
     await site.add_claim()
-    relay = await cluster.relay()
-    relay.delay(3600, when=lambda request: (request.verb, request.resource) == ("watch", "volumesnapshots"))
-    relay.fail(404, when=lambda request: (request.verb, request.resource) == ("get", "volumesnapshots"))
-    async with site.running(client=await cluster.connect(via=relay)):
+    monkeypatch.setattr(Client, "find", find_no_snapshot)
+    site.namespaces = [site.admin]  # so that the cache never shows the snapshot either
+    async with site.running():
         await site.start_backup(site.admin)
         backup = await cluster.wait_for(ApplicationBackup, "backup", lambda it: "already exists" in it.status.reason)
         assert "already exists" in await warned(cluster, backup, "Retrying")
