@@ -9,6 +9,13 @@ from snapctl_controllers.api.backups import STORK_VERSION, BackupSpec
 # Reasons of the Ready condition for a wait that is no fault: it usually ends by itself.
 WAITING_FOR_CLAIM, WAITING_FOR_CLASS, WAITING_FOR_RULE = "WaitingForClaim", "WaitingForClass", "WaitingForRule"
 WAITING_REASONS = (WAITING_FOR_CLAIM, WAITING_FOR_CLASS, WAITING_FOR_RULE)
+# The conditions that a schedule has only while something needs attention.
+CLAIMS_DROPPED, SETTINGS_IGNORED = "ClaimsDropped", "SettingsIgnored"
+
+DEFAULT_RETAIN = {"Interval": 10, "Daily": 30, "Weekly": 7, "Monthly": 12, "Cron": 10}
+"""How many runs each section of a policy keeps, unless it says otherwise."""
+MAX_LISTED = 100
+"""How many runs of each section `status.items` lists. That keeps the status well below what etcd takes."""
 
 
 class Section(Model):
@@ -111,7 +118,7 @@ class ScheduleStatus(Model):
     """The schedule's past runs, its next run and its health."""
 
     items: Mapping[str, Sequence[RunItem]] = {}
-    """The runs of each section, oldest first."""
+    """The newest 100 runs of each section, oldest first."""
     last_slots: Mapping[str, ServedSlot] = {}
     """For each section, the last slot served, so that none is lost or repeated."""
     resumed_time: datetime | None = None
@@ -122,7 +129,7 @@ class ScheduleStatus(Model):
     overdue_time: datetime | None = None
     """From when the schedule counts as overdue, unless a run succeeds."""
     conditions: Sequence[Condition] = ()
-    """Ready, Suspended and Pruning."""
+    """Ready, Suspended and Pruning; and, while they apply, ClaimsDropped and SettingsIgnored."""
 
 
 class ScheduleSpec(Model):

@@ -44,7 +44,9 @@ class ClassChooser:
             self._missed_since.pop(name, None)
             return name if can_snapshot(same_name.driver, storage_class, self._eligibility) else None
         if storage_class is not None and self._eligibility.gets_a_class(storage_class, ctx.cache):
-            left = self._missed_since.setdefault(name, ctx.now()) + CLASS_SYNC_TIMEOUT - ctx.now()
+            now = ctx.now()
+            self._missed_since[name] = min(self._missed_since.get(name, now), now)  # the clock may have been set back
+            left = self._missed_since[name] + CLASS_SYNC_TIMEOUT - now
             if left > timedelta(0):
                 ctx.requeue_after(left)
                 raise Blocked(WAITING_FOR_CLASS, f"waiting for class-sync to make VolumeSnapshotClass {name}")

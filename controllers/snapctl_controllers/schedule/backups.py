@@ -1,17 +1,22 @@
 """Creating and observing the runs of an ApplicationBackupSchedule."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
 
 from snapctl import Context, ObjectMeta
 from snapctl_controllers.api.backups import STORK, ApplicationBackup, BackupSpec, BackupStatus
 from snapctl_controllers.api.keys import BACKUP_SCHEDULE_NAME
+from snapctl_controllers.api.new_schedules import SNAPSHOT_CLASS_NAME
 from snapctl_controllers.api.schedules import ApplicationBackupSchedule
 from snapctl_controllers.common.errors import Blocked
 from snapctl_controllers.common.unknown_fields import unknown_fields
+from snapctl_controllers.schedule.backup_contents import backup_contents
+from snapctl_controllers.schedule.contents import Contents
 from snapctl_controllers.schedule.run_handler import RunHandler
 from snapctl_controllers.schedule.runs import Outcome
+
+_CLASS_OPTION = f"{STORK}/csi-snapshot-class-name"
 
 
 class BackupRunHandler(RunHandler[ApplicationBackupSchedule, ApplicationBackup]):
@@ -41,17 +46,33 @@ class BackupRunHandler(RunHandler[ApplicationBackupSchedule, ApplicationBackup])
         if dropped := [path for path in unknown if path.startswith("spec.template.spec.")]:
             raise Blocked("Unsupported", f"{', '.join(dropped)} is not supported, so nothing runs; correct it")
         spec = _template(schedule)
-        await ctx.client.create(
-            ApplicationBackup(metadata=metadata, spec=replace(spec, options={**spec.options, **options}))
-        )
+        options = {**spec.options, **options}
+        if (name := _annotated_class(schedule)) and not spec.csi_snapshot_class_map:
+            options.setdefault(_CLASS_OPTION, name)
+        await ctx.client.create(ApplicationBackup(metadata=metadata, spec=replace(spec, options=options)))
 
     def observe(self, run: ApplicationBackup) -> tuple[Outcome, str]:
         status = run.status or BackupStatus()
         outcome = next((outcome for outcome, word in self.statuses.items() if word == status.status), Outcome.PENDING)
         return outcome, status.reason if outcome in (Outcome.FAILED, Outcome.PARTIAL) else ""
 
+    def contents(self, run: ApplicationBackup, ctx: Context) -> Contents:
+        return backup_contents(run, ctx.cache)
+
+    def ignored_settings(
+        self, schedule: ApplicationBackupSchedule, options: Mapping[str, str], ctx: Context
+    ) -> Iterator[str]:
+        spec, name = _template(schedule), _annotated_class(schedule)
+        chosen = spec.csi_snapshot_class_map.values() or [{**spec.options, **options}.get(_CLASS_OPTION, name)]
+        if name and name not in chosen:
+            yield f"{SNAPSHOT_CLASS_NAME} has no effect beside csiSnapshotClassMap or {_CLASS_OPTION}; remove one"
+
     def pending_status(self, run: ApplicationBackup) -> str:
         return (run.status.status if run.status else "") or "Pending"
+
+
+def _annotated_class(schedule: ApplicationBackupSchedule) -> str:
+    return schedule.metadata.annotations.get(SNAPSHOT_CLASS_NAME, "").strip()
 
 
 def _template(schedule: ApplicationBackupSchedule) -> BackupSpec:

@@ -7,7 +7,8 @@ from typing import Any
 
 from snapctl import Cache, Controller, Index, Key, Permission, Resource, Runtime, Watch
 from snapctl_controllers import rules
-from snapctl_controllers.api import VolumeSnapshotClass
+from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotClass
+from snapctl_controllers.api.keys import RESTORED_BY
 from snapctl_controllers.api.rules import Rule
 from snapctl_controllers.api.schedules import (
     ApplicationBackupSchedule,
@@ -17,13 +18,15 @@ from snapctl_controllers.api.schedules import (
 )
 from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.common import class_choice
-from snapctl_controllers.common.indexes import CLAIMS_BY_CLASS
+from snapctl_controllers.common.indexes import CLAIMS_BY_CLASS, DEFAULT_CLASSES_BY_DRIVER
 from snapctl_controllers.rules.runner import RULE_SECONDS
+from snapctl_controllers.schedule.backup_contents import SNAPSHOTS_BY_BACKUP
 from snapctl_controllers.schedule.backups import BackupRunHandler
 from snapctl_controllers.schedule.metrics import ScheduleMetrics
 from snapctl_controllers.schedule.policy_lookup import create_default_policies
 from snapctl_controllers.schedule.reconciler import ScheduleReconciler
 from snapctl_controllers.schedule.run_handler import RunHandler
+from snapctl_controllers.schedule.snapshot_class import named_class
 from snapctl_controllers.schedule.snapshots import SnapshotRunHandler
 
 _SCHEDULES_BY_CLAIM = Index(
@@ -35,6 +38,7 @@ _SCHEDULES_BY_RULE = Index(
         Key(each.metadata.namespace, name) for name in {each.spec.pre_exec_rule, each.spec.post_exec_rule} if name
     ],
 )
+_SCHEDULES_BY_CLASS = Index(VolumeSnapshotSchedule, lambda each: named_class(each, {}) or None)
 
 
 def _of_rule(rule: Rule, cache: Cache) -> list[Key]:
@@ -48,14 +52,15 @@ def _of_claim(claim: Key, cache: Cache) -> list[Key]:
 
 
 def _of_class(snapshot_class: VolumeSnapshotClass, cache: Cache) -> list[Key]:
-    """The schedules of the claims whose StorageClass is named like this snapshot class."""
+    """The schedules that name this snapshot class, and those of the claims whose StorageClass is named like it."""
     claims = cache[Claim].keys_by(CLAIMS_BY_CLASS, snapshot_class.metadata.name)
-    return [key for claim in claims for key in _of_claim(claim, cache)]
+    naming = cache[VolumeSnapshotSchedule].keys_by(_SCHEDULES_BY_CLASS, snapshot_class.metadata.name)
+    return [*naming, *(key for claim in claims for key in _of_claim(claim, cache))]
 
 
 def _usable(claim: Claim | None) -> object:
-    """The fields of a claim that decide whether it can be snapshotted. Only a change in them wakes its schedules."""
-    return claim and (claim.phase, claim.metadata.deletion_timestamp)
+    """The fields of a claim that its schedules depend on. Only a change in them wakes those."""
+    return claim and (claim.phase, claim.metadata.deletion_timestamp, claim.metadata.annotations.get(RESTORED_BY))
 
 
 def _controller(
@@ -122,13 +127,30 @@ def schedule_controllers(*, with_rules: bool) -> list[Controller[Any]]:
             Watch(
                 Claim, lambda claim, cache: _of_claim(Key.of(claim), cache), when=lambda a, b: _usable(a) != _usable(b)
             ),
-            Watch(VolumeSnapshotClass, _of_class, when=lambda old, _: old is None),
+            Watch(
+                VolumeSnapshotClass,
+                _of_class,
+                when=lambda old, new: not (old and new) or old.parameters != new.parameters,
+            ),
             *([Watch(Rule, _of_rule)] if with_rules else []),
         ],
-        indexes=[_SCHEDULES_BY_CLAIM, _SCHEDULES_BY_RULE, CLAIMS_BY_CLASS],
+        indexes=[
+            _SCHEDULES_BY_CLAIM,
+            _SCHEDULES_BY_RULE,
+            _SCHEDULES_BY_CLASS,
+            CLAIMS_BY_CLASS,
+            DEFAULT_CLASSES_BY_DRIVER,
+        ],
         reads=[*class_choice.READS, Watch(ApplicationBackupSchedule, optional=True)],
         permissions=[Permission(SchedulePolicy, ["create"]), *(rules.PERMISSIONS if with_rules else [])],
         timeout=300 + (2 * RULE_SECONDS if with_rules else 0),
         lifespan=_lifespan,
     )
-    return [snapshots, _controller(ApplicationBackupSchedule, BackupRunHandler(), name="backup-schedule")]
+    backups = _controller(
+        ApplicationBackupSchedule,
+        BackupRunHandler(),
+        name="backup-schedule",
+        indexes=[SNAPSHOTS_BY_BACKUP],
+        reads=[Claim, Watch(VolumeSnapshot, optional=True)],
+    )
+    return [snapshots, backups]

@@ -6,7 +6,12 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from snapctl import Runtime
-from snapctl_controllers.api.schedules import ApplicationBackupSchedule, Schedule, VolumeSnapshotSchedule
+from snapctl_controllers.api.schedules import (
+    CLAIMS_DROPPED,
+    ApplicationBackupSchedule,
+    Schedule,
+    VolumeSnapshotSchedule,
+)
 
 
 class ScheduleMetrics(Collector):
@@ -31,6 +36,11 @@ class ScheduleMetrics(Collector):
             "1 if a slot has had no success for the schedule's timeout.",
             labels=[*names, "kind"],
         )
+        dropped = GaugeMetricFamily(
+            "snapctl_schedule_claims_dropped",
+            "1 while a run is kept because newer runs lack one of its claims.",
+            labels=[*names, "kind"],
+        )
         cache, now = self._runtime.cache, self._runtime.now().timestamp()
         schedules: list[Schedule] = [
             *cache[VolumeSnapshotSchedule].list(skip_unreadable=True),
@@ -44,6 +54,8 @@ class ScheduleMetrics(Collector):
                 sections.add_metric(labels, len(status.items) if status else 0)
             labels.append(type(schedule).__name__)
             overdue.add_metric(labels, bool(status and status.overdue_time and status.overdue_time.timestamp() <= now))
+            conditions = [(each.type, each.status) for each in status.conditions] if status else []
+            dropped.add_metric(labels, (CLAIMS_DROPPED, "True") in conditions)
             if status and status.last_success_time:
                 last_success.add_metric(labels, status.last_success_time.timestamp())
-        yield from (suspended, sections, last_success, overdue)
+        yield from (suspended, sections, last_success, overdue, dropped)

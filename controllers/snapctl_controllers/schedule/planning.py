@@ -1,7 +1,7 @@
 """Pure rules: which run is due, and when the schedule needs its next pass."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from snapctl_controllers.api.schedules import ServedSlot
@@ -43,13 +43,19 @@ def next_attempts(
             if last is None or slot > last.slot:
                 attempt = Attempt(type, slot, 1, slot)
             elif slot == last.slot and not last.succeeded and last.attempts < MAX_ATTEMPTS:
-                mine = [run for run in runs if run.type == type]
+                mine = [run for run in runs if run.type == type and run.started >= slot]
                 retry_at = max((run.finished or now for run in mine), default=slot) + RETRY_DELAY
-                failed = not any(run.outcome is Outcome.PENDING for run in mine)
+                failed = not any(run.outcome is Outcome.PENDING or run.contents.retry_is_futile for run in mine)
                 if failed and (upcoming is None or retry_at < upcoming):
                     attempt = Attempt(type, slot, last.attempts + 1, retry_at)
-        attempts += [attempt] if attempt else []
+        attempts += [_past_early_runs(attempt, runs)] if attempt else []
     return attempts
+
+
+def _past_early_runs(attempt: Attempt, runs: Sequence[Run]) -> Attempt:
+    """The attempt, numbered so that its name is not that of a run which a wrong clock started for the same slot."""
+    taken = [run.attempt for run in runs if (run.type, run.slot) == (attempt.type, attempt.slot) and run.early]
+    return replace(attempt, number=max(attempt.number, max(taken, default=0) + 1))
 
 
 def due(attempts: Sequence[Attempt], runs: Sequence[Run], now: datetime) -> Attempt | None:

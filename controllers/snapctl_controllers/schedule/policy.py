@@ -11,7 +11,7 @@ import tzlocal
 from cronsim import CronSim, CronSimError
 
 from snapctl_controllers.api.keys import FULL_SNAPSHOT_OPTION
-from snapctl_controllers.api.schedules import Policy, Section
+from snapctl_controllers.api.schedules import DEFAULT_RETAIN, Policy, Section
 from snapctl_controllers.schedule.timetable import Cron, Every, OnDays, Timetable
 
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
@@ -52,8 +52,8 @@ def parse_sections(policy: Policy | None, created: datetime) -> dict[str, Parsed
     zone = parse_zone(policy.time_zone)
     sections = {}
 
-    def add(name: str, section: Section, retain: int, build: Callable[[str], Timetable], full_day: str = "") -> None:
-        where = f"policy.{name.lower()}"
+    def add(name: str, section: Section, build: Callable[[str], Timetable], full_day: str = "") -> None:
+        where, retain = f"policy.{name.lower()}", DEFAULT_RETAIN[name]
         if (section.retain or 0) < 0:
             raise ValueError(f"{where}.retain is {section.retain}; give 1 or more, or leave it out to keep {retain}")
         full = parse_weekday(full_day, f"{where}.forceFullSnapshotDay") if full_day else None
@@ -64,16 +64,16 @@ def parse_sections(policy: Policy | None, created: datetime) -> dict[str, Parsed
 
     if interval := policy.interval:
         minutes = _within(interval.interval_minutes, _LONGEST_INTERVAL, "policy.interval.intervalMinutes")
-        add("Interval", interval, 10, lambda _: Every(created, timedelta(minutes=minutes)))
+        add("Interval", interval, lambda _: Every(created, timedelta(minutes=minutes)))
     if daily := policy.daily:
-        add("Daily", daily, 30, lambda where: on_days(daily.time, where), daily.force_full_snapshot_day)
+        add("Daily", daily, lambda where: on_days(daily.time, where), daily.force_full_snapshot_day)
     if weekly := policy.weekly:
-        add("Weekly", weekly, 7, lambda where: on_days(weekly.time, where, parse_weekday(weekly.day, f"{where}.day")))
+        add("Weekly", weekly, lambda where: on_days(weekly.time, where, parse_weekday(weekly.day, f"{where}.day")))
     if monthly := policy.monthly:
         day = _within(monthly.date, 31, "policy.monthly.date")
-        add("Monthly", monthly, 12, lambda where: on_days(monthly.time, where, day_of_month=day))
+        add("Monthly", monthly, lambda where: on_days(monthly.time, where, day_of_month=day))
     if cron := policy.cron:
-        add("Cron", cron, 10, lambda where: Cron(parse_cron(cron.expression, f"{where}.expression"), zone))
+        add("Cron", cron, lambda where: Cron(parse_cron(cron.expression, f"{where}.expression"), zone))
     if not sections:
         raise ValueError("policy has no section; add interval, daily, weekly, monthly or cron")
     return sections

@@ -1,7 +1,7 @@
 """`RunHandler`: the steps that differ between snapshot schedules and backup schedules."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import ClassVar, Generic, TypeVar
 
@@ -9,6 +9,8 @@ from snapctl import Context, Index, ObjectMeta, Resource
 from snapctl_controllers.api.keys import SCHEDULE_UID
 from snapctl_controllers.api.schedules import ApplicationBackupSchedule, VolumeSnapshotSchedule
 from snapctl_controllers.api.snapshots import DeletionPolicy
+from snapctl_controllers.common.errors import Blocked
+from snapctl_controllers.schedule.contents import Contents
 from snapctl_controllers.schedule.runs import Outcome
 
 S = TypeVar("S", VolumeSnapshotSchedule, ApplicationBackupSchedule)
@@ -43,6 +45,18 @@ class RunHandler(ABC, Generic[S, R]):
     @abstractmethod
     def observe(self, run: R) -> tuple[Outcome, str]:
         """The run's outcome so far, and a message if it has failed."""
+
+    @abstractmethod
+    def contents(self, run: R, ctx: Context) -> Contents:
+        """What a run holds that has succeeded, wholly or in part."""
+
+    def foreseen_failure(self, schedule: S, options: Mapping[str, str], ctx: Context) -> Blocked | None:
+        """Why a run with these options would start and then fail, if that is known beforehand."""
+        return None
+
+    def ignored_settings(self, schedule: S, options: Mapping[str, str], ctx: Context) -> Iterable[str]:
+        """A message for each setting that has no effect on a run with these options."""
+        return ()
 
     async def launch(
         self, schedule: S, metadata: ObjectMeta, options: Mapping[str, str], deadline: datetime, ctx: Context

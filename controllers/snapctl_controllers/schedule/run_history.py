@@ -1,17 +1,20 @@
 """Reading a schedule's runs from the cache and its status, and turning them back into `status.items`."""
 
+from collections import Counter
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any, Generic
 
 from snapctl import Context
 from snapctl_controllers.api.keys import RUN
-from snapctl_controllers.api.schedules import RunItem, Schedule
+from snapctl_controllers.api.schedules import MAX_LISTED, RunItem, Schedule
 from snapctl_controllers.schedule.run_handler import R, RunHandler
 from snapctl_controllers.schedule.run_metadata import record_of
-from snapctl_controllers.schedule.runs import Outcome, Run, with_timeout
+from snapctl_controllers.schedule.runs import Outcome, Run, oldest_first, with_timeout
+from snapctl_controllers.schedule.wrong_clock import redate
 
-_MAX_MESSAGE = 500
+MAX_MESSAGE = 500
+_MAX_CORRECTED = 20
 
 
 class RunHistory(Generic[R]):
@@ -52,32 +55,35 @@ class RunHistory(Generic[R]):
                 if obj is None and before.outcome is Outcome.PENDING:
                     obj = await ctx.client.find(self._handler.run_kind, name)
                 found |= {name: obj} if obj else {}
+        runs = []
         for name, obj in found.items():
             if obj.metadata.deletion_timestamp is None and (run := self._run_of(obj)):
                 self.objects[name] = obj
-                self.runs.append(with_timeout(run, self._recorded.get(name), timeout, now))
+                contents = self._handler.contents(obj, ctx) if run.usable else run.contents
+                runs.append(replace(run, contents=contents, created=obj.metadata.creation_timestamp))
         for name, before in self._recorded.items():
             # A finished run that is gone leaves no trace; an unfinished one has failed.
             if name not in self.objects and (before.outcome is Outcome.PENDING or not before.exists):
-                gone = replace(before, outcome=Outcome.FAILED, exists=False, finished=before.finished or now)
-                self.runs.append(replace(gone, message="it was deleted before it finished") if before.exists else gone)
+                message = "it was deleted before it finished" if before.exists else before.message
+                runs.append(replace(before, outcome=Outcome.FAILED, exists=False, message=message))
+        runs = oldest_first(redate(runs, self._recorded, now))
+        self.runs = [with_timeout(run, self._recorded.get(run.name), timeout, now) for run in runs]
 
     def newly_finished(self) -> list[Run]:
-        """The finished runs whose outcome the status does not show yet."""
-        return [
-            run
-            for run in self.runs
-            if run.outcome is not Outcome.PENDING
-            and (
-                run.name not in self._recorded
-                or self._status_text(self._recorded[run.name].outcome) != self._status_text(run.outcome)
-            )
-        ]
+        """The finished runs whose outcome the status does not show yet, other than old ones that it had no room for."""
+        newest = {run.type: run.started for run in oldest_first(self._recorded.values())}
+
+        def is_news(run: Run) -> bool:
+            if before := self._recorded.get(run.name):
+                return self._status_text(before.outcome) != self._status_text(run.outcome)
+            return run.started >= newest.get(run.type, run.started)
+
+        return [run for run in self._listed() if run.outcome is not Outcome.PENDING and is_news(run)]
 
     def items(self) -> dict[str, list[RunItem]]:
         """The runs as `status.items`: by section, oldest first."""
         items: dict[str, list[RunItem]] = {}
-        for run in sorted(self.runs, key=lambda run: (run.started, run.name)):
+        for run in self._listed():
             under_way = run.outcome is Outcome.PENDING and run.name in self.objects
             items.setdefault(run.type, []).append(
                 RunItem(
@@ -87,11 +93,25 @@ class RunHistory(Generic[R]):
                     status=self._handler.pending_status(self.objects[run.name])
                     if under_way
                     else self._status_text(run.outcome),
-                    message=run.message[:_MAX_MESSAGE],
+                    message=run.message[:MAX_MESSAGE],
                     deleted=None if run.exists else True,
                 )
             )
         return items
+
+    def _listed(self) -> list[Run]:
+        """The newest runs of each section, oldest first, and the older ones of which only the status knows something.
+
+        Those are the runs that Stork made, the runs under way, and a few whose start we have corrected.
+        """
+        listed, places = [], Counter[str]()
+        for run in reversed(oldest_first(self.runs)):
+            room = MAX_LISTED + (_MAX_CORRECTED if run.claimed_start else 0)
+            is_storks = run.exists and run.slot is None
+            if places[run.type] < room or is_storks or run.outcome is Outcome.PENDING:
+                places[run.type] += 1
+                listed.append(run)
+        return listed[::-1]
 
     def _status_text(self, outcome: Outcome) -> str:
         return self._handler.statuses[outcome]

@@ -6,6 +6,7 @@ import msgspec
 
 from snapctl import ObjectMeta
 from snapctl_controllers.api.keys import RUN, SCHEDULE_UID
+from snapctl_controllers.api.new_schedules import DROPPED_CLAIMS, SCHEDULE_REQUEST
 from snapctl_controllers.api.records import RunRecord
 from snapctl_controllers.common.names import valid_name
 
@@ -18,6 +19,7 @@ _NOT_INHERITED = (
     "argocd.argoproj.io/",
     "kustomize.toolkit.fluxcd.io/",
 )
+_OWN_RECORDS = (DROPPED_CLAIMS, SCHEDULE_REQUEST)
 
 
 def run_name(schedule: ObjectMeta, type: str, slot: datetime, attempt: int) -> str:
@@ -30,7 +32,7 @@ def run_name(schedule: ObjectMeta, type: str, slot: datetime, attempt: int) -> s
 def run_metadata(schedule: ObjectMeta, record: RunRecord) -> ObjectMeta:
     """The metadata for a new run: its name, the schedule's labels and annotations, and its `RunRecord`."""
     labels, annotations = (
-        {key: value for key, value in values.items() if not key.startswith(_NOT_INHERITED)}
+        {key: value for key, value in values.items() if not key.startswith(_NOT_INHERITED) and key not in _OWN_RECORDS}
         for values in (schedule.labels, schedule.annotations)
     )
     return ObjectMeta(

@@ -1,11 +1,15 @@
 """Pure rules on a schedule's runs: their outcomes, their time-outs, and the slots that they have served."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from enum import Enum, auto
 
 from snapctl_controllers.api.schedules import ServedSlot
+from snapctl_controllers.schedule.contents import Contents
+
+# Clocks that differ by less than this count as right.
+CLOCK_SKEW = timedelta(minutes=1)
 
 
 class Outcome(Enum):
@@ -31,6 +35,40 @@ class Run:
     finished: datetime | None = None
     message: str = ""
     exists: bool = True
+    contents: Contents = field(default_factory=Contents)
+    created: datetime | None = None
+    """When the API server created its object. `started` is by the controller's clock."""
+    claimed_start: datetime | None = None
+    """The start that a wrong clock gave it, if `started` is a correction."""
+
+    @property
+    def usable(self) -> bool:
+        """Whether anything can be restored from it."""
+        return self.outcome in (Outcome.SUCCEEDED, Outcome.PARTIAL)
+
+    @property
+    def early(self) -> bool:
+        """Whether a clock that was ahead started it before its slot. It then does not serve that slot."""
+        return is_future(self.slot, self.started)
+
+
+def is_future(moment: datetime | None, now: datetime) -> bool:
+    """Whether the moment is later than `now` by more than clocks usually differ."""
+    return moment is not None and moment > now + CLOCK_SKEW
+
+
+def oldest_first(runs: Iterable[Run]) -> list[Run]:
+    """The runs in the order in which they started."""
+    return sorted(runs, key=_position)
+
+
+def newest_usable(runs: Iterable[Run]) -> Run | None:
+    """The newest run from which anything can be restored."""
+    return max((run for run in runs if run.usable), key=_position, default=None)
+
+
+def _position(run: Run) -> tuple[datetime, datetime, int, str]:
+    return run.started, run.claimed_start or run.started, run.attempt, run.name
 
 
 def with_timeout(run: Run, before: Run | None, timeout: timedelta, now: datetime) -> Run:
@@ -42,7 +80,8 @@ def with_timeout(run: Run, before: Run | None, timeout: timedelta, now: datetime
             run, outcome=Outcome.FAILED, message="it did not finish in time; see snapctl why, or raise spec.timeout"
         )
     same = before is not None and (before.outcome is Outcome.SUCCEEDED) == (run.outcome is Outcome.SUCCEEDED)
-    return replace(run, finished=(before.finished if before and same else None) or now)
+    finished = before.finished if before and same and not is_future(before.finished, now) else None
+    return replace(run, finished=finished or now)
 
 
 def served_slots(recorded: Mapping[str, ServedSlot], runs: Iterable[Run]) -> dict[str, ServedSlot]:
@@ -51,7 +90,7 @@ def served_slots(recorded: Mapping[str, ServedSlot], runs: Iterable[Run]) -> dic
     So a run counts if a crash kept it out of the status, and also if a user has deleted it since.
     """
     served = dict(recorded)
-    for run in sorted(runs, key=lambda run: run.started, reverse=True):
+    for run in reversed(oldest_first(run for run in runs if not run.early)):
         last = served.get(run.type)
         succeeded = run.outcome is Outcome.SUCCEEDED
         if run.slot is None:

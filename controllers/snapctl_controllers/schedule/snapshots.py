@@ -1,15 +1,17 @@
 """Creating and observing the runs of a VolumeSnapshotSchedule."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 
+import msgspec
 from msgspec.structs import replace
 
 from informers import UnreadableError
 from snapctl import Context, ObjectMeta
-from snapctl_controllers.api import SnapshotSource, SnapshotSpec, VolumeSnapshot
+from snapctl_controllers.api import SnapshotSource, SnapshotSpec, VolumeSnapshot, VolumeSnapshotClass
 from snapctl_controllers.api.backups import STORK
 from snapctl_controllers.api.keys import RULE_FAILURE, UNDER_RULE
+from snapctl_controllers.api.new_schedules import RUN_CLAIM, RunClaim
 from snapctl_controllers.api.rules import Rule
 from snapctl_controllers.api.schedules import WAITING_FOR_CLAIM, WAITING_FOR_RULE, VolumeSnapshotSchedule
 from snapctl_controllers.api.storage import Claim
@@ -18,7 +20,8 @@ from snapctl_controllers.common.class_choice import ClassChooser
 from snapctl_controllers.common.errors import Blocked
 from snapctl_controllers.drivers.plugin import installed_eligibility
 from snapctl_controllers.rules import RuleError, check_rule
-from snapctl_controllers.schedule import snapshot_rules
+from snapctl_controllers.schedule import snapshot_class, snapshot_rules
+from snapctl_controllers.schedule.contents import ClaimId, Contents, Worth
 from snapctl_controllers.schedule.run_handler import FailedStart, RunHandler
 from snapctl_controllers.schedule.runs import Outcome
 
@@ -52,7 +55,22 @@ class SnapshotRunHandler(RunHandler[VolumeSnapshotSchedule, VolumeSnapshot]):
         self._check_rule("spec.postExecRule", schedule.spec.post_exec_rule, ctx, post=True)
         if not schedule.template.persistent_volume_claim_name:
             raise Blocked("InvalidSpec", "spec.template.spec.persistentVolumeClaimName is missing; name a claim")
-        _bound_claim(schedule, ctx)
+        _require_bound(schedule, ctx.cache[Claim].get(schedule.template.persistent_volume_claim_name))
+
+    def foreseen_failure(
+        self, schedule: VolumeSnapshotSchedule, options: Mapping[str, str], ctx: Context
+    ) -> Blocked | None:
+        name = snapshot_class.named_class(schedule, options)
+        if name and ctx.cache[VolumeSnapshotClass].get(name) is None:
+            return Blocked(
+                "MissingClass", f"there is no VolumeSnapshotClass {name[:253]!r}; create it, or name another"
+            )
+        return None
+
+    def ignored_settings(
+        self, schedule: VolumeSnapshotSchedule, options: Mapping[str, str], ctx: Context
+    ) -> Iterable[str]:
+        return snapshot_class.ignored_settings(schedule, options, ctx.cache)
 
     async def launch(
         self,
@@ -68,7 +86,7 @@ class SnapshotRunHandler(RunHandler[VolumeSnapshotSchedule, VolumeSnapshot]):
         if not (schedule.spec.pre_exec_rule or schedule.spec.post_exec_rule):
             await self.start(schedule, metadata, options, ctx)
             return
-        self._class_name(schedule, ctx)  # raises now, so that nothing is frozen while we wait for a class
+        self._class_name(schedule, options, ctx)  # raises now, so that nothing is frozen while we wait for a class
         if await ctx.client.find(VolumeSnapshot, metadata.name):
             return
         try:
@@ -90,11 +108,14 @@ class SnapshotRunHandler(RunHandler[VolumeSnapshotSchedule, VolumeSnapshot]):
     async def start(
         self, schedule: VolumeSnapshotSchedule, metadata: ObjectMeta, options: Mapping[str, str], ctx: Context
     ) -> None:
-        class_name = self._class_name(schedule, ctx)
+        class_name = self._class_name(schedule, options, ctx)
+        # Read live: the snapshot of a claim that was just re-created must not pass for the old claim's last one.
+        claim = _require_bound(schedule, await ctx.client.find(Claim, schedule.template.persistent_volume_claim_name))
+        taken_of = msgspec.json.encode(RunClaim(1, claim.metadata.uid, claim.spec.volume_name)).decode()
         metadata = replace(
             metadata,
             labels={**metadata.labels, f"{STORK}/snapshotName": metadata.name},
-            annotations={**options, **metadata.annotations},
+            annotations={**options, **metadata.annotations, RUN_CLAIM: taken_of},
         )
         source = SnapshotSource(persistent_volume_claim_name=schedule.template.persistent_volume_claim_name)
         await ctx.client.create(
@@ -114,6 +135,14 @@ class SnapshotRunHandler(RunHandler[VolumeSnapshotSchedule, VolumeSnapshot]):
         outcome = Outcome.PARTIAL if run.status.creation_time else Outcome.FAILED
         return outcome, run.status.error.message or "the driver gave no reason"
 
+    def contents(self, run: VolumeSnapshot, ctx: Context) -> Contents:
+        try:
+            taken_of = msgspec.json.decode(run.metadata.annotations.get(RUN_CLAIM, ""), type=RunClaim)
+        except msgspec.DecodeError:
+            taken_of = RunClaim(1, "", "")
+        claim = ClaimId.of(run.metadata.namespace, run.spec.source.persistent_volume_claim_name or "", taken_of.uid)
+        return Contents(Worth.VOLUMES, {claim: taken_of.volume}, flawed=self.observe(run)[0] is Outcome.PARTIAL)
+
     def _check_rule(self, field: str, name: str, ctx: Context, *, post: bool) -> None:
         """Raise `Blocked` if the named Rule is missing or invalid, or rules are turned off."""
         if not name:
@@ -128,16 +157,15 @@ class SnapshotRunHandler(RunHandler[VolumeSnapshotSchedule, VolumeSnapshot]):
         except (RuleError, UnreadableError) as error:
             raise Blocked("InvalidRule", f"{field}: {error}") from None
 
-    def _class_name(self, schedule: VolumeSnapshotSchedule, ctx: Context) -> str | None:
+    def _class_name(self, schedule: VolumeSnapshotSchedule, options: Mapping[str, str], ctx: Context) -> str | None:
         """The snapshot class to use, or None for the default. Raises `Blocked` if it has to wait for one."""
-        claim = _bound_claim(schedule, ctx)
-        return schedule.template.volume_snapshot_class_name or self._classes.choose(claim, ctx)
+        claim = _require_bound(schedule, ctx.cache[Claim].get(schedule.template.persistent_volume_claim_name))
+        return snapshot_class.named_class(schedule, options) or self._classes.choose(claim, ctx)
 
 
-def _bound_claim(schedule: VolumeSnapshotSchedule, ctx: Context) -> Claim:
-    """The schedule's claim. Raises `Blocked` unless it is bound and not being deleted."""
+def _require_bound(schedule: VolumeSnapshotSchedule, claim: Claim | None) -> Claim:
+    """Return the schedule's claim. Raises `Blocked` unless it is bound and not being deleted."""
     name = schedule.template.persistent_volume_claim_name
-    claim = ctx.cache[Claim].get(name)
     if claim is None or claim.phase != "Bound" or claim.metadata.deletion_timestamp:
         state = "does not exist" if claim is None else "is not bound" if claim.phase != "Bound" else "is being deleted"
         raise Blocked(

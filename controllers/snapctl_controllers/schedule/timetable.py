@@ -24,18 +24,18 @@ class Timetable(Protocol):
 class Every:
     """A timetable with a fixed interval.
 
-    It counts from `start`, never from the last run, so lateness does not add up.
+    It counts from `start`, never from the last run, so lateness does not add up. It also has slots before
+    `start`, which a clock that was ahead may have put in the future.
     """
 
     start: datetime
     interval: timedelta
 
-    def latest(self, moment: datetime) -> datetime | None:
-        return None if moment < self.start else moment - (moment - self.start) % self.interval
+    def latest(self, moment: datetime) -> datetime:
+        return moment - (moment - self.start) % self.interval
 
     def following(self, moment: datetime) -> datetime:
-        latest = self.latest(moment)
-        return self.start if latest is None else latest + self.interval
+        return self.latest(moment) + self.interval
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,65 @@
+"""Working out which claims' data a finished backup holds."""
+
+from snapctl import Cache, Index
+from snapctl_controllers.api import VolumeSnapshot
+from snapctl_controllers.api.backups import NO_DRIVER, ApplicationBackup, BackupStatus, BackupVolume
+from snapctl_controllers.api.keys import BACKUP_UID
+from snapctl_controllers.common.names import uid_tail
+from snapctl_controllers.common.progress import SUCCESSFUL
+from snapctl_controllers.schedule.contents import ClaimId, Contents, Worth
+
+SNAPSHOTS_BY_BACKUP = Index(VolumeSnapshot, lambda snapshot: snapshot.metadata.labels.get(BACKUP_UID))
+
+
+def backup_contents(backup: ApplicationBackup, cache: Cache) -> Contents:
+    """What the backup holds, from its status. If that is too large to list the volumes, from its snapshots."""
+    status = backup.status or BackupStatus()
+    held = {_claim_of(volume): volume.volume for volume in status.volumes if volume.status == SUCCESSFUL}
+    failed = [volume for volume in status.volumes if volume.status != SUCCESSFUL]
+    # The flag is also set when only the objects are too many. Then the volumes that succeeded are listed.
+    is_cut_short, unlisted = bool(status.large_resource_enabled) and not held, False
+    if is_cut_short:
+        sizes = _snapshot_sizes(backup, cache)
+        held = dict.fromkeys(sizes.keys() - map(_claim_of, failed), "")
+        # Snapshots go with their namespace, while their data stays. Only the sizes show that none is missing.
+        unlisted = not (
+            all(sizes[claim] for claim in held) and 0 < sum(map(sizes.__getitem__, held)) == status.total_size
+        )
+
+    if held or (is_cut_short and status.total_size):
+        worth = Worth.VOLUMES
+    elif unlisted:
+        worth = Worth.PERHAPS_VOLUMES
+    else:
+        worth = Worth.NOTHING if status.resource_count == 0 else Worth.OBJECTS
+    without_driver = sum(volume.driver_name == NO_DRIVER for volume in failed)
+    return Contents(
+        worth,
+        held,
+        frozenset(map(_claim_of, failed)),
+        unlisted,
+        retry_is_futile=0 < without_driver == max(len(failed), status.failed_vol_count or 0),
+    )
+
+
+def _claim_of(volume: BackupVolume) -> ClaimId:
+    return ClaimId.of(volume.namespace, volume.persistent_volume_claim, volume.persistent_volume_claim_uid)
+
+
+def _snapshot_sizes(backup: ApplicationBackup, cache: Cache) -> dict[ClaimId, int]:
+    """The bytes in each of the backup's ready snapshots, or 0 if unknown. Each is named after its claim's UID."""
+    sizes = {}
+    for snapshot in cache[VolumeSnapshot].by(SNAPSHOTS_BY_BACKUP, backup.metadata.uid, skip_unreadable=True):
+        metadata, claim = snapshot.metadata, snapshot.spec.source.persistent_volume_claim_name
+        if claim and snapshot.status and snapshot.ready:
+            sizes[ClaimId.of(metadata.namespace, claim, uid_tail(metadata.name))] = _bytes(snapshot.status.restore_size)
+    return sizes
+
+
+def _bytes(size: int | str | None) -> int:
+    from kubernetes.utils.quantity import parse_quantity  # the package costs 25 MiB
+
+    try:
+        return int(parse_quantity(size or 0))  # type: ignore[no-untyped-call]
+    except ValueError:
+        return 0
