@@ -3,8 +3,10 @@
 from datetime import timedelta
 
 from snapctl import untyped
-from snapctl_controllers.api import VolumeSnapshot
+from snapctl_controllers.api import SnapshotSource, SnapshotSpec, VolumeSnapshot
+from snapctl_controllers.api.records import RunRecord
 from snapctl_controllers.api.schedules import VolumeSnapshotSchedule
+from snapctl_controllers.schedule.run_metadata import run_metadata
 from tests.support.storage import built_in
 
 STORK = "stork.libopenstorage.org/v1alpha1"
@@ -14,6 +16,28 @@ RAW_SCHEDULE = untyped(STORK, "VolumeSnapshotSchedule", plural="volumesnapshotsc
 
 def condition(schedule, type="Ready"):
     return next(each for each in schedule.status.conditions if each.type == type)
+
+
+def condition_types(schedule):
+    return [each.type for each in schedule.status.conditions]
+
+
+def past_run(schedule, slot, claim="data"):
+    """The snapshot that a schedule's interval section would have made for a slot, without a record of its claim."""
+    metadata = run_metadata(schedule.metadata, RunRecord(1, "Interval", slot, 1, slot))
+    return VolumeSnapshot(
+        metadata=metadata, spec=SnapshotSpec(source=SnapshotSource(persistent_volume_claim_name=claim))
+    )
+
+
+async def assert_lasting(cluster, obj, reason):
+    """Expire an object's warnings, as the server does after an hour, and return the message that is sent again."""
+    for event in await cluster.eventually(lambda: cluster.events(obj, reason)):
+        await cluster.client.delete(event)
+    cluster.clock.advance(timedelta(minutes=26))
+    event = (await cluster.eventually(lambda: cluster.events(obj, reason)))[-1]
+    assert event["type"] == "Warning"
+    return event["message"]
 
 
 class Schedules:

@@ -130,7 +130,7 @@ local-driver:
     resources: [storageclasses]
     verbs: [get, list, watch]
 pvc-watcher:
-  crds: [volumesnapshotschedules.stork.libopenstorage.org]
+  crds: [namespacedschedulepolicies.stork.libopenstorage.org, schedulepolicies.stork.libopenstorage.org, volumesnapshotschedules.stork.libopenstorage.org]
   flags: {}
   lease: null
   rules:
@@ -144,8 +144,14 @@ pvc-watcher:
     resources: [storageclasses]
     verbs: [get, list, watch]
   - apiGroups: [stork.libopenstorage.org]
+    resources: [namespacedschedulepolicies]
+    verbs: [get]
+  - apiGroups: [stork.libopenstorage.org]
+    resources: [schedulepolicies]
+    verbs: [get]
+  - apiGroups: [stork.libopenstorage.org]
     resources: [volumesnapshotschedules]
-    verbs: [create, get, list, watch]
+    verbs: [create, get, list, patch, watch]
 schedule:
   crds: [applicationbackups.stork.libopenstorage.org, applicationbackupschedules.stork.libopenstorage.org, namespacedschedulepolicies.stork.libopenstorage.org,
     schedulepolicies.stork.libopenstorage.org, volumesnapshotclasses.snapshot.storage.k8s.io, volumesnapshots.snapshot.storage.k8s.io,

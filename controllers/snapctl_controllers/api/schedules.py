@@ -9,6 +9,7 @@ from snapctl_controllers.api.backups import STORK_VERSION, BackupSpec
 # Reasons of the Ready condition for a wait that is no fault: it usually ends by itself.
 WAITING_FOR_CLAIM, WAITING_FOR_CLASS, WAITING_FOR_RULE = "WaitingForClaim", "WaitingForClass", "WaitingForRule"
 WAITING_REASONS = (WAITING_FOR_CLAIM, WAITING_FOR_CLASS, WAITING_FOR_RULE)
+MISSING_POLICY = "MissingPolicy"
 # The conditions that a schedule has only while something needs attention.
 CLAIMS_DROPPED, SETTINGS_IGNORED = "ClaimsDropped", "SettingsIgnored"
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from snapctl import Context, ObjectMeta
+from snapctl import ApiError, ConflictError, Context, ObjectMeta
 from snapctl_controllers.api import VolumeSnapshotClass
 from snapctl_controllers.api.keys import CLASS_DELETION_POLICY, CLASS_PARAMETERS, CLASS_SYNC_ENABLED, CLASS_SYNCED
 from snapctl_controllers.api.records import SyncedClass
@@ -77,13 +77,26 @@ class ClassSyncReconciler:
         classes = ctx.cache[VolumeSnapshotClass]
         current = classes.get(storage_class.metadata.name)
         last = _last_synced(current) if current else None
-        if (current and not last) or not self._eligibility.gets_a_class(storage_class, ctx.cache):
+        if current and not last:
+            _warn_of_ignored_annotations(storage_class, ctx)
+            return
+        if not self._eligibility.gets_a_class(storage_class, ctx.cache):
             return
         try:
             new = desired_class(storage_class, last, classes.by(DEFAULT_CLASSES_BY_DRIVER, storage_class.provisioner))
         except ValueError as error:
             ctx.warn("InvalidAnnotation", str(error), lasting=True)
             return
+        try:
+            await self._write(current, last, new, ctx)
+        except ApiError as error:
+            if not isinstance(error, ConflictError):
+                ctx.warn("SnapshotClassFailed", f"cannot write VolumeSnapshotClass {new.name}: {error}", lasting=True)
+            raise
+
+    async def _write(
+        self, current: VolumeSnapshotClass | None, last: SyncedClass | None, new: SyncedClass, ctx: Context
+    ) -> None:
         if current is None or last is None:
             await ctx.client.create(
                 VolumeSnapshotClass(
@@ -96,6 +109,18 @@ class ClassSyncReconciler:
             ctx.event("SnapshotClassCreated", f"made VolumeSnapshotClass {new.name}")
         elif new != last:
             await ctx.client.patch(current, merge_patch(current, last, new), guard=True)
+
+
+def _warn_of_ignored_annotations(storage_class: StorageClass, ctx: Context) -> None:
+    """Warn if a StorageClass has settings for a snapshot class that is not ours to change."""
+    if ignored := [
+        key for key in (CLASS_DELETION_POLICY, CLASS_PARAMETERS) if key in storage_class.metadata.annotations
+    ]:
+        message = (
+            f"class-sync did not create VolumeSnapshotClass {storage_class.metadata.name}, so it ignores "
+            f"{' and '.join(ignored)}; edit that class instead, and remove the annotation"
+        )
+        ctx.warn("AnnotationIgnored", message, lasting=True)
 
 
 async def remove_if_unwanted(snapshot_class: VolumeSnapshotClass, ctx: Context) -> None:

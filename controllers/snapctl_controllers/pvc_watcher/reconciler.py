@@ -1,86 +1,23 @@
-"""Reading a claim's schedule requests from annotations and parameters, and creating a schedule for each, once."""
-
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+"""Creating a schedule for each of a claim's requests, once."""
 
 import msgspec
 
 from snapctl import ApiError, Context, ObjectMeta, owner_reference
 from snapctl_controllers.api.keys import SCHEDULE_REQUEST_PREFIX, SCHEDULES_CREATED, STORK_SCHEDULE_CREATED, SWAP_OWNER
-from snapctl_controllers.api.records import CreatedSchedules
-from snapctl_controllers.api.schedules import (
-    SnapshotScheduleSpec,
-    SnapshotTemplate,
-    SnapshotTemplateSpec,
-    VolumeSnapshotSchedule,
-)
+from snapctl_controllers.api.new_schedules import SCHEDULE_REQUEST, AppliedRequest
+from snapctl_controllers.api.schedules import VolumeSnapshotSchedule
 from snapctl_controllers.api.storage import Claim, StorageClass
-from snapctl_controllers.common.names import is_object_name, valid_name
-from snapctl_controllers.common.parsing import delete_or_retain, is_off, load_yaml, string_map
-
-_FIELDS = ("schedulePolicyName", "reclaimPolicy", "annotations")
-
-
-@dataclass(frozen=True)
-class ScheduleRequest:
-    """One parsed request for a schedule. `ignored` lists the fields in it that we do not know."""
-
-    policy: str
-    reclaim_policy: str
-    annotations: Mapping[str, str]
-    ignored: Sequence[str]
-
-
-def created_schedules(claim: Claim) -> CreatedSchedules:
-    """Which of the claim's requests have been fulfilled. A record that was copied from another claim is ignored."""
-    annotations, uid = claim.metadata.annotations, claim.metadata.uid
-    try:
-        record = msgspec.json.decode(annotations.get(SCHEDULES_CREATED, ""), type=CreatedSchedules)
-    except msgspec.DecodeError:
-        return CreatedSchedules(1, uid, class_parameters=annotations.get(STORK_SCHEDULE_CREATED) == "yes")
-    return record if record.uid == uid else CreatedSchedules(1, uid)
-
-
-def open_requests(claim: Claim, storage_class: StorageClass | None) -> dict[str, str]:
-    """The text of each request that has no schedule yet, by name.
-
-    The claim's annotations override the StorageClass's annotations, and those override its parameters.
-    """
-    done = created_schedules(claim)
-    parameters = storage_class.parameters if storage_class else {}
-    asked = {
-        **parameters,
-        **(storage_class.metadata.annotations if storage_class else {}),
-        **claim.metadata.annotations,
-    }
-    return {
-        name: text
-        for key, text in sorted(asked.items())
-        if (name := key.removeprefix(SCHEDULE_REQUEST_PREFIX)) != key
-        and name not in done.keys
-        and not (done.class_parameters and key in parameters)
-        and not is_off(text)
-    }
-
-
-def parse_request(text: str) -> ScheduleRequest:
-    """Parse a request: Stork's YAML, or just the name of a policy. Raises ValueError."""
-    data = load_yaml(text)
-    data = data if isinstance(data, dict) else {_FIELDS[0]: data}
-    known = {name.lower(): name for name in _FIELDS}
-    fields: dict[str, Any] = {known.get(name.lower(), str(name)): value for name, value in data.items()}
-    if len(fields) < len(data):
-        raise ValueError("it gives a name twice; keep one")
-    policy, reclaim_policy = fields.get(_FIELDS[0], ""), fields.get(_FIELDS[1], "")
-    if not isinstance(policy, str) or not is_object_name(policy.strip()):
-        raise ValueError("it names no policy; write, say, schedulePolicyName: default-daily-policy")
-    return ScheduleRequest(
-        policy.strip(),
-        delete_or_retain(str(reclaim_policy), _FIELDS[1], "Retain"),
-        string_map(fields.get(_FIELDS[2], ""), _FIELDS[2]),
-        sorted(fields.keys() - set(_FIELDS)),
-    )
+from snapctl_controllers.common.names import valid_name
+from snapctl_controllers.common.parsing import is_off
+from snapctl_controllers.pvc_watcher.changes import follow_request, spec_for, warn_of_withdrawal
+from snapctl_controllers.pvc_watcher.requests import (
+    FIELDS,
+    ScheduleRequest,
+    created_schedules,
+    fulfilled,
+    parse_request,
+    requests_of,
+)
 
 
 class PvcWatcher:
@@ -89,59 +26,82 @@ class PvcWatcher:
     async def reconcile(self, claim: Claim, ctx: Context) -> None:
         if claim.phase != "Bound" or claim.metadata.deletion_timestamp or SWAP_OWNER in claim.metadata.labels:
             return
-        created = []
+        storage_class = ctx.cache[StorageClass].get(claim.class_name)
+        done, requests = fulfilled(claim, storage_class), requests_of(claim, storage_class)
+        if storage_class or not claim.class_name:  # a class that is gone has not withdrawn its requests
+            requests = dict.fromkeys(sorted(done), "none") | requests
+        created, to_retry = [], None
         try:
-            for name, text in open_requests(claim, ctx.cache[StorageClass].get(claim.class_name)).items():
+            for name, text in requests.items():
                 try:
-                    if await self._ensure_schedule(claim, name, parse_request(text), ctx):
+                    if name in done:
+                        await _follow(claim, name, text, ctx)
+                    elif not is_off(text) and await _ensure_schedule(claim, name, _parse(name, text, ctx), ctx):
                         created.append(name)
                 except (ValueError, ApiError) as error:
-                    self._warn_unless_conflict(claim, name, error, ctx)
+                    code = error.code if isinstance(error, ApiError) else 422
+                    if code != 409:
+                        ctx.warn("Error", f"{SCHEDULE_REQUEST_PREFIX}{name} cannot be used: {error}", lasting=True)
+                    to_retry = to_retry or (None if code == 422 else error)
         finally:
             if created:
-                done = created_schedules(claim)
-                record = msgspec.structs.replace(done, keys=sorted([*done.keys, *created]))
+                before = created_schedules(claim)
+                record = msgspec.structs.replace(before, keys=sorted([*before.keys, *created]))
                 changes = {STORK_SCHEDULE_CREATED: "yes", SCHEDULES_CREATED: msgspec.json.encode(record).decode()}
                 await ctx.client.patch(claim, {"metadata": {"annotations": changes}})
+        if to_retry:
+            raise to_retry
 
-    def _warn_unless_conflict(self, claim: Claim, name: str, error: ValueError | ApiError, ctx: Context) -> None:
-        """Record a warning for a failed request, and re-raise the error unless the request itself is invalid."""
-        code = error.code if isinstance(error, ApiError) else 422
-        if code != 409:
-            ctx.warn("Error", f"{SCHEDULE_REQUEST_PREFIX}{name} cannot be used: {error}", lasting=True)
-        if code != 422:
-            raise error
 
-    async def _ensure_schedule(self, claim: Claim, name: str, request: ScheduleRequest, ctx: Context) -> bool:
-        """Create the schedule for a request unless there is one. Returns whether this claim now has it."""
-        schedules, plain = ctx.cache[VolumeSnapshotSchedule], f"{claim.metadata.name}-{name}"
-        schedule_name = valid_name(plain)
-        existing = schedules.get(schedule_name)
-        if existing and existing.template.persistent_volume_claim_name != claim.metadata.name:
-            schedule_name = valid_name(plain, salt=name)  # claim a-b with key c, and claim a with key b-c
-            existing = schedules.get(schedule_name)
-        if existing is not None:
-            # If it is being deleted, or belongs to an earlier claim of this name, wait until it is gone.
-            owners = {o.uid for o in existing.metadata.owner_references if o.kind == "PersistentVolumeClaim"}
-            return existing.metadata.deletion_timestamp is None and owners <= {claim.metadata.uid}
-        await ctx.client.create(
-            VolumeSnapshotSchedule(
-                metadata=ObjectMeta(
-                    name=schedule_name, annotations=request.annotations, owner_references=[owner_reference(claim)]
-                ),
-                spec=SnapshotScheduleSpec(
-                    schedule_policy_name=request.policy,
-                    reclaim_policy=request.reclaim_policy,
-                    template=SnapshotTemplate(
-                        spec=SnapshotTemplateSpec(persistent_volume_claim_name=claim.metadata.name)
-                    ),
-                ),
-            )
-        )
-        ctx.event("Success", f"made VolumeSnapshotSchedule {schedule_name}")
-        if request.ignored:
-            ctx.warn(
-                "Error",
-                f"{SCHEDULE_REQUEST_PREFIX}{name}: ignored {', '.join(request.ignored)}; it takes {', '.join(_FIELDS)}",
-            )
-        return True
+def _parse(name: str, text: str, ctx: Context) -> ScheduleRequest:
+    """Parse a request, and warn of the fields in it that we do not know. Raises ValueError."""
+    request = parse_request(text)
+    if request.ignored:
+        message = f"{SCHEDULE_REQUEST_PREFIX}{name}: ignored {', '.join(request.ignored)}; it takes {', '.join(FIELDS)}"
+        ctx.warn("Error", message, lasting=True)
+    return request
+
+
+def _find_schedule(claim: Claim, name: str, ctx: Context) -> tuple[str, VolumeSnapshotSchedule | None]:
+    """The name of a request's schedule, and that schedule if it exists.
+
+    The name has a hash if the plain one was taken, as for claim a-b with key c, and claim a with key b-c.
+    """
+    schedules, text = ctx.cache[VolumeSnapshotSchedule], f"{claim.metadata.name}-{name}"
+    plain, hashed = valid_name(text), valid_name(text, salt=name)
+    for candidate in (plain, hashed):
+        found = schedules.get(candidate)
+        if found and found.template.persistent_volume_claim_name == claim.metadata.name:
+            return candidate, found
+    return (hashed, schedules.get(hashed)) if schedules.get(plain) else (plain, None)
+
+
+async def _follow(claim: Claim, name: str, text: str, ctx: Context) -> None:
+    """Compare a request with the schedule that it has had, unless that was deleted or given another claim."""
+    _, schedule = _find_schedule(claim, name, ctx)
+    if schedule is None or schedule.metadata.deletion_timestamp:
+        return
+    if schedule.template.persistent_volume_claim_name != claim.metadata.name:
+        return
+    if is_off(text):
+        warn_of_withdrawal(schedule, name, ctx)
+    else:
+        await follow_request(schedule, name, _parse(name, text, ctx), ctx)
+
+
+async def _ensure_schedule(claim: Claim, name: str, request: ScheduleRequest, ctx: Context) -> bool:
+    """Create the schedule for a request unless there is one. Returns whether this claim now has it."""
+    schedule_name, existing = _find_schedule(claim, name, ctx)
+    if existing is not None:
+        # If it is being deleted, or belongs to an earlier claim of this name, wait until it is gone or handed over.
+        owners = {o.uid for o in existing.metadata.owner_references if o.kind == "PersistentVolumeClaim"}
+        return existing.metadata.deletion_timestamp is None and owners <= {claim.metadata.uid}
+    applied = AppliedRequest(1, request.policy, request.reclaim_policy, request.annotations)
+    metadata = ObjectMeta(
+        name=schedule_name,
+        annotations={**request.annotations, SCHEDULE_REQUEST: msgspec.json.encode(applied).decode()},
+        owner_references=[owner_reference(claim)],
+    )
+    await ctx.client.create(VolumeSnapshotSchedule(metadata=metadata, spec=spec_for(applied, claim.metadata.name)))
+    ctx.event("Success", f"made VolumeSnapshotSchedule {schedule_name}")
+    return True

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from snapctl import AlreadyExistsError, Context, ForbiddenError, ObjectMeta, Runtime, SnapctlError, UnreadableError
 from snapctl_controllers.api.schedules import (
+    MISSING_POLICY,
     DailySection,
     IntervalSection,
     MonthlySection,
@@ -34,7 +35,7 @@ def cached_policy(name: str, ctx: Context) -> Policy | None:
     except UnreadableError as error:
         raise Blocked("InvalidPolicy", str(error)) from None
     if found is None:
-        raise Blocked("MissingPolicy", f"there is no NamespacedSchedulePolicy or SchedulePolicy {name}; create one")
+        raise Blocked(MISSING_POLICY, f"there is no NamespacedSchedulePolicy or SchedulePolicy {name}; create one")
     return found.policy
 
 

@@ -6,7 +6,7 @@ from snapctl_controllers.api.keys import SCHEDULE_REQUEST_PREFIX as KEY
 from snapctl_controllers.api.keys import SCHEDULES_CREATED, STORK_SCHEDULE_CREATED
 from snapctl_controllers.api.schedules import VolumeSnapshotSchedule
 from snapctl_controllers.api.storage import Claim
-from snapctl_controllers.pvc_watcher.reconciler import parse_request
+from snapctl_controllers.pvc_watcher.requests import parse_request
 from tests.support.storage import built_in
 
 
@@ -37,7 +37,7 @@ async def test_schedules_come_from_parameters_and_annotations_and_a_deleted_one_
         assert (await handled(cluster, "daily")).metadata.annotations[STORK_SCHEDULE_CREATED] == "yes"
         daily = await cluster.client.get(VolumeSnapshotSchedule, "data-daily")
         assert (daily.spec.schedule_policy_name, daily.spec.reclaim_policy) == ("daily", "Delete")
-        assert (daily.template.persistent_volume_claim_name, daily.metadata.annotations) == ("data", {"a": "b"})
+        assert (daily.template.persistent_volume_claim_name, daily.metadata.annotations["a"]) == ("data", "b")
         assert [owner.uid for owner in daily.metadata.owner_references] == [claim.metadata.uid]
         await storage.event(claim, "Success")
         await cluster.client.delete(daily)

@@ -52,7 +52,7 @@ spec:
             description: The schedule's past runs, its next run and its health.
             properties:
               conditions:
-                description: Ready, Suspended and Pruning.
+                description: Ready, Suspended and Pruning; and, while they apply, ClaimsDropped and SettingsIgnored.
                 items:
                   description: One aspect of an object's state.
                   properties:
@@ -83,7 +83,7 @@ spec:
                       status: {description: 'Pending, Ready or Error for a snapshot; for a backup, its own status.', type: string}
                     type: object
                   type: array
-                description: The runs of each section, oldest first.
+                description: The newest 100 runs of each section, oldest first.
                 type: object
               lastSlots:
                 additionalProperties:
