@@ -92,3 +92,4 @@ monitoring:
     NoLeader: {enabled: true, severity: critical, for: 5m}
     SnapshotStuck: {enabled: true, severity: warning, for: 5m, threshold: 3600}
     ScheduleOverdue: {enabled: true, severity: warning, for: 5m}
+    ClaimsDropped: {enabled: true, severity: warning, for: 5m}

@@ -1,5 +1,6 @@
 import json
 import re
+from datetime import timedelta
 
 import aiohttp
 
@@ -8,7 +9,7 @@ from snapctl_controllers.api.schedules import VolumeSnapshotSchedule
 from tests.chart.prometheus import scraping
 from tests.chart.release import CHART, DEPLOYMENT, Helm, running
 from tests.docs.markdown import ROOT
-from tests.support.schedules import HOURLY, Schedules
+from tests.support.schedules import HOURLY, Schedules, past_run
 from tests.support.storage import Storage
 
 PAGE = (ROOT / "docs" / "monitoring.md").read_text()
@@ -38,7 +39,7 @@ async def check_the_table_of_metrics(address):
 
 
 async def make_work(cluster):
-    """A schedule that is well, one that is overdue, and a snapshot of a claim that does not exist."""
+    """A schedule that is well, one that has lost a claim, one that is overdue, and a snapshot that is stuck."""
     storage = Storage(cluster)
     schedules = Schedules(storage)
     await storage.add_class(default=True)
@@ -47,6 +48,13 @@ async def make_work(cluster):
     await schedules.add("well")
     await storage.make_ready(await storage.content_of((await schedules.pending("well")).metadata.name))
     await cluster.wait_for(VolumeSnapshotSchedule, "well", lambda each: each.status.last_success_time)
+    await storage.add_claim("earlier")
+    await schedules.add("moved", suspend=True)
+    moved = await schedules.get("moved")
+    for hours, claim in ((2, "earlier"), (1, "data")):
+        run = past_run(moved, moved.metadata.creation_timestamp - timedelta(hours=hours), claim)
+        await storage.make_ready(await storage.content_of((await cluster.client.create(run)).metadata.name))
+    await storage.change(moved, {"metadata": {"labels": {"wake": "up"}}})
     await schedules.add("late", template={"persistentVolumeClaimName": "absent"}, timeout="1s")
     await storage.add_snapshot("stuck", claim="absent")
     await storage.failing("absent", "stuck")
@@ -55,7 +63,7 @@ async def make_work(cluster):
 def test_each_alert_has_a_runbook_entry(tmp_path):
     monitoring = {"prometheusRule": {**ON, "runbookUrl": "https://example.com/page"}}
     rules = rules_of(Helm(tmp_path).render(monitoring=monitoring))
-    assert len(rules) == 6
+    assert len(rules) == 7
     links = {rule["alert"]: rule["annotations"]["runbook_url"] for rule in rules}
     entries = re.findall(r"^### (\w+)$", PAGE, re.MULTILINE)
     assert links == {name: f"https://example.com/page#{name.lower()}" for name in entries}
@@ -70,10 +78,16 @@ def test_an_alert_goes_with_its_switch_or_its_controller(tmp_path):
     assert names == ["SnapctlNoLeader", "SnapctlQueueBackingUp", "SnapctlStaleWatch"]
 
 
+def test_values_from_before_an_alert_existed_still_render(tmp_path):
+    rules = rules_of(Helm(tmp_path).render(monitoring={"prometheusRule": ON, "alerts": {"ClaimsDropped": None}}))
+    assert len(rules) == 6
+
+
 async def test_prometheus_answers_every_query_and_fires_alerts(own_cluster, helm, tmp_path):
     cluster = own_cluster
     at_once = {"for": "0s"}
     alerts = {"NoLeader": at_once, "ScheduleOverdue": at_once, "SnapshotStuck": {**at_once, "threshold": 1}}
+    alerts["ClaimsDropped"] = at_once
     manifests = helm.render(monitoring={"serviceMonitor": ON, "prometheusRule": ON, "alerts": alerts})
     at_zero = {"SlowPasses": {"threshold": 0}, "StaleWatch": {"threshold": 0}}
     touchy = helm.render(monitoring={"prometheusRule": ON, "alerts": at_zero})
@@ -106,7 +120,8 @@ async def test_prometheus_answers_every_query_and_fires_alerts(own_cluster, helm
             await answered('controller_runtime_reconcile_time_seconds_count{controller="snapshot"}')
             await make_work(cluster)
             await answered('ALERTS{alertname="SnapctlSnapshotStuck", state="failing"}')
-            found = await firing("SnapctlSnapshotStuck", "SnapctlScheduleOverdue")
+            found = await firing("SnapctlSnapshotStuck", "SnapctlScheduleOverdue", "SnapctlClaimsDropped")
+            assert f"{cluster.namespace}/moved," in found["SnapctlClaimsDropped"]["annotations"]["summary"]
             assert "is still failing after" in found["SnapctlSnapshotStuck"]["annotations"]["summary"]
             assert f"{cluster.namespace}/late has" in found["SnapctlScheduleOverdue"]["annotations"]["summary"]
 

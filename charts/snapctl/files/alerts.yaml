@@ -24,3 +24,7 @@ ScheduleOverdue:
   needs: schedule
   expr: max by (kind, namespace, name) (snapctl_schedule_overdue{JOB}) == 1
   summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} has a slot with no success."
+ClaimsDropped:
+  needs: schedule
+  expr: max by (kind, namespace, name) (snapctl_schedule_claims_dropped{JOB}) == 1
+  summary: "A claim is gone from the runs of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}, and its last run will expire."

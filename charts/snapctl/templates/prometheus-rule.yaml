@@ -13,7 +13,8 @@ spec:
     - name: snapctl
       rules:
         {{- range $name, $alert := .Files.Get "files/alerts.yaml" | fromYaml }}
-        {{- $settings := get $.Values.monitoring.alerts $name }}
+        {{- /* helm upgrade --reuse-values has no settings for an alert that is newer than the release. */}}
+        {{- $settings := get $.Values.monitoring.alerts $name | default dict }}
         {{- if and $settings.enabled (or (not $alert.needs) (get $.Values.controllers $alert.needs)) }}
         - alert: Snapctl{{ $name }}
           expr: {{ $alert.expr | replace "THRESHOLD" (toString $settings.threshold) | replace "JOB" $job | quote }}
