@@ -1,5 +1,7 @@
 """Working out which claims' data a finished backup holds."""
 
+from functools import lru_cache
+
 from snapctl import Cache, Index
 from snapctl_controllers.api import VolumeSnapshot
 from snapctl_controllers.api.backups import NO_DRIVER, ApplicationBackup, BackupStatus, BackupVolume
@@ -22,9 +24,8 @@ def backup_contents(backup: ApplicationBackup, cache: Cache) -> Contents:
         sizes = _snapshot_sizes(backup, cache)
         held = dict.fromkeys(sizes.keys() - map(_claim_of, failed), "")
         # Snapshots go with their namespace, while their data stays. Only the sizes show that none is missing.
-        unlisted = not (
-            all(sizes[claim] for claim in held) and 0 < sum(map(sizes.__getitem__, held)) == status.total_size
-        )
+        found = [sizes[claim] for claim in held]
+        unlisted = not (found and all(found) and sum(found) == status.total_size)
 
     if held or (is_cut_short and status.total_size):
         worth = Worth.VOLUMES
@@ -56,6 +57,7 @@ def _snapshot_sizes(backup: ApplicationBackup, cache: Cache) -> dict[ClaimId, in
     return sizes
 
 
+@lru_cache(maxsize=1024)
 def _bytes(size: int | str | None) -> int:
     from kubernetes.utils.quantity import parse_quantity  # the package costs 25 MiB
 

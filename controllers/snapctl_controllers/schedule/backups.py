@@ -67,6 +67,15 @@ class BackupRunHandler(RunHandler[ApplicationBackupSchedule, ApplicationBackup])
         if name and name not in chosen:
             yield f"{SNAPSHOT_CLASS_NAME} has no effect beside csiSnapshotClassMap or {_CLASS_OPTION}; remove one"
 
+    def wakes(self, old: ApplicationBackup | None, new: ApplicationBackup | None) -> bool:
+        """Not for the progress of each volume, since a pass reads the volumes of every run."""
+        if old is None or new is None or self.observe(new)[0] is not Outcome.PENDING:
+            return True
+        before, after = (
+            (self.pending_status(each), each.metadata.labels, each.metadata.deletion_timestamp) for each in (old, new)
+        )
+        return before != after
+
     def pending_status(self, run: ApplicationBackup) -> str:
         return (run.status.status if run.status else "") or "Pending"
 

@@ -86,7 +86,7 @@ def _controller(
         kind,
         ScheduleReconciler(handler).reconcile,
         watches=[
-            Watch(handler.run_kind, of_run),
+            Watch(handler.run_kind, of_run, when=handler.wakes),
             Watch(SchedulePolicy, of_policy),
             Watch(NamespacedSchedulePolicy, of_policy),
             *watches,

@@ -68,6 +68,10 @@ class RunHandler(ABC, Generic[S, R]):
         """Run a post rule that is due, even for a deleted schedule. Returns True if the pass must start again."""
         return False
 
+    def wakes(self, old: R | None, new: R | None) -> bool:
+        """Whether a change of a run needs a pass over its schedule."""
+        return True
+
     def pending_status(self, run: R) -> str:
         """The text for `status.items` while the run is under way."""
         return "Pending"
