@@ -5,7 +5,7 @@ Only the correction of a policy's name is applied. Any other change could delete
 
 import msgspec
 
-from snapctl import Context, ForbiddenError, MissingKindError
+from snapctl import Context, ForbiddenError, MissingKindError, UnreadableError
 from snapctl_controllers.api.keys import SCHEDULE_REQUEST_PREFIX
 from snapctl_controllers.api.new_schedules import SCHEDULE_REQUEST, AppliedRequest
 from snapctl_controllers.api.schedules import (
@@ -101,6 +101,8 @@ async def _correct_policy(
         record = msgspec.json.encode(msgspec.structs.replace(applied, policy=policy)).decode()
         patch = {"metadata": {"annotations": {SCHEDULE_REQUEST: record}}, "spec": {"schedulePolicyName": policy}}
         await ctx.client.patch(schedule, patch, guard=True)
+    except UnreadableError:
+        return "one of the two policies cannot be read"
     except ForbiddenError:
         return "pvc-watcher needs the rights to patch volumesnapshotschedules, and to get both kinds of policy"
     ctx.event(
@@ -113,10 +115,11 @@ async def _correct_policy(
 async def _find_policy(name: str, ctx: Context) -> Policy | None:
     """Read the policy of this name from the API server, preferring the namespace's own."""
     try:
-        found = await ctx.client.find(NamespacedSchedulePolicy, name) or await ctx.client.find(SchedulePolicy, name)
+        own = await ctx.client.find(NamespacedSchedulePolicy, name)
+        shared = None if own else await ctx.client.find(SchedulePolicy, name)
     except MissingKindError:
         return None
-    return (found.policy or Policy()) if found else None
+    return (found.policy or Policy()) if (found := own or shared) else None
 
 
 def _keeps_every_run(policy: Policy | None, schedule: VolumeSnapshotSchedule) -> bool:
