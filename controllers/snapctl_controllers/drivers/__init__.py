@@ -12,11 +12,12 @@ from snapctl_controllers.api.storage import (
     VolumeSpec,
 )
 from snapctl_controllers.drivers.plugin import DriverPlugin, installed_drivers
-from snapctl_controllers.drivers.protocol import Driver, DriverError, Snapshot
+from snapctl_controllers.drivers.protocol import DamagedSnapshotError, Driver, DriverError, Snapshot
 
 __all__ = [
     "ClaimReference",
     "CsiSource",
+    "DamagedSnapshotError",
     "Driver",
     "DriverError",
     "DriverPlugin",

@@ -12,6 +12,7 @@ from snapctl_controllers.api.storage import Claim, Node, Secret, StorageClass, V
 from snapctl_controllers.common.binding import snapshot_key
 from snapctl_controllers.common.eligibility import Eligibility
 from snapctl_controllers.common.indexes import CLAIMS_BY_CLASS
+from snapctl_controllers.drivers.damage import reporting_damage
 from snapctl_controllers.drivers.host import DriverHost
 from snapctl_controllers.drivers.protocol import Driver
 from snapctl_controllers.drivers.provisioner import Provisioner
@@ -76,7 +77,7 @@ def _controllers(driver_class: type[Driver], flags: Mapping[str, Any]) -> list[C
         ),
         Controller(
             Claim,
-            provisioner.reconcile_claim,
+            reporting_damage(provisioner.reconcile_claim),
             name=f"{name[:50]}-claims",
             watches=[
                 Watch(StorageClass, lambda each, cache: cache[Claim].keys_by(CLAIMS_BY_CLASS, each.metadata.name)),
@@ -85,7 +86,11 @@ def _controllers(driver_class: type[Driver], flags: Mapping[str, Any]) -> list[C
                 Watch(Volume, lambda volume, _: volume.claim_key),
             ],
             indexes=[CLAIMS_BY_CLASS, _CLAIMS_BY_SNAPSHOT],
-            permissions=[Permission(Claim, ["patch"]), Permission(Volume, ["create"])],
+            permissions=[
+                Permission(Claim, ["patch"]),
+                Permission(Volume, ["create"]),
+                Permission(VolumeSnapshotContent, ["patch"]),
+            ],
             **shared,
         ),
         Controller(

@@ -8,6 +8,9 @@ from typing import Any, ClassVar
 from snapctl import Flag, SnapctlError
 from snapctl_controllers.api.storage import Volume
 
+FLAWED = "SnapshotFlawed"
+"""The reason of the event that carries a `Snapshot.warning`."""
+
 
 class DriverError(SnapctlError):
     """Raised by a driver when a call failed and certainly created nothing.
@@ -16,14 +19,25 @@ class DriverError(SnapctlError):
     """
 
 
+class DamagedSnapshotError(DriverError):
+    """Raised by `create_volume` when the snapshot's data is damaged or gone, with a message that names the damage.
+
+    The snapshot then stops being ready, until `describe_snapshot` says that it is.
+    """
+
+
 @dataclass(frozen=True, kw_only=True)
 class Snapshot:
-    """A driver's description of a snapshot in storage. `size` is the bytes that a restore needs, or 0 if unknown."""
+    """A driver's description of a snapshot in storage. `size` is the bytes that a restore needs, or 0 if unknown.
+
+    `warning` tells of a flaw in a snapshot that is usable all the same. It becomes a Warning event.
+    """
 
     handle: str
     created_ns: int
     ready: bool
     size: int = 0
+    warning: str = ""
 
 
 class Driver(ABC):

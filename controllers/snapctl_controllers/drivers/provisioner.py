@@ -63,7 +63,7 @@ class Provisioner:
             try:
                 await self._driver.delete_volume(volume.metadata.name)
             except SnapctlError as error:
-                ctx.warn("VolumeFailedDelete", str(error))
+                ctx.warn("VolumeFailedDelete", str(error), lasting=True)
                 raise
             await ctx.client.delete(await ctx.client.change_finalizers(live, remove=[self._volume_finalizer]))
         elif volume.metadata.deletion_timestamp and not (volume.status and volume.status.phase == "Bound"):
@@ -103,7 +103,7 @@ class Provisioner:
         try:
             source = await self._driver.create_volume(name, requested_bytes(claim), storage_class.parameters, handle)
         except SnapctlError as error:
-            ctx.warn("ProvisioningFailed", str(error))
+            ctx.warn("ProvisioningFailed", str(error))  # sent for each attempt: a restore goes by the latest event
             raise
         with suppress(AlreadyExistsError):
             await ctx.client.create(self._volume(name, claim, storage_class, source))
@@ -116,7 +116,11 @@ class Provisioner:
         name = _volume_name(claim)
         never_used = claim.spec.volume_name != name and ctx.cache[Volume].get(name) is None
         if never_used and await ctx.client.find(Volume, name) is None:
-            await self._driver.delete_volume(name)
+            try:
+                await self._driver.delete_volume(name)
+            except SnapctlError as error:
+                ctx.warn("VolumeFailedDelete", f"its unfinished volume is left: {error}", lasting=True)
+                raise
         await ctx.change_finalizers(remove=[self._claim_finalizer])
 
     def _warn_of_foreign_restore(self, claim: Claim, storage_class: StorageClass, ctx: Context) -> None:

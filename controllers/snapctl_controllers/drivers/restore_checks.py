@@ -56,8 +56,9 @@ def restorable_handle(
             f"snapshot {key} is from driver {content.spec.driver}", "use a StorageClass of that driver"
         )
     status = content.status
-    if not (snapshot.ready and status and status.snapshot_handle):
-        raise ProvisioningBlocked(f"snapshot {key} is not ready", "the restore goes ahead once it is")
+    if not (snapshot.ready and status and status.snapshot_handle) or status.ready_to_use is False:
+        error = f": {status.error.message}" if status and status.error and status.error.message else ""
+        raise ProvisioningBlocked(f"snapshot {key} is not ready{error}", "the restore goes ahead once it is ready")
     if requested_bytes(claim) < (status.restore_size or 0):
         raise ProvisioningBlocked(
             f"snapshot {key} needs {status.restore_size} bytes", "make a claim that asks for at least that"

@@ -14,11 +14,12 @@ from snapctl_controllers.api.keys import (
     SECRET_NAME,
     SECRET_NAMESPACE,
 )
+from snapctl_controllers.api.new_local import DRIVER_WARNING
 from snapctl_controllers.api.storage import Secret
 from snapctl_controllers.common.binding import GROUP_SNAPSHOTS, handle_of
 from snapctl_controllers.common.stale_cache import confirm_unchanged
 from snapctl_controllers.drivers.host import DriverHost
-from snapctl_controllers.drivers.protocol import DriverError, Snapshot
+from snapctl_controllers.drivers.protocol import FLAWED, DriverError, Snapshot
 
 _GROUP_HANDLE = f"{GROUP_SNAPSHOTS}/volumeGroupSnapshotHandle"
 _POLL_SECONDS = 0.2, 30.0
@@ -51,6 +52,8 @@ class Snapshotter:
             await self._delete(content, ctx)
         elif content.ready:
             await _set_being_created(content, False, ctx)
+            if warning := content.metadata.annotations.get(DRIVER_WARNING):
+                ctx.warn(FLAWED, warning, lasting=True)
         elif handle_of(content) or not _is_group_member(content):
             await self._advance(content, ctx)
 
@@ -75,13 +78,18 @@ class Snapshotter:
             raise
         except Exception as error:
             message = _describe(error)
-            ctx.warn("SnapshotContentCheckandUpdateFailed" if content.status else "SnapshotCreationFailed", message)
+            reason = "SnapshotContentCheckandUpdateFailed" if content.status else "SnapshotCreationFailed"
+            ctx.warn(reason, message, lasting=True)
             if not (status.error and status.error.message == message):
                 failure = SnapshotError(time=ctx.now().replace(microsecond=0), message=message)
                 content = await ctx.client.set_status(content, replace(status, ready_to_use=False, error=failure))
             if isinstance(error, DriverError):
                 await _set_being_created(content, False, ctx)
             raise
+        if snapshot.warning and content.metadata.annotations.get(DRIVER_WARNING) != snapshot.warning:
+            # Before the status, so that the snapshot is never ready without it.
+            annotations = {DRIVER_WARNING: snapshot.warning}
+            content = await ctx.client.patch(content, {"metadata": {"annotations": annotations}}, guard=True)
         content = await ctx.client.set_status(content, _with_snapshot(status, snapshot))
         await _set_being_created(content, False, ctx)
         if not snapshot.ready:
@@ -104,7 +112,7 @@ class Snapshotter:
                 if handle:
                     await self._driver.delete_snapshot(handle, secrets)
             except Exception as error:
-                ctx.warn("SnapshotDeleteError", _describe(error))
+                ctx.warn("SnapshotDeleteError", _describe(error), lasting=True)
                 raise
             if len(content.metadata.finalizers) > 1:  # it lives on, and must not look restorable
                 await ctx.set_status(ContentStatus())

@@ -12,6 +12,7 @@ from weakref import WeakValueDictionary
 from snapctl import Cache, ConflictError, Context, Index, Key
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
 from snapctl_controllers.api.keys import BEING_CREATED, CLAIM_FINALIZER, SOURCE_CLAIM
+from snapctl_controllers.api.new_local import FOUND_DAMAGED
 from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.common.binding import content_name, is_dynamic, points_back, snapshot_key
 from snapctl_controllers.common.errors import Blocked
@@ -106,5 +107,7 @@ async def _claim_user(claim: Key, ctx: Context) -> str | None:
 
 
 def _is_under_way(content: VolumeSnapshotContent, snapshot: VolumeSnapshot) -> bool:
-    """Whether the content is this snapshot's, is taken from a volume, and is not ready yet."""
+    """Whether the content is this snapshot's, is taken from a volume, and has not been ready yet."""
+    if FOUND_DAMAGED in content.metadata.annotations:
+        return False
     return points_back(content, snapshot) and not content.ready and content.spec.source.snapshot_handle is None

@@ -30,6 +30,7 @@ class Cursor:
     def __init__(self, top: int, path: Path) -> None:
         self._path = path
         self._levels = [_Level("", os.dup(top), os.fstat(top))]
+        self._parts: list[bytes] = []
 
     @property
     def fd(self) -> int:
@@ -48,6 +49,10 @@ class Cursor:
         """The path of the current directory, or of its entry `name`, for messages."""
         return self._path.joinpath(*(level.name for level in self._levels), name)
 
+    def parts(self, name: str) -> tuple[bytes, ...]:
+        """The names on the way from the top to the current directory's entry `name`."""
+        return (*self._parts, os.fsencode(name))
+
     def scan(self, stop: StopSignal) -> None:
         """List the current directory once, so that a busy writer cannot keep the walk there."""
         pending = self._levels[-1].pending
@@ -55,7 +60,7 @@ class Cursor:
             for entry in entries:
                 raise_if_stopped(stop, self._path)
                 pending.append(entry.name)
-        pending.sort(reverse=True)
+        pending.sort(key=os.fsencode, reverse=True)  # as bytes: stored checksums rely on this order in any locale
 
     def next_name(self) -> str:
         """Take the next scanned name. Returns "" when the current directory has no more."""
@@ -65,6 +70,7 @@ class Cursor:
     def enter(self, name: str, fd: int) -> None:
         """Move into the child `name`, taking over its descriptor."""
         self._levels.append(_Level(name, fd, os.fstat(fd)))
+        self._parts.append(os.fsencode(name))
         if len(self._levels) > _OPEN_LEVELS and (far := self._levels[-_OPEN_LEVELS - 1]).fd != _CLOSED:
             os.close(far.fd)
             far.fd = _CLOSED
@@ -78,6 +84,7 @@ class Cursor:
             if identity(os.fstat(parent.fd)) != identity(parent.status):
                 raise StoreError(f"{quoted(self.path())} was moved while it was being read; retry")
         child = self._levels.pop()
+        self._parts.pop()
         return child.name, child.fd
 
     def close(self) -> None:

@@ -50,8 +50,8 @@ def make_directory(parent: int, name: str) -> int:
 
 
 def create_file(parent: int, name: str) -> int:
-    """Create a private file that must not exist yet, and open it for writing."""
-    return os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=parent)
+    """Create a private file that must not exist yet, and open it for reading and writing."""
+    return os.open(name, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=parent)
 
 
 def open_regular(parent: int, name: str) -> int | None:

@@ -2,17 +2,21 @@
 
 import asyncio
 import threading
+import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
 from snapctl import Flag
-from snapctl_controllers.drivers import Driver, DriverError, Snapshot, Volume
-from snapctl_controllers.drivers.local.errors import StoreError
+from snapctl_controllers.drivers import DamagedSnapshotError, Driver, DriverError, Snapshot, Volume
+from snapctl_controllers.drivers.local.errors import DamageError, StoreError
 from snapctl_controllers.drivers.local.manifest import StoredSnapshot
 from snapctl_controllers.drivers.local.store import LocalStore
 
 T = TypeVar("T")
+
+# A damaged snapshot is read again, in case it was repaired, only after this many times as long as the reading took.
+_REST_FACTOR = 10
 
 
 class LocalDriver(Driver):
@@ -25,6 +29,7 @@ class LocalDriver(Driver):
     def __init__(self, flags: Mapping[str, Any], node: str) -> None:
         super().__init__(flags, node)
         self._store = LocalStore(Path(flags["local-root"]).expanduser())
+        self._damaged: dict[str, tuple[float, str]] = {}  # by handle: when to read it again, and the damage
 
     @staticmethod
     def volume_handle(volume: Volume) -> str | None:
@@ -51,13 +56,24 @@ class LocalDriver(Driver):
         return self._to_snapshot(found) if found else None
 
     async def describe_snapshot(self, handle: str, secrets: Mapping[str, bytes]) -> Snapshot:
-        found = await self.find_snapshot(self._name_in(handle), secrets)
+        """Describe a snapshot that is being adopted, or was found damaged. It is ready only if its data is whole."""
+        started = time.monotonic()
+        read_again_at, damage = self._damaged.get(handle, (started, ""))
+        if started < read_again_at:
+            raise DamagedSnapshotError(damage)
+        try:
+            found = await _in_thread(lambda stop: self._store.verify_snapshot(self._name_in(handle), stop))
+        except DamagedSnapshotError as error:
+            self._damaged[handle] = started + _REST_FACTOR * (time.monotonic() - started), str(error)
+            raise
+        self._damaged.pop(handle, None)
         if found is None:
             raise DriverError(f"node {self.node} has no snapshot {handle!r}; check the content's snapshotHandle")
-        return found
+        return self._to_snapshot(found)
 
     async def delete_snapshot(self, handle: str, secrets: Mapping[str, bytes]) -> None:
         await _in_thread(lambda stop: self._store.delete_snapshot(self._name_in(handle), stop))
+        self._damaged.pop(handle, None)
 
     async def create_volume(
         self, name: str, size: int, parameters: Mapping[str, str], snapshot_handle: str | None
@@ -78,7 +94,9 @@ class LocalDriver(Driver):
 
     def _to_snapshot(self, stored: StoredSnapshot) -> Snapshot:
         handle = f"{self.node}/{stored.name}"
-        return Snapshot(handle=handle, created_ns=stored.created_ns, ready=True, size=stored.size_bytes)
+        return Snapshot(
+            handle=handle, created_ns=stored.created_ns, ready=True, size=stored.size_bytes, warning=stored.warning
+        )
 
 
 async def _in_thread(call: Callable[[threading.Event], T]) -> T:
@@ -86,6 +104,8 @@ async def _in_thread(call: Callable[[threading.Event], T]) -> T:
     stop = threading.Event()
     try:
         return await asyncio.to_thread(call, stop)
+    except DamageError as error:
+        raise DamagedSnapshotError(str(error)) from error
     except StoreError as error:
         raise DriverError(str(error)) from error
     finally:

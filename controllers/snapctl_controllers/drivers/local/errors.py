@@ -2,13 +2,15 @@
 
 import errno
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Protocol
 
 from snapctl import SnapctlError
 
 _LONGEST_PATH = 400
+_LONGEST_NAME = 80
+_MOST_EXAMPLES = 5
 _FIXES = {
     errno.ENOSPC: "free some space on the store's disk and retry",
     errno.EDQUOT: "free some space or raise the disk quota, and retry",
@@ -32,17 +34,51 @@ class StoreError(SnapctlError):
     """The local store could not do what was asked. Nothing is left half-published."""
 
 
+class DamageError(StoreError):
+    """A snapshot no longer holds what was put into it, or is gone."""
+
+
+class Examples:
+    """Counts texts, and keeps the first few for a message."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._first: list[str] = []
+
+    def add(self, text: str) -> None:
+        self.count += 1
+        if len(self._first) < _MOST_EXAMPLES:
+            self._first.append(text)
+
+    def __str__(self) -> str:
+        more = self.count - len(self._first)
+        return ", ".join(self._first) + (f", and {more} more" if more else "")
+
+
 class StopSignal(Protocol):
     """Tells blocking work to give up, as a `threading.Event` does."""
 
     def is_set(self) -> bool: ...
 
 
-def quoted(path: str | os.PathLike[str]) -> str:
+def quoted(path: str | os.PathLike[str], longest: int = _LONGEST_PATH) -> str:
     """A path for a message: escaped, since pods choose file names, and cut to a length that fits an event."""
     text = repr(os.fspath(path))
-    half = _LONGEST_PATH // 2
-    return text if len(text) <= _LONGEST_PATH else f"{text[:half]}...{text[-half:]}"
+    half = longest // 2
+    return text if len(text) <= longest else f"{text[:half]}...{text[-half:]}"
+
+
+def short_name(parts: Sequence[bytes]) -> str:
+    """A path within a volume, for a message that lists several."""
+    return quoted(os.fsdecode(b"/".join(parts)), _LONGEST_NAME)
+
+
+def damaged(snapshot: str | os.PathLike[str], fault: str) -> DamageError:
+    """The error for a snapshot that has this fault."""
+    return DamageError(
+        f"snapshot {quoted(snapshot)} is damaged: {fault}; "
+        "restore another, repair it, or copy what you need from its directory by hand"
+    )
 
 
 def raise_if_stopped(stop: StopSignal, path: str | os.PathLike[str]) -> None:

@@ -2,7 +2,7 @@
 
 <root>/snapctl/                             locked while the store is open
     volumes/<name>/
-    snapshots/<name>/{manifest.json,data/}
+    snapshots/<name>/{manifest.json,checksums.txt,data/}
     scratch/{volumes,snapshots}/<name>/     half made or half removed
 """
 
@@ -17,6 +17,7 @@ from pathlib import Path
 
 from snapctl_controllers.drivers.local.atomic_directory import SCRATCH, AtomicDirectory, open_atomic_directory
 from snapctl_controllers.drivers.local.attributes import make_private
+from snapctl_controllers.drivers.local.checksum_list import writing_list
 from snapctl_controllers.drivers.local.descriptors import (
     closing_fd,
     identity,
@@ -24,14 +25,25 @@ from snapctl_controllers.drivers.local.descriptors import (
     open_directory,
     stat_entry,
 )
-from snapctl_controllers.drivers.local.errors import StoreError, quoted, raise_if_stopped, translating_errors
+from snapctl_controllers.drivers.local.errors import (
+    DamageError,
+    StoreError,
+    quoted,
+    raise_if_stopped,
+    translating_errors,
+)
 from snapctl_controllers.drivers.local.manifest import DATA, StoredSnapshot, read_manifest, write_manifest
 from snapctl_controllers.drivers.local.tree import copy_tree
+from snapctl_controllers.drivers.local.verification import comparing, verify
 
 _HOME = "snapctl"
 _VOLUMES = "volumes"
 _SNAPSHOTS = "snapshots"
 _NAME_MAX = 255
+_BUSY = (
+    "{} kept changing while the snapshot was taken, so it may hold a mix of old and new data there; "
+    "stop the writer, or pause it with a rule, and take another"
+)
 
 
 class LocalStore:
@@ -95,13 +107,17 @@ class LocalStore:
             with closing_fd(self._open_source(source)) as origin, entries.publishing(name, stop) as (draft, spare):
                 created_ns = time.time_ns()
                 ours = {identity(os.fstat(fd)) for fd in (entries.fd, entries.scratch_fd, draft)}
-                with closing_fd(make_directory(draft, DATA)) as data:
-                    size_bytes = copy_tree(origin, Path(source), data, spare, stop, forbidden=ours)
+                with closing_fd(make_directory(draft, DATA)) as data, writing_list(draft) as checksums:
+                    copied = copy_tree(
+                        origin, Path(source), data, spare, stop, on_entry=checksums.add, in_use=True, forbidden=ours
+                    )
+                    sha256 = checksums.finish()
                 # A volume deleted meanwhile would have left only part of itself in the copy.
                 with closing_fd(self._open_source(source)) as current:
                     if not os.path.sameopenfile(origin, current):
                         raise StoreError(f"{quoted(source)} was replaced while it was being copied; retry")
-                snapshot = StoredSnapshot(name, created_ns, size_bytes, source)
+                warning = _BUSY.format(copied.busy) if copied.busy.count else ""
+                snapshot = StoredSnapshot(name, created_ns, copied.size_bytes, source, sha256, warning)
                 write_manifest(draft, snapshot)
             return snapshot
 
@@ -110,8 +126,17 @@ class LocalStore:
         with self._open_entries("read", _SNAPSHOTS, name) as entries:
             return _find(entries, name)
 
+    def verify_snapshot(self, name: str, stop: threading.Event) -> StoredSnapshot | None:
+        """Like `find_snapshot`, but read all its data too. Raises `DamageError` if it could not be restored."""
+        with self._open_entries("read", _SNAPSHOTS, name) as entries, _reading(entries, name) as directory:
+            if directory is not None:
+                snapshot = read_manifest(directory, entries.path / name)
+                verify(directory, entries.path / name, snapshot, stop)
+                return snapshot
+        return None
+
     def delete_snapshot(self, name: str, stop: threading.Event) -> None:
-        """Delete the snapshot if it exists. One that is damaged, or of a later format, raises and is kept."""
+        """Delete the snapshot if it exists. One with a damaged manifest, or of a later format, raises and is kept."""
         with self._open_entries("delete", _SNAPSHOTS, name) as entries, self._lock_path(entries.path / name, stop):
             _find(entries, name)  # raises rather than let us delete what we do not understand
             entries.discard(name, stop)
@@ -142,17 +167,19 @@ class LocalStore:
             entries.discard(name, stop)
 
     def _restore(self, name: str, target: int, spare: int, stop: threading.Event) -> None:
-        """Copy a snapshot's data into `target`. Raises `StoreError` if the snapshot is deleted meanwhile."""
+        """Copy a snapshot's data into `target`. Raises `DamageError` if it is damaged, or deleted meanwhile."""
         with self._open_entries("restore", _SNAPSHOTS, name) as entries:
             path = entries.path / name
             with _reading(entries, name) as directory:
                 if directory is not None:
-                    read_manifest(directory, path)
-                    with closing_fd(open_directory(directory, DATA)) as data:
-                        copy_tree(data, path / DATA, target, spare, stop)
+                    with (
+                        comparing(directory, path, read_manifest(directory, path), stop) as compare,
+                        closing_fd(open_directory(directory, DATA)) as data,
+                    ):
+                        copy_tree(data, path / DATA, target, spare, stop, on_entry=compare)
                     if entries.contains(name, directory):
                         return
-            raise StoreError(f"snapshot {quoted(path)} does not exist or was just deleted; restore another")
+            raise DamageError(f"snapshot {quoted(path)} does not exist or was just deleted; restore another")
 
     def _path(self, kind: str, name: str) -> Path:
         """The path of a volume or snapshot. Raises `StoreError` unless `name` is one plain path component."""

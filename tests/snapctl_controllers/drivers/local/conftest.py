@@ -5,7 +5,9 @@ from contextlib import ExitStack
 
 import pytest
 
+from snapctl_controllers.drivers.local import busy_files
 from snapctl_controllers.drivers.local.store import LocalStore
+from tests.support.local_driver import nodes  # noqa: F401
 
 
 @pytest.fixture
@@ -75,3 +77,9 @@ def mount():
 
     with ExitStack() as stack:
         yield mount
+
+
+@pytest.fixture(autouse=True)
+def no_waiting_for_quiet(monkeypatch):
+    """Every file here is fresh, and each snapshot would wait for it to settle."""
+    monkeypatch.setattr(busy_files, "_QUIET_SECONDS", 0)

@@ -87,14 +87,14 @@ def test_a_deep_directory_moved_up_does_not_lead_the_walk_out(root, store, volum
     assert store.find_snapshot("copy") is None
 
 
-@pytest.mark.parametrize(("new_size", "copied_size"), [(MIB + 5, MIB + 5), (9 * MIB, 3 * MIB)])
-def test_a_file_may_shrink_or_grow_mid_copy(root, store, volume, monkeypatch, new_size, copied_size):
+@pytest.mark.parametrize("new_size", [MIB + 5, 9 * MIB])
+def test_a_file_may_shrink_or_grow_mid_copy(root, store, volume, monkeypatch, new_size):
     monkeypatch.setattr(file_data, "_reflink", lambda source, target: False)
     (volume / "file").write_bytes(b"x" * 3 * MIB)
     stop = Meanwhile(has_data(draft(root) / "file"), lambda: os.truncate(volume / "file", new_size))
     store.create_snapshot("copy", str(volume), stop)
     assert stop.acted
-    assert (store.create_volume("copy", "copy", stop) / "file").read_bytes() == b"x" * copied_size
+    assert (store.create_volume("copy", "copy", stop) / "file").read_bytes() == (volume / "file").read_bytes()
 
 
 @linux_only

@@ -1,9 +1,11 @@
 """The store's calls: repeating them, refusing bad input, and the format on disk."""
 
+import hashlib
 import json
 import os
 import re
 import stat
+import struct
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -34,19 +36,29 @@ def test_version_1_is_read(root, open_store, stop):
     assert (store.create_volume("kept", "old", stop) / "file").read_text() == "kept"
 
 
-def test_version_1_is_written(root, store, volume, stop):
+def test_version_2_is_written(root, store, volume, stop):
     (volume / "file").write_text("hello")
     before = time.time_ns()
     snapshot = store.create_snapshot("new", str(volume), stop)
     home = root / "snapctl"
     assert sorted(str(path.relative_to(home)) for path in home.rglob("*")) == [
         *("scratch", "scratch/snapshots", "scratch/volumes"),
-        *("snapshots", "snapshots/new", "snapshots/new/data", "snapshots/new/data/file"),
-        "snapshots/new/manifest.json",
+        *("snapshots", "snapshots/new", "snapshots/new/checksums.txt"),
+        *("snapshots/new/data", "snapshots/new/data/file", "snapshots/new/manifest.json"),
         *("volumes", "volumes/source", "volumes/source/file"),
     ]
     manifest = json.loads((home / "snapshots/new/manifest.json").read_text())
-    assert manifest == MANIFEST | {"created_ns": snapshot.created_ns, "source": str(volume)}
+    checksum = hashlib.sha256(struct.pack(">QQ", 0, 5) + b"hello").hexdigest()
+    listed = (home / "snapshots/new/checksums.txt").read_bytes()
+    assert listed == f"1 file 5 {checksum} file\n".encode()
+    assert manifest == {
+        "version": 2,
+        "created_ns": snapshot.created_ns,
+        "size_bytes": 5,
+        "source": str(volume),
+        "checksums_sha256": hashlib.sha256(listed).hexdigest(),
+        "warning": "",
+    }
     assert before <= snapshot.created_ns <= time.time_ns()
     for private in ("", "snapshots", "snapshots/new", "scratch", "volumes"):
         assert stat.S_IMODE((home / private).stat().st_mode) == 0o700
@@ -60,7 +72,8 @@ def test_version_1_is_written(root, store, volume, stop):
         ("", "is not JSON"),
         ("[]", "has no version"),
         ('{"version": true}', "has no version"),
-        ('{"version": 2}', "format version 2"),
+        ('{"version": 3}', "format version 3"),
+        (json.dumps(MANIFEST | {"version": 2}), "no valid checksums_sha256"),
         (json.dumps(MANIFEST | {"size_bytes": -1}), "no valid size_bytes"),
         (json.dumps(MANIFEST | {"created_ns": "now"}), "no valid created_ns"),
         (json.dumps(MANIFEST | {"source": None}), "no valid source"),

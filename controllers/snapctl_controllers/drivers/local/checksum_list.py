@@ -1,0 +1,71 @@
+"""Writing and reading checksums.txt, which lists every entry of a snapshot's tree.
+
+Each line is `DEPTH KIND LENGTH CHECKSUM NAME`, with the name percent-encoded. A directory comes just before what it
+holds, and names are sorted as bytes. That is the order of the copy, so the list is written and compared as a stream.
+"""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+from urllib.parse import quote_from_bytes, unquote_to_bytes
+
+from snapctl_controllers.drivers.local.descriptors import create_file, open_regular, stat_entry
+from snapctl_controllers.drivers.local.entries import Entry
+from snapctl_controllers.drivers.local.errors import damaged
+
+CHECKSUMS = "checksums.txt"
+
+
+class ListWriter:
+    """Appends entries to a new list."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self._hash = hashlib.sha256()
+
+    def add(self, entry: Entry) -> None:
+        name = quote_from_bytes(entry.path[-1])
+        line = f"{len(entry.path)} {entry.kind} {entry.length} {entry.checksum} {name}\n".encode()
+        self._hash.update(line)
+        self._file.write(line)
+
+    def finish(self) -> str:
+        """Flush the list to disk, and return its own SHA-256."""
+        self._file.flush()
+        os.fsync(self._file.fileno())
+        return self._hash.hexdigest()
+
+
+@contextmanager
+def writing_list(directory: int) -> Iterator[ListWriter]:
+    """Create the list of the snapshot in `directory`."""
+    with open(create_file(directory, CHECKSUMS), "wb") as file:
+        yield ListWriter(file)
+
+
+@contextmanager
+def reading_list(directory: int, path: Path, sha256: str) -> Iterator[Iterator[Entry]]:
+    """Yield the listed entries of the snapshot in `directory`. Raises `DamageError` if the list itself has changed."""
+    fd = open_regular(directory, CHECKSUMS) if stat_entry(directory, CHECKSUMS) else None
+    if fd is None:
+        raise damaged(path, f"it has no {CHECKSUMS}")
+    with open(fd, "rb") as file:
+        if hashlib.file_digest(file, "sha256").hexdigest() != sha256:
+            raise damaged(path, f"{CHECKSUMS} has changed")
+        file.seek(0)
+        yield _entries(file, path)
+
+
+def _entries(file: BinaryIO, snapshot: Path) -> Iterator[Entry]:
+    """Parse the lines of a list. Further fields after the name are ignored, so that a later release can add some."""
+    path: tuple[bytes, ...] = ()
+    for line in file:
+        try:
+            depth, kind, length, checksum, name, *_ = line.split()
+            path = (*path[: int(depth) - 1], unquote_to_bytes(name))
+            yield Entry(path, kind.decode(), int(length), checksum.decode())
+        except ValueError:
+            raise damaged(snapshot, f"{CHECKSUMS} has an invalid line") from None
