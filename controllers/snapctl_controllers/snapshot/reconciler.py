@@ -1,16 +1,20 @@
 """Reconciling a VolumeSnapshot: create or bind its content, and copy the content's status to it."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from snapctl import AlreadyExistsError, ApiError, Context
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
 from snapctl_controllers.api.keys import BOUND_FINALIZER, CLAIM_FINALIZER, CONTENT_FINALIZER, SOURCE_FINALIZER
+from snapctl_controllers.api.new_local import DRIVER_WARNING
 from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.common.binding import bound_name, content_name, is_dynamic, points_back, was_taken
 from snapctl_controllers.common.errors import Blocked
 from snapctl_controllers.common.stale_cache import confirm_unchanged
+from snapctl_controllers.drivers.protocol import FLAWED
 from snapctl_controllers.snapshot import status
 from snapctl_controllers.snapshot.claim_protection import ClaimGuard
+from snapctl_controllers.snapshot.claim_settings import settings_annotation
 from snapctl_controllers.snapshot.deletion import SnapshotDeleter
 from snapctl_controllers.snapshot.errors import CREATION_FAILED, block_on_api_error, warn_on_api_error
 from snapctl_controllers.snapshot.planning import ContentPlanner, bound_volume, named_class
@@ -40,7 +44,9 @@ class SnapshotReconciler:
                 # The content's arrival brings the next pass. Under load it is ready by then, which saves a write.
                 await self._create_content(name, snapshot, ctx)
             else:
-                await _copy_status(snapshot, await self._check_and_bind(name, content, snapshot, ctx), ctx)
+                content = await self._check_and_bind(name, content, snapshot, ctx)
+                await _copy_warning(snapshot, content, ctx)
+                await _copy_status(snapshot, content, ctx)
         except Blocked as blocked:
             if not status.is_reported(snapshot, blocked):
                 await ctx.set_status(status.with_error(snapshot, blocked, ctx.now()))
@@ -51,7 +57,11 @@ class SnapshotReconciler:
     async def _create_content(self, name: str, snapshot: VolumeSnapshot, ctx: Context) -> None:
         """Add the finalizers to a new snapshot and its claim, and create its content."""
         snapshot_class = self._planner.snapshot_class(snapshot, ctx.cache)
-        written = await _add_finalizers(snapshot, ctx, snapshot_class.deletion_policy, snapshot_class.metadata.name)
+        source = ctx.cache[Claim].get(snapshot.spec.source.persistent_volume_claim_name or "")
+        record = settings_annotation(source, snapshot) if source and source.phase == "Bound" else {}
+        written = await _add_finalizers(
+            snapshot, ctx, snapshot_class.deletion_policy, snapshot_class.metadata.name, record
+        )
         claim, volume = bound_volume(snapshot, ctx.cache)
         content = self._planner.content(name, snapshot, snapshot_class, volume, ctx.cache)
         if not written:
@@ -110,13 +120,17 @@ class SnapshotReconciler:
                 pass
 
 
-async def _add_finalizers(snapshot: VolumeSnapshot, ctx: Context, policy: str = "", class_name: str = "") -> bool:
-    """Add the snapshot's finalizers and fill in its default class, in one write. Returns whether it wrote."""
+async def _add_finalizers(
+    snapshot: VolumeSnapshot, ctx: Context, policy: str = "", class_name: str = "", annotations: Mapping[str, str] = {}
+) -> bool:
+    """Add the snapshot's finalizers, default class and these annotations, in one write. Returns whether it wrote."""
     present = snapshot.metadata.finalizers
     wanted = [SOURCE_FINALIZER, BOUND_FINALIZER] if policy == "Delete" else [SOURCE_FINALIZER]
     patch: dict[str, Any] = {}
     if missing := [name for name in wanted if name not in present]:
         patch["metadata"] = {"finalizers": [*present, *missing]}
+    if not annotations.items() <= snapshot.metadata.annotations.items():
+        patch.setdefault("metadata", {})["annotations"] = annotations
     if class_name and not snapshot.spec.volume_snapshot_class_name:
         patch["spec"] = {"volumeSnapshotClassName": class_name}
     if patch:
@@ -140,6 +154,15 @@ async def _bind(content: VolumeSnapshotContent, snapshot: VolumeSnapshot, ctx: C
         finalizers = [*finalizers, CONTENT_FINALIZER]
     with block_on_api_error("SnapshotBindFailed"):
         return await ctx.client.patch(content, {"metadata": {"finalizers": finalizers}, "spec": spec})
+
+
+async def _copy_warning(snapshot: VolumeSnapshot, content: VolumeSnapshotContent, ctx: Context) -> None:
+    """Show the driver's warning on the snapshot, since a namespace's users may not read its content."""
+    if warning := content.metadata.annotations.get(DRIVER_WARNING):
+        ctx.warn(FLAWED, warning, lasting=True)
+        if snapshot.metadata.annotations.get(DRIVER_WARNING) != warning:
+            with warn_on_api_error(ctx, "SnapshotStatusUpdateFailed"):
+                await ctx.client.patch(snapshot, {"metadata": {"annotations": {DRIVER_WARNING: warning}}})
 
 
 async def _copy_status(snapshot: VolumeSnapshot, content: VolumeSnapshotContent, ctx: Context) -> None:
