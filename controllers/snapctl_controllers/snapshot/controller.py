@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import Any
 
 from snapctl import Cache, Controller, Index, Key, Permission, Runtime, Watch
@@ -23,9 +24,11 @@ from snapctl_controllers.snapshot.claim_protection import (
 from snapctl_controllers.snapshot.content import is_settled, reconcile_content
 from snapctl_controllers.snapshot.deletion import SnapshotDeleter
 from snapctl_controllers.snapshot.operation_metrics import OperationMetrics
+from snapctl_controllers.snapshot.orphans import OrphanMetrics
 from snapctl_controllers.snapshot.pending_restores import TERMINATING_SNAPSHOTS_BY_NAMESPACE
 from snapctl_controllers.snapshot.planning import ContentPlanner
 from snapctl_controllers.snapshot.reconciler import SnapshotReconciler
+from snapctl_controllers.snapshot.unheld_deletions import UnheldDeletions
 
 _ANY_DEFAULT = "(default)"
 
@@ -152,11 +155,26 @@ def _source_controller(guard: ClaimGuard) -> Controller[Claim]:
 
 def content_controller() -> Controller[VolumeSnapshotContent]:
     """The controller for VolumeSnapshotContents."""
+    unheld = UnheldDeletions()
+
+    @asynccontextmanager
+    async def lifespan(runtime: Runtime) -> AsyncIterator[None]:
+        runtime.registry.register(OrphanMetrics(runtime))
+        subscriptions = unheld.watch(runtime)
+        try:
+            yield
+        finally:
+            for subscription in subscriptions:
+                subscription.remove()
+
+    def needs_a_pass(old: VolumeSnapshotContent | None, new: VolumeSnapshotContent | None) -> bool:
+        return new is not None and (old is None or not is_settled(new) or unheld.snapshot_of(new) is not None)
+
     return Controller(
         VolumeSnapshotContent,
-        reconcile_content,
+        partial(reconcile_content, unheld),
         name="content",
-        when=lambda old, new: new is not None and (old is None or not is_settled(new)),
+        when=needs_a_pass,
         watches=[
             Watch(
                 VolumeSnapshot,
@@ -164,6 +182,7 @@ def content_controller() -> Controller[VolumeSnapshotContent]:
                 when=lambda _, new: new is None,
             )
         ],
-        permissions=[Permission(VolumeSnapshotContent, ["patch"])],
+        permissions=[Permission(VolumeSnapshotContent, ["patch", "delete"]), Permission(Claim, ["list"])],
+        lifespan=lifespan,
         event_source="snapshot-controller",
     )

@@ -46,12 +46,8 @@ class SnapshotDeleter:
                 message = f"the data is kept for the pending claim {names}; it goes once that is bound or deleted"
                 ctx.warn("SnapshotDeletePending", message, lasting=True)
                 return
-            with warn_on_api_error(ctx, "SnapshotContentObjectDeleteError"):
-                content = await _mark_being_deleted(content, ctx)
-                if content.spec.deletion_policy == "Delete":
-                    if content.metadata.deletion_timestamp is None:
-                        await ctx.client.delete(content, guard=True)
-                    return
+            if await apply_policy(content, ctx):
+                return
         await ctx.change_finalizers(remove=SNAPSHOT_FINALIZERS)
 
     async def _content(self, snapshot: VolumeSnapshot, ctx: Context) -> VolumeSnapshotContent | None:
@@ -65,6 +61,15 @@ class SnapshotDeleter:
             if content is not None:
                 ctx.requeue_after(UNCACHED_RECHECK_SECONDS)
         return content if content and points_back(content, snapshot) else None
+
+
+async def apply_policy(content: VolumeSnapshotContent, ctx: Context) -> bool:
+    """Carry out the deletion policy of a content whose snapshot was deleted. Returns whether the content is to go."""
+    with warn_on_api_error(ctx, "SnapshotContentObjectDeleteError"):
+        content = await _mark_being_deleted(content, ctx)
+        if content.spec.deletion_policy == "Delete" and content.metadata.deletion_timestamp is None:
+            await ctx.client.delete(content, guard=True)
+    return content.spec.deletion_policy == "Delete"
 
 
 async def _mark_being_deleted(content: VolumeSnapshotContent, ctx: Context) -> VolumeSnapshotContent:
