@@ -6,7 +6,7 @@ from typing import Any
 from snapctl import AlreadyExistsError, ApiError, Context
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
 from snapctl_controllers.api.keys import BOUND_FINALIZER, CLAIM_FINALIZER, CONTENT_FINALIZER, SOURCE_FINALIZER
-from snapctl_controllers.api.new_local import DRIVER_WARNING
+from snapctl_controllers.api.new_local import DRIVER_WARNING, FOUND_DAMAGED
 from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.common.binding import bound_name, content_name, is_dynamic, points_back, was_taken
 from snapctl_controllers.common.errors import Blocked
@@ -157,7 +157,10 @@ async def _bind(content: VolumeSnapshotContent, snapshot: VolumeSnapshot, ctx: C
 
 
 async def _copy_warning(snapshot: VolumeSnapshot, content: VolumeSnapshotContent, ctx: Context) -> None:
-    """Show the driver's warning on the snapshot, since a namespace's users may not read its content."""
+    """Show damage and the driver's warning on the snapshot, since a namespace's users may not read its content."""
+    error = content.status.error if content.status else None
+    if FOUND_DAMAGED in content.metadata.annotations and error and error.message:
+        ctx.warn("SnapshotDamaged", error.message, lasting=True)
     if warning := content.metadata.annotations.get(DRIVER_WARNING):
         ctx.warn(FLAWED, warning, lasting=True)
         if snapshot.metadata.annotations.get(DRIVER_WARNING) != warning:

@@ -112,7 +112,8 @@ async def test_a_damaged_snapshot_gives_no_volume_and_is_not_ready_until_it_is_r
         named = "'cut' has 3 bytes instead of 8, 'lost' is missing"
         event = await storage.event(claim, "ProvisioningFailed")
         assert event["type"] == "Warning" and named in event["message"]
-        assert not (await storage.failing(named)).ready
+        snapshot = await storage.failing(named)
+        assert not snapshot.ready and named in (await storage.event(snapshot, "SnapshotDamaged"))["message"]
         assert (await cluster.client.get(Claim, "restored")).phase == "Pending"
         assert nodes.stored("volumes") == [f"pvc-{source.metadata.uid}"]
 
