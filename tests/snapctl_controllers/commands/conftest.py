@@ -6,6 +6,8 @@ import pytest
 import structlog
 
 from snapctl.cli import main
+from tests.snapctl_controllers.backup.conftest import site  # noqa: F401
+from tests.support.local_driver import nodes  # noqa: F401
 
 
 @dataclass

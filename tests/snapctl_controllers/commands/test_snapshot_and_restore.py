@@ -6,7 +6,7 @@ import pytest
 from snapctl import ObjectMeta, SnapctlError
 from snapctl_controllers.api import VolumeSnapshot
 from snapctl_controllers.api.storage import Claim, ClaimSpec, Requests, Resources, StorageClass, Volume
-from snapctl_controllers.commands.restore.new_claim import choose_class, choose_size
+from snapctl_controllers.commands.restore.choices import choose_class, choose_size
 from tests.support.storage import built_in, claim_manifest
 
 LOCAL = "local.snapctl.io"

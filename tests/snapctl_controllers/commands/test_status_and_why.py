@@ -38,7 +38,17 @@ async def test_status_tells_the_protected_from_the_rest(cli, cluster, storage, s
     states = {name: claim["state"] for name, claim in claims.items()}
     assert states == {"bare": "Unprotected", "broken": "Failing", "data": "Protected", "paused": "Suspended"}
     assert result.code == 3 and (await cli("status", "data", "--check")).code == 0
-    assert list(claims["data"]) == ["namespace", "name", "state", "message", "schedules", "lastSnapshot", "nextRun"]
+    assert list(claims["data"]) == [
+        "namespace",
+        "name",
+        "state",
+        "message",
+        "schedules",
+        "lastSnapshot",
+        "nextRun",
+        "backupSchedules",
+        "lastBackup",
+    ]
     assert claims["data"]["lastSnapshot"]["name"] == run.metadata.name
     assert datetime.fromisoformat(claims["data"]["nextRun"]) == (await schedules.get()).status.next_run_time
     assert await why(cli, "nightly") == []

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from informers import Unreadable
 from snapctl import Client, ForbiddenError, Key, Kind, MissingKindError, Resource, SnapctlError, connect
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotClass
+from snapctl_controllers.api.backups import ApplicationBackup, ApplicationRestore
 from snapctl_controllers.api.schedules import (
     ApplicationBackupSchedule,
     NamespacedSchedulePolicy,
@@ -15,7 +16,9 @@ from snapctl_controllers.api.schedules import (
     VolumeSnapshotSchedule,
 )
 from snapctl_controllers.api.storage import Claim, StorageClass
+from snapctl_controllers.commands.common.locations import Location
 from snapctl_controllers.commands.common.targets import Target
+from snapctl_controllers.common.names import is_object_name
 
 T = TypeVar("T")
 R = TypeVar("R", bound=Resource)
@@ -30,8 +33,11 @@ class Namespace(Resource, api_version="v1"):
 KINDS: dict[str, type[Resource]] = {
     Kind.of(kind).name: kind
     for kind in (
+        ApplicationBackup,
         ApplicationBackupSchedule,
+        ApplicationRestore,
         Claim,
+        Location,
         Namespace,
         NamespacedSchedulePolicy,
         SchedulePolicy,
@@ -53,13 +59,17 @@ class Session:
         self.client = client
         self.namespace = namespace or client.namespace
         self.warnings: builtins.list[str] = []
+        self.unreadable: set[tuple[object, Key]] = set()
+        """The kind and key of each object that `list` has left out."""
 
-    async def list(self, kind: type[R], namespace: str | None = None, fields: str = "") -> builtins.list[R] | None:
+    async def list(
+        self, kind: type[R], namespace: str | None = None, fields: str = "", *, labels: str = "", quiet: bool = False
+    ) -> builtins.list[R] | None:
         """List the readable objects of a kind.
 
-        Returns None if that is forbidden, and [] if the kind is not installed.
+        Returns None if that is forbidden, and [] if the kind is not installed. With `quiet`, neither gets a warning.
         """
-        source, token = self.client.source(kind, namespace=namespace, fields=fields), ""
+        source, token = self.client.source(kind, namespace=namespace, labels=labels, fields=fields), ""
         found: builtins.list[Any] = []
         try:
             while True:
@@ -67,12 +77,14 @@ class Session:
                 for item in page.items:
                     if isinstance(item, Unreadable):
                         self.warn(f"{Kind.of(kind)} {Key.of(item)} is left out: {item.reason}; correct it")
+                        self.unreadable.add((kind, Key.of(item)))
                     else:
                         found.append(item)
                 if not (token := page.token):
                     return found
         except (ForbiddenError, MissingKindError) as error:
-            self.warn(str(error))
+            if not quiet:
+                self.warn(str(error))
             return None if isinstance(error, ForbiddenError) else []
 
     async def find(self, kind: type[R], name: str) -> R | None:
@@ -83,13 +95,25 @@ class Session:
             self.warn(str(error))
             return None
 
+    async def named(self, kind: type[R], name: str) -> builtins.list[R] | None:
+        """Like a quiet `list` of one name in the command's namespace, but it needs only the right to get."""
+        try:
+            found = await self.client.find(kind, name, self.namespace) if is_object_name(name) else None
+        except (ForbiddenError, MissingKindError) as error:
+            return None if isinstance(error, ForbiddenError) else []
+        return [found] if found else []
+
     async def find_target(self, target: Target) -> builtins.list[Resource]:
         """Get the objects that the target may mean, in the order of its kinds. Raises if there is none."""
-        found, errors = [], []
-        for kind_name in target.kind_names:
+        found, errors = builtins.list[Resource](), []
+        is_settled = False
+        for kind_name in sorted(target.kind_names, key=lambda each: each.is_fallback):
+            if kind_name.is_fallback and is_settled:
+                break
             try:
                 if obj := await self.client.find(KINDS[kind_name.kind], target.name, self.namespace):
                     found.append(obj)
+                    is_settled = not kind_name.is_fallback
             except (ForbiddenError, MissingKindError) as error:
                 errors.append(error)
         forbidden = [error for error in errors if isinstance(error, ForbiddenError)]

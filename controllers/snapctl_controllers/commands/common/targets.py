@@ -18,22 +18,27 @@ class KindName:
 
     kind: str
     words: Sequence[str]
+    is_fallback: bool = False
+    """Whether a bare name means this kind only if no object of an ordinary kind has that name."""
 
     def is_called(self, word: str) -> bool:
         """Whether a typed word means this kind, ignoring letter case and any API group after a dot."""
         return word.lower().partition(".")[0] in self.words
 
 
-def _kind_name(kind: str, *words: str) -> KindName:
+def _kind_name(kind: str, *words: str, is_fallback: bool = False) -> KindName:
     """Build a `KindName` from its short words, adding the kind's own name and all the plurals."""
     singulars = [*words, kind.lower()]
-    return KindName(kind, [*singulars, *(re.sub("y$", "ie", word) + "s" for word in singulars)])
+    return KindName(kind, [*singulars, *(re.sub("y$", "ie", word) + "s" for word in singulars)], is_fallback)
 
 
 CLAIM = _kind_name("PersistentVolumeClaim", "pvc", "claim")
 SNAPSHOT = _kind_name("VolumeSnapshot", "vs", "snapshot")
 SCHEDULE = _kind_name("VolumeSnapshotSchedule", "schedule")
 BACKUP_SCHEDULE = _kind_name("ApplicationBackupSchedule", "backupschedule")
+BACKUP = _kind_name("ApplicationBackup", "backup", is_fallback=True)
+RESTORE = _kind_name("ApplicationRestore", "restore", is_fallback=True)
+LOCATION = _kind_name("BackupLocation", "location", is_fallback=True)
 NAMESPACED_POLICY = _kind_name("NamespacedSchedulePolicy", "policy")
 CLUSTER_POLICY = _kind_name("SchedulePolicy", "policy")
 NAMESPACE = _kind_name("Namespace")

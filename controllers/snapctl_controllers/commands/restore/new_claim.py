@@ -1,28 +1,25 @@
 """Creating the claim for `snapctl restore`, with a StorageClass and a size that suit the snapshot."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import cast
 
-import click
-from kubernetes.utils.quantity import parse_quantity
-
-from snapctl import AlreadyExistsError, ForbiddenError, ObjectMeta, SnapctlError
+from snapctl import AlreadyExistsError, ForbiddenError, Key, ObjectMeta, SnapctlError
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotClass, VolumeSnapshotContent
-from snapctl_controllers.api.keys import IS_DEFAULT_STORAGE_CLASS
+from snapctl_controllers.api.keys import RULE_FAILURE
+from snapctl_controllers.api.new_local import DRIVER_WARNING
 from snapctl_controllers.api.snapshots import GROUP
 from snapctl_controllers.api.storage import Claim, ClaimSpec, DataSource, Requests, Resources, StorageClass
 from snapctl_controllers.commands.common.binding_mode import waits_for_pod
-from snapctl_controllers.commands.common.display import Report, say
+from snapctl_controllers.commands.common.display import Report, say, show_warnings
 from snapctl_controllers.commands.common.session import Session
+from snapctl_controllers.commands.common.stored_data import created_at, last_activity
 from snapctl_controllers.commands.common.targets import Target
 from snapctl_controllers.commands.common.waiting import wait_until
 from snapctl_controllers.commands.common.warning_events import warnings_about
+from snapctl_controllers.commands.restore.choices import choose_class, choose_size
 from snapctl_controllers.common.binding import bound_name, points_back
-from snapctl_controllers.snapshot.status import binary_quantity
-
-_MEBIBYTE = 2**20
+from snapctl_controllers.snapshot.claim_settings import recorded_settings
 
 
 @dataclass(frozen=True)
@@ -52,15 +49,17 @@ async def restore(
 ) -> RestoreReport:
     """Create a claim from the target snapshot and, if `wait` is set, wait until it is bound."""
     client, snapshot = session.client, cast(VolumeSnapshot, (await session.find_target(target))[0])
-    if snapshot.metadata.deletion_timestamp or not snapshot.ready:
-        state = "being deleted" if snapshot.metadata.deletion_timestamp else "not ready"
-        raise SnapctlError(
-            f"snapshot {target.name} is {state}; see snapctl why vs/{target.name} -n {session.namespace}"
-        )
+    why = f"see snapctl why vs/{target.name} -n {session.namespace}"
+    if snapshot.metadata.deletion_timestamp:
+        raise SnapctlError(f"snapshot {target.name} is being deleted; {why}")
+    if problem := await _unready_reason(snapshot, session):
+        raise SnapctlError(f"{problem}; {why}")
     driver, volume_mode = await _driver_and_mode(snapshot, session)
-    source_name = snapshot.spec.source.persistent_volume_claim_name
-    source = await client.find(Claim, source_name, session.namespace) if source_name else None
-    storage_class = choose_class(await client.list(StorageClass), driver, options.storage_class, source)
+    source = await _source_claim(snapshot, session)
+    classes = await client.list(StorageClass)
+    storage_class = choose_class(
+        classes, driver, options.storage_class, source, snapshot.spec.volume_snapshot_class_name
+    )
     size = choose_size(snapshot.status.restore_size if snapshot.status else None, options.size, source)
     spec = ClaimSpec(
         access_modes=options.access_modes or (source.spec.access_modes if source else ["ReadWriteOnce"]),
@@ -69,13 +68,22 @@ async def restore(
         volume_mode=volume_mode or (source.spec.volume_mode if source else None),
         data_source=DataSource(api_group=GROUP, kind="VolumeSnapshot", name=target.name),
     )
+    # A copy gets no labels, or whatever selects the source claim would take the copy for its own too.
+    is_same = options.name == snapshot.spec.source.persistent_volume_claim_name
+    labels = source.metadata.labels if source and is_same else {}
     try:
-        metadata = ObjectMeta(name=options.name, namespace=session.namespace)
+        metadata = ObjectMeta(name=options.name, namespace=session.namespace, labels=labels)
         claim = await client.create(Claim(metadata=metadata, spec=spec))
     except AlreadyExistsError:
         raise SnapctlError(f"claim {options.name} exists, and is never overwritten; give --to a new name") from None
+    show_warnings(_caveats(snapshot, is_same, storage_class, options))
 
     async def last_warning(claim: Claim) -> str:
+        """The claim's latest Warning. Raises if the driver has found that the snapshot cannot be restored."""
+        latest = await client.find(VolumeSnapshot, Key.of(snapshot))
+        if latest and (problem := await _unready_reason(latest, session)):
+            delete = f"kubectl delete pvc {options.name} -n {session.namespace}"
+            raise SnapctlError(f"{problem}. Claim {options.name} stays Pending until it is ready; or run {delete}")
         return "".join(event.message for event in (await warnings_about(claim, session))[-1:])
 
     needs_pod = waits_for_pod(claim, storage_class)
@@ -94,6 +102,48 @@ async def restore(
     )
 
 
+async def _unready_reason(snapshot: VolumeSnapshot, session: Session) -> str:
+    """Why the snapshot is not ready, or "". Its content knows first, and is asked too if the user may read it."""
+    contents = await session.named(VolumeSnapshotContent, bound_name(snapshot) or "")
+    for obj in (*(contents or ()), snapshot):
+        if not obj.ready:
+            error = obj.status.error.message if obj.status and obj.status.error else ""
+            return f"snapshot {snapshot.metadata.name} is not ready" + (f": {error}" if error else "")
+    return ""
+
+
+async def _source_claim(snapshot: VolumeSnapshot, session: Session) -> Claim | None:
+    """The claim that the snapshot was taken of: as it is today or, if it is gone or replaced, as it was recorded."""
+    name, settings = snapshot.spec.source.persistent_volume_claim_name, recorded_settings(snapshot)
+    live = await session.client.find(Claim, name, session.namespace) if name else None
+    if settings is None or (live and created_at(live) <= last_activity(snapshot)):
+        return live
+    spec = ClaimSpec(
+        access_modes=settings.access_modes,
+        resources=Resources(requests=Requests(storage=settings.size)),
+        storage_class_name=settings.storage_class,
+        volume_mode=settings.volume_mode,
+    )
+    return Claim(metadata=ObjectMeta(name=name or "", labels=settings.labels or {}), spec=spec)
+
+
+def _caveats(snapshot: VolumeSnapshot, is_same: bool, chosen: StorageClass, options: RestoreOptions) -> Iterator[str]:
+    """Yield a warning for a flaw in the snapshot, and for each way in which a claim comes back other than it was."""
+    name, settings = snapshot.metadata.name, recorded_settings(snapshot)
+    for key in (DRIVER_WARNING, RULE_FAILURE):
+        if flaw := snapshot.metadata.annotations.get(key):
+            yield f"snapshot {name} is flawed: {flaw}"
+    if not is_same:
+        return
+    if settings is None:
+        yield f"snapshot {name} has no record of its claim, so check the new claim's class, size, modes and labels"
+        return
+    if settings.labels is None:
+        yield "the claim's labels were too large to record, so set them again"
+    if settings.storage_class not in ("", chosen.metadata.name) and not options.storage_class:
+        yield f"StorageClass {settings.storage_class} is gone or does not fit, so {chosen.metadata.name} is used"
+
+
 async def _driver_and_mode(snapshot: VolumeSnapshot, session: Session) -> tuple[str, str | None]:
     """The snapshot's driver and volume mode, from its content.
 
@@ -110,51 +160,6 @@ async def _driver_and_mode(snapshot: VolumeSnapshot, session: Session) -> tuple[
     if content is None or not points_back(content, snapshot):
         raise SnapctlError(f"snapshot {snapshot.metadata.name} has lost its content; restore from another")
     return content.spec.driver, content.spec.source_volume_mode
-
-
-def choose_class(classes: Sequence[StorageClass], driver: str, asked: str | None, source: Claim | None) -> StorageClass:
-    """Choose a StorageClass of the snapshot's driver: the one asked for, the source claim's, or the only candidate."""
-    by_name = {each.metadata.name: each for each in classes}
-    fitting = {name: each for name, each in by_name.items() if each.provisioner == driver}
-    fix = f"use --storage-class {' or '.join(fitting)}" if fitting else f"create one whose provisioner is {driver}"
-    if asked and asked not in by_name:
-        raise SnapctlError(f"there is no StorageClass {asked}; {fix}")
-    if asked and asked not in fitting:
-        raise SnapctlError(
-            f"StorageClass {asked} is served by {by_name[asked].provisioner}, not by the snapshot's driver {driver}, "
-            f"and might give an empty volume; {fix}"
-        )
-    if known := fitting.get(asked or (source.class_name if source else "")):
-        return known
-    defaults = [each for each in fitting.values() if each.metadata.annotations.get(IS_DEFAULT_STORAGE_CLASS) == "true"]
-    if len(candidates := defaults or list(fitting.values())) != 1:
-        raise SnapctlError(f"{'more than one' if fitting else 'no'} StorageClass can restore the snapshot; {fix}")
-    return candidates[0]
-
-
-def choose_size(restore_size: int | str | None, asked: str | None, source: Claim | None) -> str:
-    """Choose a size that holds the snapshot: the one asked for, the source claim's, or else the snapshot's own."""
-    needed = _bytes(restore_size or 0)
-    enough = binary_quantity(math.ceil(needed / _MEBIBYTE) * _MEBIBYTE)
-    if asked is not None:
-        try:
-            size = _bytes(asked)
-        except (ValueError, ArithmeticError):
-            size = 0
-        if size <= 0:
-            raise click.UsageError(f"--size is {asked[:60]!r}, which is not a size; write it like 10Gi")
-        if size < needed:
-            raise SnapctlError(f"the snapshot does not fit into {asked}; give --size {enough} or more")
-        return asked
-    if source and _bytes(source.spec.resources.requests.storage) >= needed:
-        return source.spec.resources.requests.storage
-    if not needed:
-        raise SnapctlError("the snapshot states no size, and has no source claim to go by; give --size")
-    return enough
-
-
-def _bytes(quantity: int | str) -> int:
-    return int(parse_quantity(quantity))  # type: ignore[no-untyped-call]
 
 
 def show(report: RestoreReport) -> None:

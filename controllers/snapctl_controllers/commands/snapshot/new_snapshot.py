@@ -7,8 +7,9 @@ from typing import cast
 from snapctl import AlreadyExistsError, ObjectMeta, SnapctlError
 from snapctl_controllers.api import SnapshotSource, SnapshotSpec, SnapshotStatus, VolumeSnapshot, VolumeSnapshotClass
 from snapctl_controllers.api.keys import IS_DEFAULT_CLASS
+from snapctl_controllers.api.new_local import DRIVER_WARNING
 from snapctl_controllers.api.storage import Claim, StorageClass
-from snapctl_controllers.commands.common.display import Report
+from snapctl_controllers.commands.common.display import Report, show_warnings
 from snapctl_controllers.commands.common.session import Session
 from snapctl_controllers.commands.common.targets import Target
 from snapctl_controllers.commands.common.waiting import wait_until
@@ -55,6 +56,8 @@ async def create_snapshot(
             current_problem=_error,
             timeout=timeout,
         )
+    if flaw := snapshot.metadata.annotations.get(DRIVER_WARNING):
+        show_warnings([f"snapshot {snapshot.metadata.name} is flawed: {flaw}"])
     status = snapshot.status or SnapshotStatus()
     return SnapshotReport(
         namespace=session.namespace,

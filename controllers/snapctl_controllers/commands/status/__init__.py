@@ -14,7 +14,7 @@ from snapctl_controllers.commands.common.targets import CLAIM, Target
 @click.option("--check", is_flag=True, help="Exit with 3 unless every claim is Protected.")
 @common_options
 def status(target: Target | None, all_namespaces: bool, check: bool, output: str | None, **cluster: Any) -> int:
-    """Show each claim's schedules, last good snapshot and next run."""
+    """Show whether schedules protect each claim, and any leftovers."""
     from snapctl_controllers.commands.common import display, session
     from snapctl_controllers.commands.status import status_report
 

@@ -1,40 +1,18 @@
-"""Pure rules: what an object waits for, and what a person can do about it."""
+"""Pure rules: what a snapshot or claim waits for, and what a person can do about it."""
 
 from collections.abc import Sequence
-from datetime import datetime
 
 from snapctl import Model, Resource
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent, keys
-from snapctl_controllers.api.schedules import (
-    WAITING_FOR_CLAIM,
-    WAITING_FOR_CLASS,
-    WAITING_FOR_RULE,
-    Schedule,
-    VolumeSnapshotSchedule,
-)
+from snapctl_controllers.api.new_local import DRIVER_WARNING, FOUND_DAMAGED
 from snapctl_controllers.api.storage import Claim, StorageClass
 from snapctl_controllers.commands.common.binding_mode import waits_for_pod
 from snapctl_controllers.commands.common.display import Report
-from snapctl_controllers.commands.common.schedule_health import condition_of, health_of
 from snapctl_controllers.common.binding import blocks_deletion, bound_name, group_name, points_back
 from snapctl_controllers.drivers.restore_checks import ProvisioningBlocked, restorable_handle
 
 _IN_USE_FINALIZER = "kubernetes.io/pvc-protection"
 _CHECK_CONTROLLER = "check that the snapshot controller runs, and read its log"
-_READ_SCHEDULE_LOG = "read the schedule controller's log"
-# The advice for each reason of a schedule's Ready condition.
-_SCHEDULE_ADVICE = {
-    "InvalidSpec": "correct the schedule's spec",
-    "Unsupported": "correct the schedule's spec, or the controller's flags",
-    "MissingPolicy": "create the policy, or correct spec.schedulePolicyName",
-    "InvalidPolicy": "correct the policy",
-    "InvalidRule": "create or correct the Rule",
-    "PostRuleFailed": "check that the application is not frozen, and correct the post rule",
-    "LastRunFailed": "fix what made the run fail, and wait for the next",
-    WAITING_FOR_CLAIM: "check the claim with snapctl why, or correct its name in spec.template",
-    WAITING_FOR_CLASS: "wait a minute, or name a class in spec.template",
-    WAITING_FOR_RULE: "wait for the post rule to end",
-}
 
 
 class Finding(Report):
@@ -81,6 +59,8 @@ class Pod(Resource, api_version="v1"):
 def of_unready_snapshot(snapshot: VolumeSnapshot, content: VolumeSnapshotContent | None) -> Finding:
     """Explain why a snapshot is not ready."""
     error = snapshot.status.error if snapshot.status else None
+    if content and FOUND_DAMAGED in content.metadata.annotations and error and error.message:
+        return Finding(error.message, "use another snapshot; this one is ready again once its data is repaired")
     if content and points_back(content, snapshot) and not content.ready:
         return _of_driver(content, "make it ready")
     if error and error.message:
@@ -88,6 +68,17 @@ def of_unready_snapshot(snapshot: VolumeSnapshot, content: VolumeSnapshotContent
     if name := bound_name(snapshot):
         return Finding(f"it waits for content {name}", f"check that its driver runs; {_CHECK_CONTROLLER}")
     return Finding("no controller has started on it", _CHECK_CONTROLLER)
+
+
+def of_ready_snapshot(snapshot: VolumeSnapshot, content_problem: str) -> list[Finding]:
+    """Explain why a snapshot that says it is ready may still not be good."""
+    annotations, findings = snapshot.metadata.annotations, []
+    if content_problem:
+        findings.append(Finding(f"it says that it is ready, but {content_problem}", "do not rely on it; take another"))
+    for key, what in ((DRIVER_WARNING, "its driver warns"), (keys.RULE_FAILURE, "its rules failed")):
+        if text := annotations.get(key):
+            findings.append(Finding(f"{what}: {text}", "it can be restored, but check the data"))
+    return findings
 
 
 def of_deleted_snapshot(
@@ -201,30 +192,3 @@ def of_unbound_claim(
     return Finding(
         f"provisioner {storage_class.provisioner} has made no volume", "check that it runs, and read its log"
     )
-
-
-def of_schedule(schedule: Schedule, now: datetime) -> list[Finding]:
-    """Explain why a schedule is unhealthy, or does not prune. It returns no findings for a healthy one."""
-    health, pruning, findings = health_of(schedule, now), condition_of(schedule, "Pruning"), []
-    if health.state != "Protected":
-        ready = condition_of(schedule, "Ready")
-        advice = health.advice or _SCHEDULE_ADVICE.get(ready.reason if ready else "", _READ_SCHEDULE_LOG)
-        findings.append(Finding(health.cause, advice))
-        sections = schedule.status.items.values() if schedule.status else ()
-        command = (
-            "snapctl why vs/" if isinstance(schedule, VolumeSnapshotSchedule) else "kubectl get applicationbackup/"
-        )
-        findings += [
-            Finding(
-                f"its last run, {run.name}, is {run.status}",
-                f"see {command}{run.name} -n {schedule.metadata.namespace}",
-            )
-            for runs in sections
-            for run in runs[-1:]
-            if run.status not in ("Ready", "Successful") and not run.deleted
-        ]
-    if pruning and pruning.status == "False" and pruning.reason != "NoPolicy":
-        findings.append(
-            Finding(f"old runs are not pruned: {pruning.message}", "delete the runs that you no longer need")
-        )
-    return findings

@@ -1,0 +1,38 @@
+"""Judging a BackupLocation by its Ready condition."""
+
+from collections.abc import Sequence
+
+from snapctl import Condition, Model, Resource
+from snapctl_controllers.api.backups import STORK_VERSION
+
+
+class _LocationStatus(Model):
+    """A location's conditions."""
+
+    conditions: Sequence[Condition] = ()
+
+
+class Location(Resource, api_version=STORK_VERSION, kind="BackupLocation", plural="backuplocations"):
+    """A BackupLocation without its settings, so that no command can print a credential."""
+
+    status: _LocationStatus | None = None
+
+    @property
+    def conditions(self) -> Sequence[Condition]:
+        return self.status.conditions if self.status else ()
+
+    @property
+    def ready(self) -> Condition | None:
+        return next((each for each in self.conditions if each.type == "Ready"), None)
+
+
+def location_problem(name: str, locations: Sequence[Location] | None) -> str:
+    """Why the named location is known to be unusable, or "". `locations` is None if the user may not list them."""
+    if locations is None or not name:
+        return ""
+    location = next((each for each in locations if each.metadata.name == name), None)
+    if location is None:
+        return f"BackupLocation {name} does not exist"
+    if (ready := location.ready) and ready.status == "False":
+        return f"BackupLocation {name} is not ready: {ready.message or ready.reason}"
+    return ""

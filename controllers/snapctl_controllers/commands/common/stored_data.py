@@ -1,0 +1,108 @@
+"""Finding the snapshots and backups that hold a claim's data."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from msgspec.structs import replace
+
+from snapctl import Key, Resource
+from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
+from snapctl_controllers.api.backups import ApplicationBackup, BackupStatus, BackupVolume
+from snapctl_controllers.api.keys import RULE_FAILURE, UNDER_RULE
+from snapctl_controllers.api.storage import Claim
+from snapctl_controllers.archive.contents import snapshot_name
+from snapctl_controllers.archive.tenancy import is_synced
+from snapctl_controllers.backup.snapshots import CONTENT_OPTION
+from snapctl_controllers.commands.common.schedule_health import LEEWAY
+from snapctl_controllers.common.binding import bound_name
+from snapctl_controllers.common.progress import SUCCESSFUL
+
+IN_DOUBT = "InDoubt"
+"""Our status for a backup's Successful volume whose content is gone or not ready. Its data may still be stored."""
+
+
+class StoredData:
+    """The snapshots and contents that the user may list. Each is None if that is forbidden."""
+
+    def __init__(
+        self, snapshots: Sequence[VolumeSnapshot] | None, contents: Sequence[VolumeSnapshotContent] | None
+    ) -> None:
+        self.snapshots, self.contents = snapshots, contents
+        self._contents = {each.metadata.name: each for each in contents or ()}
+        self._good = {Key.of(each): each for each in snapshots or () if self._is_good(each)}
+        self._good_by_claim = defaultdict[Key, list[VolumeSnapshot]](list)
+        for key, snapshot in self._good.items():
+            claim_name = snapshot.spec.source.persistent_volume_claim_name or ""
+            self._good_by_claim[Key(key.namespace, claim_name)].append(snapshot)
+        self._volumes: dict[str, dict[Key, BackupVolume]] = {}  # by the UID of their backup
+
+    def content_problem(self, name: str | None) -> str:
+        """Why the named content is known to be unusable, or ""."""
+        if not name or self.contents is None:
+            return ""
+        content = self._contents.get(name)
+        if content is None:
+            return f"content {name} does not exist, or cannot be read"
+        error = content.status.error if content.status else None
+        reason = f": {error.message}" if error and error.message else ""
+        return "" if content.ready else f"content {name} is not ready{reason}"
+
+    def newest_snapshot(self, claim: Claim) -> VolumeSnapshot | None:
+        """The claim's newest good snapshot. Those from before it was created are of an earlier claim."""
+        created = claim.metadata.creation_timestamp
+        own = [each for each in self._good_by_claim[Key.of(claim)] if created and last_activity(each) >= created]
+        return max(own, key=lambda each: (taken_at(each), each.metadata.name), default=None)
+
+    def volumes_of(self, backup: ApplicationBackup) -> dict[Key, BackupVolume]:
+        """The volumes in a backup's status, by their claims. One whose content is unusable is `IN_DOUBT`."""
+        if backup.metadata.uid not in self._volumes:
+            self._volumes[backup.metadata.uid] = {
+                Key(each.namespace, each.persistent_volume_claim): each if is_synced(backup) else self._checked(each)
+                for each in (backup.status or BackupStatus()).volumes
+            }
+        return self._volumes[backup.metadata.uid]
+
+    def volume_of(self, claim: Claim, backup: ApplicationBackup) -> BackupVolume | None:
+        """The backup's entry for this very claim, or None. Only a Successful one means that the data is held."""
+        volume = self.volumes_of(backup).get(Key.of(claim))
+        if volume is None:
+            # The status of a very large backup leaves its successful volumes out, but their snapshots show them.
+            name = snapshot_name(backup.metadata.uid, claim.metadata.uid)
+            return BackupVolume(status=SUCCESSFUL) if Key(claim.metadata.namespace, name) in self._good else None
+        if uid := volume.persistent_volume_claim_uid:
+            return volume if uid == claim.metadata.uid else None
+        return volume if volume.volume == claim.spec.volume_name else None
+
+    def holds(self, backup: ApplicationBackup, claim: Claim) -> bool:
+        """Whether the backup holds the claim's data."""
+        volume = self.volume_of(claim, backup)
+        return volume is not None and volume.status == SUCCESSFUL
+
+    def _checked(self, volume: BackupVolume) -> BackupVolume:
+        problem = self.content_problem(volume.options.get(CONTENT_OPTION)) if volume.status == SUCCESSFUL else ""
+        return replace(volume, status=IN_DOUBT, reason=problem) if problem else volume
+
+    def _is_good(self, snapshot: VolumeSnapshot) -> bool:
+        """Whether the snapshot can be restored, and is known to have been cut under its rules, if it had any."""
+        metadata = snapshot.metadata
+        in_doubt = metadata.annotations.get(RULE_FAILURE) or UNDER_RULE in metadata.annotations
+        return snapshot.ready and not (
+            metadata.deletion_timestamp or in_doubt or self.content_problem(bound_name(snapshot))
+        )
+
+
+def created_at(obj: Resource) -> datetime:
+    """When the API server created the object."""
+    return obj.metadata.creation_timestamp or datetime.min.replace(tzinfo=UTC)
+
+
+def taken_at(snapshot: VolumeSnapshot) -> datetime:
+    """When the snapshot was cut, as its driver says. If that is in the future, when it was asked for."""
+    cut = snapshot.status.creation_time if snapshot.status else None
+    return cut if cut and cut <= datetime.now(UTC) + LEEWAY else created_at(snapshot)
+
+
+def last_activity(snapshot: VolumeSnapshot) -> datetime:
+    """The later of when the snapshot was asked for and when it was cut, which different clocks tell."""
+    return max(created_at(snapshot), taken_at(snapshot))
