@@ -21,6 +21,10 @@ class Entry(NamedTuple):
     length: int = 0
     checksum: str = "-"
 
+    def at(self, path: tuple[bytes, ...]) -> "Entry":
+        """The same data under another name, as a hard link has it."""
+        return Entry(path, self.kind, self.length, self.checksum)
+
 
 def kind_of(status: os.stat_result) -> str | None:
     """The kind of entry for a stat result, or None for a socket or device, which a snapshot leaves out."""

@@ -247,7 +247,7 @@ class _Copy:
         if status.st_nlink > 1:
             key = _link_key(status)
             os.link(name, key, src_dir_fd=self._target.fd, dst_dir_fd=self._links, follow_symlinks=False)
-            self._links_to_come[key] = status.st_nlink - 1, entry._replace(path=())
+            self._links_to_come[key] = status.st_nlink - 1, entry.at(())
 
     def _link_to_earlier_copy(self, name: str, status: os.stat_result) -> bool:
         """Hard-link `name` to an earlier copy of the same file. Returns False if there is none."""
@@ -260,7 +260,7 @@ class _Copy:
             self._links_to_come[key] = to_come - 1, entry
         else:  # the spare becomes the last link, so a file at the link limit still fits
             os.rename(key, name, src_dir_fd=self._links, dst_dir_fd=self._target.fd)
-        self._on_entry(entry._replace(path=self._source.parts(name)))
+        self._on_entry(entry.at(self._source.parts(name)))
         return True
 
 

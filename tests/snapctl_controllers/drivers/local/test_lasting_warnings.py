@@ -17,12 +17,14 @@ async def test_warnings_last_as_long_as_their_states(nodes, storage, cluster, ou
         await storage.add_snapshot(of_class=None)
         states = [
             (volume, "VolumeFailedDelete"),
-            (await storage.content_of(), "SnapshotContentCheckandUpdateFailed"),
+            (await storage.content_of(), None),  # the first failure has another reason than later ones
             (await storage.add_snapshot("blocked", claim="missing"), "SnapshotContentCreationFailed"),
             (await nodes.add_claim("block", volumeMode="Block"), "ProvisioningFailed"),
         ]
         for _ in range(2):
             await storage.settle()
             for obj, reason in states:
-                await cluster.client.delete(await storage.event(obj, reason))
+                await storage.event(obj, reason)
+                for event in await cluster.events(obj):
+                    await cluster.client.delete(event)
             cluster.clock.advance(30 * 60)
