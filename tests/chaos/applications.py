@@ -2,17 +2,19 @@
 
 import asyncio
 
-from snapctl import ObjectMeta, untyped
+from snapctl import ObjectMeta, owner_reference, to_json, untyped
 from snapctl_controllers.api import VolumeSnapshot
 from snapctl_controllers.api.backups import ApplicationBackup, ApplicationRestore
+from snapctl_controllers.api.keys import RESTORED_BY
 from snapctl_controllers.api.schedules import VolumeSnapshotSchedule
 from snapctl_controllers.api.storage import Claim, StorageClass
 from tests.chaos.last_good import files_in
 from tests.chaos.launcher import CANNOT_RESTORE
 from tests.chaos.world import DRIVER, Violation, insisting
+from tests.snapctl_controllers.backup.support import deployment
 from tests.support.schedules import STORK
 
-CONFIG = untyped("v1", "ConfigMap")
+CONFIG, DEPLOYMENT = untyped("v1", "ConfigMap"), untyped("apps/v1", "Deployment")
 # A class that uses the claim's name is filled in place, as any is under a full quota.
 _IN_PLACE = {"csi.storage.k8s.io/provisioner-secret-name": "${pvc.name}"}
 STORAGE = {
@@ -24,7 +26,7 @@ STORAGE = {
 
 
 class Application:
-    """A claim, a ConfigMap, a pod and its two rules, all with one label."""
+    """A claim with a schedule, a Deployment that mounts it, a ConfigMap, a pod and its two rules."""
 
     def __init__(self, world, name, storage="staged"):
         self._world, self.name, self._storage = world, name, storage
@@ -45,6 +47,19 @@ class Application:
                 "Rule", f"{self.name}-{when}", rules=[{"podSelector": self._labels, "actions": [action]}]
             )
         self._backed_up = await self._write("backed up")
+        workload = deployment(self.name, world.namespace)
+        workload["metadata"]["labels"] = self._labels
+        volume = {"name": "data", "persistentVolumeClaim": {"claimName": self.name}}
+        workload["spec"]["template"]["spec"]["volumes"] = [volume]
+        await world.create(workload)
+        owner = to_json(owner_reference(await insisting(world.client.get, Claim, self.name)))
+        template = {"spec": {"persistentVolumeClaimName": self.name}}
+        await self._create(
+            "VolumeSnapshotSchedule",
+            f"{self.name}-own",
+            metadata={"name": f"{self.name}-own", "ownerReferences": [owner]},
+            spec={"schedulePolicyName": "often", "suspend": True, "template": template},
+        )
 
     async def back_up(self):
         """Returns whether it succeeded. A fault may fail it, since a rule's command is not run again."""
@@ -74,13 +89,15 @@ class Application:
         if (outcome == "Successful") == self._storage.endswith("failing"):
             restore = await insisting(world.client.get, ApplicationRestore, self.name)
             raise Violation(f"restore {self.name} is {outcome} on {self._storage} storage: {restore.status.reason}")
+        await self._check_that_it_runs_on(is_restored=outcome == "Successful")
         world.replacements[outcome] += 1
 
     async def give_up_restore(self):
         """Whenever a restore is deleted, the claim ends up with all of one data or all of the other."""
         await self._delete(ApplicationRestore, self._world.application_restores)
-        if await self._files() not in (self._live, self._backed_up):
+        if (files := await self._files()) not in (self._live, self._backed_up):
             raise Violation(f"restore {self.name} was deleted, and the claim has lost its data")
+        await self._check_that_it_runs_on(is_restored=files == self._backed_up)
         self._world.replacements["deleted"] += 1
 
     async def schedule_snapshots(self):
@@ -97,7 +114,19 @@ class Application:
             if snapshot.spec.source.persistent_volume_claim_name == self.name:
                 await world.delete(VolumeSnapshot, snapshot.metadata.name)
         world.last_good.release(await self._volume())
-        await world.delete(Claim, self.name)
+        for kind, name in ((VolumeSnapshotSchedule, f"{self.name}-own"), (DEPLOYMENT, self.name), (Claim, self.name)):
+            await world.delete(kind, name)
+
+    async def _check_that_it_runs_on(self, is_restored):
+        find = self._world.client.find
+        claim, workload = [await insisting(find, kind, self.name) for kind in (Claim, DEPLOYMENT)]
+        schedule = await insisting(find, VolumeSnapshotSchedule, f"{self.name}-own")
+        if workload["spec"]["replicas"] == 0 or workload["metadata"]["labels"] != self._labels:
+            raise Violation(f"Deployment {self.name} is still stopped")
+        if schedule is None or [owner.uid for owner in schedule.metadata.owner_references] != [claim.metadata.uid]:
+            raise Violation(f"claim {self.name} has lost its schedule: {schedule}")
+        if (RESTORED_BY in claim.metadata.annotations) != is_restored:
+            raise Violation(f"claim {self.name} is wrong about being restored")
 
     async def _write(self, text):
         metadata = {"name": self.name, "labels": self._labels}

@@ -61,7 +61,7 @@ async def test_a_crash_after_any_write_loses_no_data_and_thaws_what_was_frozen(w
             break
     await nothing_is_lost_or_left(world)
     assert world.replacements["Successful"] and world.replacements["Failed"]
-    for module in ("record", "old_volume", "staging", "removal", "undo"):
+    for module in ("record", "old_volume", "staging", "removal", "workloads", "undo"):
         assert any(f" {module}:" in point for point in points.visited), module
 
 

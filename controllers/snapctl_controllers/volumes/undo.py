@@ -71,7 +71,9 @@ async def _give_back(old: OldVolume, live: LiveObjects, ctx: Context) -> _End | 
         return _End.BOUND_AGAIN
     if old.volume.claim_key not in (None, old.claim_key) or await _is_going(old.claim_key.namespace, ctx):
         return _End.IMPOSSIBLE
-    if reference is None or reference.uid:
+    is_ours = staying is not None and is_made_by(staying, old.owner_uid)
+    # Our own claim goes first. While it is pending it would bind the old volume, and pass for a restored one.
+    if not is_ours and (reference is None or reference.uid):
         old.volume = await reserve(old.volume, old.claim_key, ctx.client)
     if claim is None:
         try:
@@ -81,7 +83,7 @@ async def _give_back(old: OldVolume, live: LiveObjects, ctx: Context) -> _End | 
         return _BINDING
     if claim.metadata.deletion_timestamp:
         return await hurry_deletion(claim, live, ctx)
-    is_unbound = claim.phase == "Pending" and not is_made_by(claim, old.owner_uid)
+    is_unbound = claim.phase == "Pending" and not is_ours
     if is_unbound and (claim.spec.volume_name == old.name or may_still_bind(claim, ctx)):
         return _BINDING
     if len({*old.record.evicted, claim.metadata.uid}) > 2 * MAX_EVICTIONS + 1:
