@@ -117,16 +117,14 @@ class _VolumePlanner:
         """Build a planner from the backup's files, and from the contents in this cluster that belong to it."""
         archive, origin = source.archive, source.archive.origin
         planner = _VolumePlanner(source, restore_uid, ctx)
-        # Stork writes these two files only for a backup with CSI volumes.
-        if any(each.driver_name == CSI_DRIVER for each in source.stored.volumes):
-            async for each in objects_of_kind(archive, files.STORAGE_CLASSES, kinds.STORAGE_CLASS):
-                if source.trusted:
-                    planner._stored_classes[each["metadata"]["name"]] = each
-            planner._stored_contents = (await archive.read_snapshots()).volume_snapshot_contents
-            async for content in ctx.client.iterate(VolumeSnapshotContent, labels={BACKUP_UID: origin.uid}):
-                if owner_of(content) == origin:
-                    planner._own_contents[snapshot_key(content)] = content
-            planner._snapshot_classes = await ctx.client.list(VolumeSnapshotClass)
+        async for each in objects_of_kind(archive, files.STORAGE_CLASSES, kinds.STORAGE_CLASS):
+            if source.trusted:
+                planner._stored_classes[each["metadata"]["name"]] = each
+        planner._stored_contents = (await archive.read_snapshots()).volume_snapshot_contents
+        async for content in ctx.client.iterate(VolumeSnapshotContent, labels={BACKUP_UID: origin.uid}):
+            if owner_of(content) == origin:
+                planner._own_contents[snapshot_key(content)] = content
+        planner._snapshot_classes = await ctx.client.list(VolumeSnapshotClass)
         planner._classes = {each.metadata.name: each for each in await ctx.client.list(StorageClass)}
         return planner
 
@@ -178,6 +176,8 @@ class _VolumePlanner:
             }
         own = typed.class_name or typed.spec.storage_class_name
         mapped = source.spec.storage_class_mapping.get(own or "", own)
+        if mapped in self._stored_classes and mapped not in self._classes:
+            self.missing_classes[mapped] = self._stored_classes[mapped]
         manifest = plain_manifest(claim, None if mapped == USE_DEFAULT_CLASS else mapped)
         return PlainClaim(manifest, name, (self._stored_volumes or {}).get(name))
 

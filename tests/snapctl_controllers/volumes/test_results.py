@@ -7,7 +7,7 @@ from snapctl_controllers.api.schedules import VolumeSnapshotSchedule
 from snapctl_controllers.api.storage import Claim, StorageClass, Volume
 from tests.snapctl_controllers.backup.support import CONFIG, DRIVER, manifest, results
 from tests.support.schedules import STORK
-from tests.support.storage import SIZE
+from tests.support.storage import SIZE, Storage
 
 RAW_VOLUME = untyped("v1", "PersistentVolume")
 NFS = {"server": "nfs.example.com", "path": "/shared"}
@@ -108,3 +108,15 @@ async def test_of_a_portworx_backup_the_objects_are_restored_and_the_volumes_ref
     assert f"claim {site.copy}/data: Stork's driver pxd holds its data" in restore.status.reason
     assert await site.client.list(Claim, site.copy) == []
     assert (await site.client.get(CONFIG, "settings", site.copy))["data"] == {"colour": "green"}
+
+
+async def test_a_claim_that_was_not_bound_comes_back_with_its_class(site):
+    waiting = await Storage(site.cluster).add_storage_class("waiting", volume_binding_mode="WaitForFirstConsumer")
+    spec = SIZE | {"storageClassName": waiting.metadata.name}
+    await site.client.create(manifest("v1", "PersistentVolumeClaim", "later", site.shop, spec=spec))
+    async with site.running():
+        await site.back_up(site.admin)
+        await site.delete(waiting)
+        await site.restore(site.admin, namespaceMapping={site.shop: site.copy})
+    claim = await site.client.get(Claim, "later", site.copy)
+    assert (await site.client.get(StorageClass, claim.class_name)).provisioner == waiting.provisioner
