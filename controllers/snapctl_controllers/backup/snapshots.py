@@ -1,5 +1,6 @@
 """Taking a backup's snapshots: one for each bound claim."""
 
+import asyncio
 from collections.abc import Sequence
 from datetime import timedelta
 
@@ -48,6 +49,7 @@ class BackupSnapshots:
 
         async def advance_one(index: int) -> None:
             volume = volumes[index]
+            await asyncio.sleep(0)  # thousands of cached reads in a row would hold up the event loop
             try:
                 advanced[index] = await _observe(volume, await self._snapshot(volume, spec, origin, ctx), origin, ctx)
             except Blocked as blocked:

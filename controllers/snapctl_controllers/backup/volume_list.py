@@ -15,11 +15,13 @@ MAX_BYTES = 384 * 2**10
 def with_volumes(status: BackupStatus, volumes: Sequence[BackupVolume]) -> BackupStatus:
     """The status with all the volumes, if they fit.
 
-    Otherwise it has `largeResourceEnabled`, and some of the volumes that are not Successful, the failed ones first.
+    Otherwise it has `largeResourceEnabled`, and some of the volumes that have failed or show an error, in that order.
+    Those that merely wait are left out, so that the status is not written again for every snapshot.
     """
     if len(_first(volumes, MAX_BYTES)) == len(volumes):
         return replace(status, volumes=volumes)
-    others = sorted((each for each in volumes if each.status != SUCCESSFUL), key=lambda each: each.status != FAILED)
+    others = [each for each in volumes if each.status == FAILED]
+    others += [each for each in volumes if each.reason and each.status not in (FAILED, SUCCESSFUL)]
     return replace(status, volumes=_first(others, MAX_BYTES // 4), large_resource_enabled=True)
 
 
