@@ -6,7 +6,7 @@ SlowPasses:
   # Copying a volume and making or restoring a backup are slow by nature.
   expr: >-
     histogram_quantile(0.99, sum by (controller, le) (rate(
-    controller_runtime_reconcile_time_seconds_bucket{JOB, controller!~"local.snapctl.io-.*|backup|backup-location|backup-sync|restore"}[5m]
+    controller_runtime_reconcile_time_seconds_bucket{JOB, controller!~"local.snapctl.io-.*|backup|backup-sync|restore"}[5m]
     ))) > THRESHOLD
   summary: "The slowest passes of the {{ $labels.controller }} controller take {{ $value | humanizeDuration }}."
 StaleWatch:
