@@ -12,7 +12,7 @@ import structlog
 
 from snapctl import ConfigError, Controller, Flag, Plugin
 from snapctl_controllers.archive.tenancy import Tenancy
-from snapctl_controllers.backup.controller import backup_controller, location_controller, sync_controller
+from snapctl_controllers.backup.controller import backup_controller, sync_controller
 from snapctl_controllers.class_sync.controller import class_sync_controllers
 from snapctl_controllers.drivers import local
 from snapctl_controllers.pvc_watcher.controller import pvc_watcher_controller
@@ -41,13 +41,7 @@ def _build_snapshot(flags: Mapping[str, Any]) -> list[Controller[Any]]:
 def _build_backup(flags: Mapping[str, Any]) -> list[Controller[Any]]:
     root, ca_file = (Path(flags[name]) if flags[name] else None for name in ("backup-root", "backup-ca-file"))
     tenancy = Tenancy(flags["admin-namespace"], root, ca_file)
-    return [
-        backup_controller(tenancy),
-        restore_controller(tenancy),
-        leftovers_controller(),
-        sync_controller(tenancy),
-        location_controller(tenancy),
-    ]
+    return [backup_controller(tenancy), restore_controller(tenancy), leftovers_controller(), sync_controller(tenancy)]
 
 
 snapshot = Plugin(

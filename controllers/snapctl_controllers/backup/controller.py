@@ -1,10 +1,11 @@
-"""Declares the `backup`, `backup-sync` and `backup-location` controllers, and the rights that they need."""
+"""Declares the `backup` and `backup-sync` controllers, and the rights that backups and restores need."""
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
-from snapctl import Cache, Controller, Finalizer, Index, Key, Permission, Runtime, Watch
+from informers import UnreadableError
+from snapctl import Cache, Context, Controller, Finalizer, Index, Key, Permission, Runtime, Watch
 from snapctl_controllers import rules
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotClass, VolumeSnapshotContent
 from snapctl_controllers.api.backups import ApplicationBackup, ApplicationRestore
@@ -61,11 +62,19 @@ def _backups_of_content(content: VolumeSnapshotContent, cache: Cache) -> list[Ke
 def _backups_of_location(location: BackupLocation, cache: Cache) -> list[Key]:
     """The active backups that use a location, so that none waits out its backoff once that is corrected."""
     active = cache[ApplicationBackup].by(_ACTIVE_BACKUPS, _ALL, skip_unreadable=True)
-    return [Key.of(each) for each in active if _location_of(each, cache) == Key.of(location)]
+    return [Key.of(each) for each in active if _location_of(each) == Key.of(location)]
 
 
-def _location_of(backup: ApplicationBackup, _: Cache) -> Key:
+def _location_of(backup: ApplicationBackup) -> Key:
     return Key(backup.metadata.namespace, backup.spec.backup_location)
+
+
+def _location_to_check(backup: ApplicationBackup, cache: Cache) -> Key | None:
+    """The backup's location, unless that has `sync`: then a pass lists the whole bucket, and comes each minute."""
+    with suppress(UnreadableError):
+        if (location := cache[BackupLocation].get(_location_of(backup))) and not location.location.sync:
+            return Key.of(location)
+    return None
 
 
 def _has_ended(old: ApplicationBackup | None, new: ApplicationBackup | None) -> bool:
@@ -123,26 +132,23 @@ def backup_controller(tenancy: Tenancy) -> Controller[ApplicationBackup]:
 
 
 def sync_controller(tenancy: Tenancy) -> Controller[BackupLocation]:
-    """The controller that imports the backups found in each BackupLocation."""
+    """The controller that checks each BackupLocation, and imports the backups found there.
+
+    One controller does both, since the default name of the Lease is made from the controllers' names.
+    """
+    checker, importer = LocationChecker(tenancy), BackupImporter(tenancy)
+
+    async def reconcile(location: BackupLocation, ctx: Context) -> None:
+        await checker.reconcile(location, ctx)
+        await importer.reconcile(location, ctx)
+
     return Controller(
         BackupLocation,
-        BackupImporter(tenancy).reconcile,
+        reconcile,
         name="backup-sync",
         when=_not_only_status,
-        indexes=[BACKUPS_BY_PATH],
+        watches=[Watch(ApplicationBackup, _location_to_check, when=_has_ended)],
+        indexes=[BACKUPS_BY_PATH, BACKUPS_BY_LOCATION],
         timeout=ATTEMPT_SECONDS,
-        event_source="stork",
-    )
-
-
-def location_controller(tenancy: Tenancy) -> Controller[BackupLocation]:
-    """The controller that checks each BackupLocation, and gives it a Ready condition."""
-    return Controller(
-        BackupLocation,
-        LocationChecker(tenancy).reconcile,
-        name="backup-location",
-        when=_not_only_status,
-        watches=[Watch(ApplicationBackup, _location_of, when=_has_ended)],
-        indexes=[BACKUPS_BY_LOCATION],
         event_source="stork",
     )

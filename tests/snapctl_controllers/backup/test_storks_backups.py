@@ -9,7 +9,6 @@ from snapctl import to_json
 from snapctl_controllers.api import VolumeSnapshot
 from snapctl_controllers.api.backups import ApplicationBackup
 from snapctl_controllers.api.keys import BACKUP_OWNER, BACKUP_UID, TRUSTED_BUCKET
-from snapctl_controllers.api.locations import BackupLocation
 from snapctl_controllers.backup.validation import CLASS_OPTION
 from tests.snapctl_controllers.backup.support import DRIVER, manifest
 from tests.snapctl_controllers.backup.warning_events import warned, warned_again
@@ -123,7 +122,7 @@ async def test_the_snapshots_that_a_deleted_backup_leaves_stay_findable(site, cl
         }
         path, message = f"{site.shop}/_kept-snapshots/{file.name}", await warned(cluster, backup, "SnapshotsKept")
         assert path in message and handle in message
-        location = await site.client.get(BackupLocation, "store", site.shop)
+        location = await site.add_location(site.shop)
         assert path in await warned_again(cluster, location, "SnapshotsKept")
     assert site.stored(original) is None and len(site.snapshots_on_disk()) == 1
 
