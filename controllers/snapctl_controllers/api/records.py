@@ -10,10 +10,13 @@ from typing import Any, Literal
 import msgspec
 
 from snapctl import Model
+from snapctl_controllers.api.rules import RuleItem
 from snapctl_controllers.api.snapshots import DeletionPolicy
 
 LOCAL_MANIFEST_VERSION = 1
-"""The version in the manifest.json of a local snapshot."""
+"""The version in the manifest.json of a local snapshot without checksums."""
+LOCAL_CHECKSUMS_VERSION = 2
+"""The version in the manifest.json of a local snapshot that has checksums."""
 
 
 class SyncedClass(msgspec.Struct, frozen=True, rename="camel"):
@@ -48,7 +51,7 @@ class RunRecord(msgspec.Struct, frozen=True):
 
 
 class PendingPostRule(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
-    """A post rule that still has to run for a schedule, and its failed attempts so far."""
+    """Version 1 of a `PostRuleRecord`, which only schedules had. It is still read."""
 
     version: Literal[1]
     run: str
@@ -106,3 +109,115 @@ class StoppedWorkload(msgspec.Struct, frozen=True):
 
     version: Literal[1]
     replicas: int
+
+
+class RunClaim(msgspec.Struct, frozen=True):
+    """The UID and the volume of the claim that a scheduled snapshot was taken of."""
+
+    version: Literal[1]
+    uid: str
+    volume: str
+
+
+class DroppedClaims(msgspec.Struct, frozen=True):
+    """The claims that a schedule's older runs hold and its newest lacks, each as a digest of its name and UID."""
+
+    version: Literal[1]
+    since: Mapping[datetime, Sequence[str]] = {}
+    """The claims that dropped out, by when that was first seen."""
+    replaced: Sequence[str] = ()
+    """The claims whose data lives on in a later claim of the same name."""
+
+
+class AppliedRequest(msgspec.Struct, frozen=True, rename="camel"):
+    """The values that pvc-watcher last wrote to a schedule. Any difference from them is a user's edit."""
+
+    version: Literal[1]
+    policy: str
+    reclaim_policy: str
+    annotations: Mapping[str, str]
+
+
+class ClaimSettings(msgspec.Struct, frozen=True, rename="camel"):
+    """The settings that a snapshot's claim had when the snapshot was taken, from which it can be created again."""
+
+    version: Literal[1]
+    storage_class: str
+    size: str
+    access_modes: Sequence[str]
+    volume_mode: str | None
+    labels: Mapping[str, str] | None
+    """None if they were too large to record."""
+
+
+class PostRuleRecord(msgspec.Struct, frozen=True, kw_only=True, rename="camel", omit_defaults=True):
+    """A post rule that a schedule or a backup still has to run, with all that running it takes.
+
+    It is the value of the annotation `POST_RULE`. Version 1 is `PendingPostRule`.
+    """
+
+    version: Literal[2]
+    owner: str
+    """The UID of the schedule or backup. On any other object, the record is a copy and means nothing."""
+    run: str = ""
+    """For a schedule, the name of the snapshot that the rules surround."""
+    rule: str = ""
+    """The name of the post rule, or "" if there is only a pre rule, or if a backup's post rule is over."""
+    items: Sequence[RuleItem] | None = None
+    """The post rule as it was before the pre rule ran. None means that it has to be read by its name."""
+    namespaces: Sequence[str] = ()
+    """The namespaces in which the pre rule runs."""
+    pods: Sequence[Mapping[str, Sequence[str]]] = ()
+    """For each of `items`, the names of the pods that it selected before the pre rule ran, by namespace."""
+    background: int = 0
+    """For a backup, how many background commands the pre rule has started."""
+    failure: str = ""
+    """For a backup that has failed, the reason. Its status says so only once the post rule is over."""
+    failures: int = 0
+    """How many tries of the post rule have failed."""
+    error: str = ""
+    """Why the last of them failed."""
+    retry_at: datetime | None = None
+    rule_digest: str = ""
+    """A hash of the Rule as it was at the last failure, which shows whether someone has corrected it since."""
+
+
+class KeptSnapshot(Model):
+    """A snapshot in a storage system, and the claim that it was taken of."""
+
+    namespace: str
+    claim: str
+    driver: str
+    handle: str
+
+
+class KeptSnapshots(Model):
+    """The snapshots that a deleted backup has left in storage. It is a file in that backup's location."""
+
+    version: Literal[1]
+    backup: str
+    """The path that the backup's files had."""
+    snapshots: Sequence[KeptSnapshot]
+
+
+class StoredOwner(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
+    """An owner reference as it was when the backup was made."""
+
+    api_version: str
+    kind: str
+    name: str
+    uid: str
+    controller: bool = False
+    block_owner_deletion: bool = False
+
+
+class Ties(msgspec.Struct, frozen=True, omit_defaults=True):
+    """An object's owners and finalizers.
+
+    They are not stored in their own fields, because Stork would restore those as they are, and Kubernetes deletes an
+    object whose owners' UIDs do not exist.
+    """
+
+    version: Literal[1]
+    owners: Sequence[StoredOwner] = ()
+    finalizers: Sequence[str] = ()

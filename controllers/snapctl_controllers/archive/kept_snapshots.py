@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Sequence
 import msgspec
 
 from snapctl import to_json
-from snapctl_controllers.api.new_backups import KeptSnapshot, KeptSnapshots
+from snapctl_controllers.api.records import KeptSnapshot, KeptSnapshots
 from snapctl_controllers.archive.locations import Bucket
 from snapctl_controllers.archive.tenancy import Origin
 

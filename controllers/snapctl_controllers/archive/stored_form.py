@@ -6,9 +6,8 @@ from contextlib import suppress
 import msgspec
 
 from snapctl_controllers.api.backups import STORK
-from snapctl_controllers.api.keys import RESTORED_BY, STOPPED, SWAP, SWAP_OWNER
-from snapctl_controllers.api.new_objects import TIES, StoredOwner, Ties
-from snapctl_controllers.api.records import StoppedWorkload
+from snapctl_controllers.api.keys import RESTORED_BY, STOPPED, SWAP, SWAP_OWNER, TIES
+from snapctl_controllers.api.records import StoppedWorkload, StoredOwner, Ties
 from snapctl_controllers.common.errors import FatalError
 from snapctl_controllers.common.kinds import Manifest, built_in_kind, is_within, is_workload
 from snapctl_controllers.common.left_out import describe

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from snapctl import Context, printable
 from snapctl_controllers.api.keys import POST_RULE
-from snapctl_controllers.api.new_backups import PostRuleRecord
+from snapctl_controllers.api.records import PostRuleRecord
 from snapctl_controllers.api.rules import Rule
 from snapctl_controllers.archive.tenancy import is_synced
 from snapctl_controllers.backup.collector import chosen_namespaces

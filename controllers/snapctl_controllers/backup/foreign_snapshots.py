@@ -9,7 +9,7 @@ from snapctl import Context, printable
 from snapctl_controllers.api import VolumeSnapshotContent
 from snapctl_controllers.api.backups import CSI_DRIVER, NO_DRIVER, ApplicationBackup, BackupVolume
 from snapctl_controllers.api.keys import BACKUP_UID
-from snapctl_controllers.api.new_backups import KeptSnapshot
+from snapctl_controllers.api.records import KeptSnapshot
 from snapctl_controllers.archive import kept_snapshots
 from snapctl_controllers.archive.files import Archive, SnapshotsFile
 from snapctl_controllers.archive.locations import Bucket, MissingFileError

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from snapctl import ConflictError, Context, Key
 from snapctl_controllers.api.backups import ApplicationBackup, BackupStatus, BackupVolume
-from snapctl_controllers.api.new_backups import PostRuleRecord
+from snapctl_controllers.api.records import PostRuleRecord
 from snapctl_controllers.backup.volume_list import with_volumes
 from snapctl_controllers.common.progress import FINAL
 from snapctl_controllers.rules import record

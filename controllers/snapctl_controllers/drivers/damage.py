@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from snapctl import Context
 from snapctl_controllers.api import SnapshotError, VolumeSnapshot, VolumeSnapshotContent
-from snapctl_controllers.api.new_local import FOUND_DAMAGED
+from snapctl_controllers.api.keys import FOUND_DAMAGED
 from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.common.binding import bound_name
 from snapctl_controllers.drivers.protocol import DamagedSnapshotError

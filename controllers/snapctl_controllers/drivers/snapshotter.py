@@ -8,13 +8,13 @@ from snapctl_controllers.api.keys import (
     BEING_CREATED,
     BEING_DELETED,
     CONTENT_FINALIZER,
+    DRIVER_WARNING,
     HOSTNAME,
     MANAGED_BY,
     RESERVED_PARAMETER_PREFIX,
     SECRET_NAME,
     SECRET_NAMESPACE,
 )
-from snapctl_controllers.api.new_local import DRIVER_WARNING
 from snapctl_controllers.api.storage import Secret
 from snapctl_controllers.common.binding import GROUP_SNAPSHOTS, handle_of
 from snapctl_controllers.common.stale_cache import confirm_unchanged

@@ -6,8 +6,8 @@ Only the correction of a policy's name is applied. Any other change could delete
 import msgspec
 
 from snapctl import Context, ForbiddenError, MissingKindError, UnreadableError
-from snapctl_controllers.api.keys import SCHEDULE_REQUEST_PREFIX
-from snapctl_controllers.api.new_schedules import SCHEDULE_REQUEST, AppliedRequest
+from snapctl_controllers.api.keys import SCHEDULE_REQUEST, SCHEDULE_REQUEST_PREFIX
+from snapctl_controllers.api.records import AppliedRequest
 from snapctl_controllers.api.schedules import (
     DEFAULT_RETAIN,
     MAX_LISTED,

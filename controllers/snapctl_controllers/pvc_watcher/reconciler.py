@@ -3,8 +3,14 @@
 import msgspec
 
 from snapctl import ApiError, Context, ObjectMeta, owner_reference
-from snapctl_controllers.api.keys import SCHEDULE_REQUEST_PREFIX, SCHEDULES_CREATED, STORK_SCHEDULE_CREATED, SWAP_OWNER
-from snapctl_controllers.api.new_schedules import SCHEDULE_REQUEST, AppliedRequest
+from snapctl_controllers.api.keys import (
+    SCHEDULE_REQUEST,
+    SCHEDULE_REQUEST_PREFIX,
+    SCHEDULES_CREATED,
+    STORK_SCHEDULE_CREATED,
+    SWAP_OWNER,
+)
+from snapctl_controllers.api.records import AppliedRequest
 from snapctl_controllers.api.schedules import VolumeSnapshotSchedule
 from snapctl_controllers.api.storage import Claim, StorageClass
 from snapctl_controllers.common.names import valid_name

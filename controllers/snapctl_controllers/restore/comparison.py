@@ -3,8 +3,7 @@
 import copy
 from typing import Any
 
-from snapctl_controllers.api.keys import RESTORED_BY
-from snapctl_controllers.api.new_objects import DISTANT_OWNER
+from snapctl_controllers.api.keys import DISTANT_OWNER, RESTORED_BY
 from snapctl_controllers.archive.stored_form import cleaned
 from snapctl_controllers.common.kinds import Manifest, built_in_kind
 from snapctl_controllers.restore.rewriting import ACCOUNT_UID, is_token

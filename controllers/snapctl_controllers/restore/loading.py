@@ -1,7 +1,7 @@
 """Reading a restore's objects from the backup, and working out which of them owns which."""
 
 from snapctl import Client
-from snapctl_controllers.api.new_objects import DISTANT_OWNER
+from snapctl_controllers.api.keys import DISTANT_OWNER
 from snapctl_controllers.archive.stored_form import ties_of
 from snapctl_controllers.common import kinds
 from snapctl_controllers.common.progress import FAILED, describe_error

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import TypeVar
 
 from snapctl import ApiError, Client, ConflictError, Context, Key, SnapctlError, printable
-from snapctl_controllers.api.new_objects import DISTANT_OWNER
+from snapctl_controllers.api.keys import DISTANT_OWNER
 from snapctl_controllers.common import kinds
 from snapctl_controllers.common.errors import FatalError
 from snapctl_controllers.common.progress import FAILED, SUCCESSFUL, describe_error

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from snapctl import Kind, SnapctlError
 from snapctl_controllers.api.backups import ResourceEntry
-from snapctl_controllers.api.new_objects import StoredOwner
+from snapctl_controllers.api.records import StoredOwner
 from snapctl_controllers.common import kinds
 from snapctl_controllers.common.kinds import Manifest
 from snapctl_controllers.restore.results import Result

@@ -6,8 +6,8 @@ from typing import Any
 import msgspec
 
 from snapctl import Client, ForbiddenError, Key, Kind, printable
-from snapctl_controllers.api.keys import RESTORED_BY
-from snapctl_controllers.api.new_objects import DISTANT_OWNER, StoredOwner
+from snapctl_controllers.api.keys import DISTANT_OWNER, RESTORED_BY
+from snapctl_controllers.api.records import StoredOwner
 from snapctl_controllers.common import kinds
 from snapctl_controllers.common.kinds import Manifest, group_of
 from snapctl_controllers.restore.copies import is_copy

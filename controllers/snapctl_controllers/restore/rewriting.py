@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping
 
-from snapctl_controllers.api.keys import RESTORED_BY
-from snapctl_controllers.api.new_objects import TIES
+from snapctl_controllers.api.keys import RESTORED_BY, TIES
 from snapctl_controllers.common.kinds import Manifest, built_in_kind, subject_namespace
 
 ACCOUNT_UID = "kubernetes.io/service-account.uid"

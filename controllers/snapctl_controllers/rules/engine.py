@@ -18,7 +18,7 @@ import msgspec
 from msgspec.structs import replace
 
 from snapctl import Context, ObjectMeta, Resource
-from snapctl_controllers.api.new_backups import PostRuleRecord
+from snapctl_controllers.api.records import PostRuleRecord
 from snapctl_controllers.api.rules import Rule
 from snapctl_controllers.common.names import is_namespace_name
 from snapctl_controllers.rules.background import confirmed_in_background, end_background, started_in_background

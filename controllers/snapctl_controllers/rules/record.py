@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from snapctl import Context, Key, NotFoundError, ObjectMeta, Resource
 from snapctl_controllers.api.keys import POST_RULE
-from snapctl_controllers.api.new_backups import PostRuleRecord
+from snapctl_controllers.api.records import PostRuleRecord
 from snapctl_controllers.rules.execution import RuleError
 
 Owner = TypeVar("Owner", bound=Resource)

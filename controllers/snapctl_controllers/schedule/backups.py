@@ -6,8 +6,7 @@ from msgspec.structs import replace
 
 from snapctl import Context, ObjectMeta
 from snapctl_controllers.api.backups import STORK, ApplicationBackup, BackupSpec, BackupStatus
-from snapctl_controllers.api.keys import BACKUP_SCHEDULE_NAME
-from snapctl_controllers.api.new_schedules import SNAPSHOT_CLASS_NAME
+from snapctl_controllers.api.keys import BACKUP_SCHEDULE_NAME, SNAPSHOT_CLASS_NAME
 from snapctl_controllers.api.schedules import ApplicationBackupSchedule
 from snapctl_controllers.common.errors import Blocked
 from snapctl_controllers.common.unknown_fields import unknown_fields

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import UTC
 from typing import NamedTuple
 
-from snapctl_controllers.api.new_schedules import KEEP_DROPPED_CLAIMS
+from snapctl_controllers.api.keys import KEEP_DROPPED_CLAIMS
 from snapctl_controllers.api.schedules import MAX_LISTED
 from snapctl_controllers.common.errors import Blocked
 from snapctl_controllers.schedule.contents import Worth

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from snapctl_controllers.api.new_schedules import DroppedClaims
+from snapctl_controllers.api.records import DroppedClaims
 from snapctl_controllers.schedule.contents import ClaimId
 from snapctl_controllers.schedule.runs import Run, newest_usable, oldest_first
 

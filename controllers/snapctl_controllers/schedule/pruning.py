@@ -7,7 +7,8 @@ from typing import Any, Generic, cast
 import msgspec
 
 from snapctl import ApiError, ConflictError, Context
-from snapctl_controllers.api.new_schedules import DROPPED_CLAIMS, KEEP_DROPPED_CLAIMS, DroppedClaims
+from snapctl_controllers.api.keys import DROPPED_CLAIMS, KEEP_DROPPED_CLAIMS
+from snapctl_controllers.api.records import DroppedClaims
 from snapctl_controllers.api.schedules import Schedule
 from snapctl_controllers.schedule import last_runs, retention
 from snapctl_controllers.schedule.policy_lookup import live_policy

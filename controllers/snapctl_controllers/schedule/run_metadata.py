@@ -5,8 +5,7 @@ from datetime import UTC, datetime
 import msgspec
 
 from snapctl import ObjectMeta
-from snapctl_controllers.api.keys import RUN, SCHEDULE_UID
-from snapctl_controllers.api.new_schedules import DROPPED_CLAIMS, SCHEDULE_REQUEST
+from snapctl_controllers.api.keys import DROPPED_CLAIMS, RUN, SCHEDULE_REQUEST, SCHEDULE_UID
 from snapctl_controllers.api.records import RunRecord
 from snapctl_controllers.common.names import valid_name
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from snapctl import Context, parse_duration
-from snapctl_controllers.api.new_schedules import KEEP_DROPPED_CLAIMS
+from snapctl_controllers.api.keys import KEEP_DROPPED_CLAIMS
 from snapctl_controllers.api.schedules import Policy, Schedule
 from snapctl_controllers.api.snapshots import DeletionPolicy
 from snapctl_controllers.common.errors import Blocked

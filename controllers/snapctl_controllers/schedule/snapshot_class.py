@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from snapctl import Cache
 from snapctl_controllers.api import VolumeSnapshotClass
-from snapctl_controllers.api.new_schedules import PORTWORX_SNAPSHOT_TYPE, SNAPSHOT_CLASS_NAME
+from snapctl_controllers.api.keys import PORTWORX_SNAPSHOT_TYPE, SNAPSHOT_CLASS_NAME
 from snapctl_controllers.api.schedules import VolumeSnapshotSchedule
 from snapctl_controllers.api.storage import Claim, StorageClass
 from snapctl_controllers.common.indexes import DEFAULT_CLASSES_BY_DRIVER

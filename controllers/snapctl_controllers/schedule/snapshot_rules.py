@@ -13,8 +13,7 @@ import msgspec
 from snapctl import ApiError, Context, ObjectMeta
 from snapctl_controllers.api import VolumeSnapshot
 from snapctl_controllers.api.keys import POST_RULE, RULE_FAILURE, UNDER_RULE
-from snapctl_controllers.api.new_backups import PostRuleRecord
-from snapctl_controllers.api.records import PendingPostRule, UnderRule
+from snapctl_controllers.api.records import PendingPostRule, PostRuleRecord, UnderRule
 from snapctl_controllers.api.schedules import VolumeSnapshotSchedule
 from snapctl_controllers.common.binding import was_taken
 from snapctl_controllers.common.names import is_object_name

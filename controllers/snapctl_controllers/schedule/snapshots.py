@@ -10,8 +10,8 @@ from informers import UnreadableError
 from snapctl import Context, ObjectMeta
 from snapctl_controllers.api import SnapshotSource, SnapshotSpec, VolumeSnapshot, VolumeSnapshotClass
 from snapctl_controllers.api.backups import STORK
-from snapctl_controllers.api.keys import RULE_FAILURE, UNDER_RULE
-from snapctl_controllers.api.new_schedules import RUN_CLAIM, RunClaim
+from snapctl_controllers.api.keys import RULE_FAILURE, RUN_CLAIM, UNDER_RULE
+from snapctl_controllers.api.records import RunClaim
 from snapctl_controllers.api.rules import Rule
 from snapctl_controllers.api.schedules import WAITING_FOR_CLAIM, WAITING_FOR_RULE, VolumeSnapshotSchedule
 from snapctl_controllers.api.storage import Claim

@@ -11,8 +11,7 @@ from weakref import WeakValueDictionary
 
 from snapctl import Cache, ConflictError, Context, Index, Key
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
-from snapctl_controllers.api.keys import BEING_CREATED, CLAIM_FINALIZER, SOURCE_CLAIM
-from snapctl_controllers.api.new_local import FOUND_DAMAGED
+from snapctl_controllers.api.keys import BEING_CREATED, CLAIM_FINALIZER, FOUND_DAMAGED, SOURCE_CLAIM
 from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.common.binding import content_name, is_dynamic, points_back, snapshot_key
 from snapctl_controllers.common.errors import Blocked

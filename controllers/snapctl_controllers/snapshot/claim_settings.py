@@ -4,8 +4,8 @@ import msgspec
 from msgspec.structs import replace
 
 from snapctl_controllers.api import VolumeSnapshot
-from snapctl_controllers.api.keys import SWAP_OWNER
-from snapctl_controllers.api.new_local import CLAIM_SETTINGS, ClaimSettings
+from snapctl_controllers.api.keys import CLAIM_SETTINGS, SWAP_OWNER
+from snapctl_controllers.api.records import ClaimSettings
 from snapctl_controllers.api.storage import Claim
 
 _LONGEST_RECORD = 16 * 1024

@@ -5,8 +5,14 @@ from typing import Any
 
 from snapctl import AlreadyExistsError, ApiError, Context
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
-from snapctl_controllers.api.keys import BOUND_FINALIZER, CLAIM_FINALIZER, CONTENT_FINALIZER, SOURCE_FINALIZER
-from snapctl_controllers.api.new_local import DRIVER_WARNING, FOUND_DAMAGED
+from snapctl_controllers.api.keys import (
+    BOUND_FINALIZER,
+    CLAIM_FINALIZER,
+    CONTENT_FINALIZER,
+    DRIVER_WARNING,
+    FOUND_DAMAGED,
+    SOURCE_FINALIZER,
+)
 from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.common.binding import bound_name, content_name, is_dynamic, points_back, was_taken
 from snapctl_controllers.common.errors import Blocked

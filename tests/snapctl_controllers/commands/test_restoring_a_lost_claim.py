@@ -6,7 +6,7 @@ import pytest
 
 from snapctl import ObjectMeta
 from snapctl_controllers.api import SnapshotSource, SnapshotSpec, VolumeSnapshot
-from snapctl_controllers.api.new_local import CLAIM_SETTINGS, DRIVER_WARNING
+from snapctl_controllers.api.keys import CLAIM_SETTINGS, DRIVER_WARNING
 from snapctl_controllers.api.storage import Claim, ClaimSpec
 from snapctl_controllers.snapshot.claim_settings import recorded_settings, settings_annotation
 

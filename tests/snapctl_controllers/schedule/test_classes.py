@@ -1,8 +1,7 @@
 """Stork's annotations about the kind of snapshot."""
 
 from snapctl_controllers.api.backups import ApplicationBackup
-from snapctl_controllers.api.keys import SCHEDULE_REQUEST_PREFIX
-from snapctl_controllers.api.new_schedules import PORTWORX_SNAPSHOT_TYPE, SNAPSHOT_CLASS_NAME
+from snapctl_controllers.api.keys import PORTWORX_SNAPSHOT_TYPE, SCHEDULE_REQUEST_PREFIX, SNAPSHOT_CLASS_NAME
 from tests.support.schedules import HOURLY, assert_lasting, condition, condition_types
 
 

@@ -8,8 +8,14 @@ import pytest
 from snapctl import owner_reference, to_json
 from snapctl_controllers.api import VolumeSnapshot
 from snapctl_controllers.api.backups import NO_DRIVER, ApplicationBackup
-from snapctl_controllers.api.keys import BACKUP_UID, RESTORED_BY, SCHEDULE_REQUEST_PREFIX, SCHEDULES_CREATED, SWAP_OWNER
-from snapctl_controllers.api.new_schedules import KEEP_DROPPED_CLAIMS
+from snapctl_controllers.api.keys import (
+    BACKUP_UID,
+    KEEP_DROPPED_CLAIMS,
+    RESTORED_BY,
+    SCHEDULE_REQUEST_PREFIX,
+    SCHEDULES_CREATED,
+    SWAP_OWNER,
+)
 from snapctl_controllers.api.schedules import ApplicationBackupSchedule, VolumeSnapshotSchedule
 from snapctl_controllers.api.storage import Claim, Volume
 from snapctl_controllers.archive.contents import snapshot_name

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import msgspec
 import pytest
 
-from snapctl_controllers.api.new_schedules import DroppedClaims
+from snapctl_controllers.api.records import DroppedClaims
 from snapctl_controllers.schedule import last_runs
 from snapctl_controllers.schedule.contents import ClaimId, Contents, Worth
 from snapctl_controllers.schedule.retention import MAX_FAILURES, surplus

@@ -6,8 +6,7 @@ from typing import cast
 
 from snapctl import AlreadyExistsError, ForbiddenError, Key, ObjectMeta, SnapctlError
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotClass, VolumeSnapshotContent
-from snapctl_controllers.api.keys import RULE_FAILURE
-from snapctl_controllers.api.new_local import DRIVER_WARNING
+from snapctl_controllers.api.keys import DRIVER_WARNING, RULE_FAILURE
 from snapctl_controllers.api.snapshots import GROUP
 from snapctl_controllers.api.storage import Claim, ClaimSpec, DataSource, Requests, Resources, StorageClass
 from snapctl_controllers.commands.common.binding_mode import waits_for_pod

@@ -6,8 +6,7 @@ from typing import cast
 
 from snapctl import AlreadyExistsError, ObjectMeta, SnapctlError
 from snapctl_controllers.api import SnapshotSource, SnapshotSpec, SnapshotStatus, VolumeSnapshot, VolumeSnapshotClass
-from snapctl_controllers.api.keys import IS_DEFAULT_CLASS
-from snapctl_controllers.api.new_local import DRIVER_WARNING
+from snapctl_controllers.api.keys import DRIVER_WARNING, IS_DEFAULT_CLASS
 from snapctl_controllers.api.storage import Claim, StorageClass
 from snapctl_controllers.commands.common.display import Report, show_warnings
 from snapctl_controllers.commands.common.session import Session

@@ -7,8 +7,7 @@ from typing import cast
 from rich.text import Text
 
 from snapctl import Key
-from snapctl_controllers.api.keys import SWAP_OWNER
-from snapctl_controllers.api.new_local import DRIVER_WARNING
+from snapctl_controllers.api.keys import DRIVER_WARNING, SWAP_OWNER
 from snapctl_controllers.api.schedules import ApplicationBackupSchedule, Schedule, VolumeSnapshotSchedule
 from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.commands.common.coverage import Coverage, Inventory

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from snapctl import Model, Resource
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent, keys
-from snapctl_controllers.api.new_local import DRIVER_WARNING, FOUND_DAMAGED
+from snapctl_controllers.api.keys import DRIVER_WARNING, FOUND_DAMAGED
 from snapctl_controllers.api.storage import Claim, StorageClass
 from snapctl_controllers.commands.common.binding_mode import waits_for_pod
 from snapctl_controllers.commands.common.display import Report

@@ -6,8 +6,7 @@ import stat
 from dataclasses import dataclass
 from pathlib import Path
 
-from snapctl_controllers.api.new_local import LOCAL_CHECKSUMS_VERSION
-from snapctl_controllers.api.records import LOCAL_MANIFEST_VERSION
+from snapctl_controllers.api.records import LOCAL_CHECKSUMS_VERSION, LOCAL_MANIFEST_VERSION
 from snapctl_controllers.drivers.local.descriptors import create_file, open_regular, stat_entry
 from snapctl_controllers.drivers.local.errors import DamageError, StoreError, quoted
 

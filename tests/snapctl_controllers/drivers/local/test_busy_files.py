@@ -6,7 +6,7 @@ import os
 
 import pytest
 
-from snapctl_controllers.api.new_local import DRIVER_WARNING
+from snapctl_controllers.api.keys import DRIVER_WARNING
 from snapctl_controllers.drivers.local import busy_files, file_data
 from tests.snapctl_controllers.drivers.local.support import MIB
 
