@@ -3,7 +3,7 @@
 import time
 from contextlib import suppress
 
-from snapctl import AlreadyExistsError, Controller
+from snapctl import AlreadyExistsError, Controller, Key
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
 from snapctl_controllers.api.keys import BEING_DELETED, CONTENT_FINALIZER, HOSTNAME, SELECTED_NODE
 from snapctl_controllers.api.storage import Claim, StorageClass, Volume
@@ -23,6 +23,9 @@ class CsiDriver:
         """The class of each content whose handle was looked up."""
         self.is_stalled = False
         """While it is, no volume is filled from a snapshot."""
+        self.stalled_claims = set()
+        """The keys of the claims for which that is so all the same."""
+        self.takes_snapshots = True
         self.controllers = [
             Controller(VolumeSnapshotContent, self._snapshot, name="csi-snapshotter"),
             Controller(Claim, self._provision, name="csi-provisioner"),
@@ -37,7 +40,7 @@ class CsiDriver:
             if content.spec.deletion_policy == "Delete":
                 self.snapshots.pop(content.status and content.status.snapshot_handle, None)
             await ctx.change_finalizers(remove=[CONTENT_FINALIZER])
-        elif not content.ready:
+        elif not content.ready and (self.takes_snapshots or not source.volume_handle):
             handle = source.snapshot_handle or f"snapshot-{content.spec.volume_snapshot_ref.uid}"
             if source.volume_handle:
                 self.snapshots.setdefault(handle, self.volumes[source.volume_handle])
@@ -55,7 +58,7 @@ class CsiDriver:
         data = b""
         if claim.restores_from:
             snapshot = await ctx.client.find(VolumeSnapshot, claim.restores_from)
-            if self.is_stalled or not (snapshot and snapshot.ready):
+            if self.is_stalled or Key.of(claim) in self.stalled_claims or not (snapshot and snapshot.ready):
                 ctx.requeue_after(0.1)
                 return
             content = await ctx.client.get(VolumeSnapshotContent, snapshot.status.bound_volume_snapshot_content_name)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from snapctl import Context, Key, SnapctlError
 from snapctl_controllers.api.backups import ApplicationRestore, RestoreStatus
-from snapctl_controllers.api.keys import RESTORE_FAILURE
+from snapctl_controllers.api.keys import RESTORE_FAILURE, RESTORE_SOURCE
 from snapctl_controllers.archive.tenancy import Tenancy
 from snapctl_controllers.common import progress, specs
 from snapctl_controllers.common.errors import FatalError
@@ -103,13 +103,20 @@ class _RestorePass:
         if remembered is None or remembered.plan.spec != self._restore.spec:
             await specs.check_unknown_fields(self._restore, self._ctx)
             source = await BackupSource.open(self._restore, self._tenancy, self._ctx)
+            self._check_same_backup(source)
             plan = await make_plan(source, self._uid, self._ctx)
             if not has_begun(self._restore):
-                await self._note_failure(None)
+                await self._annotate({RESTORE_FAILURE: None, RESTORE_SOURCE: source.archive.origin.path})
                 await self._save(progress.enter_stage(self._status, VOLUMES, self._ctx))
             await create_prerequisites(source, plan, self._ctx.client)
             remembered = self._memory[self._uid] = _Remembered(plan)
         return remembered
+
+    def _check_same_backup(self, source: BackupSource) -> None:
+        """Raise `FatalError` if the restore began with another backup, whose data would pass for this one's."""
+        path = source.archive.origin.path
+        if has_begun(self._restore) and self._restore.metadata.annotations.get(RESTORE_SOURCE, path) != path:
+            raise FatalError("spec.backupName was changed after the restore began; create a new restore")
 
     async def _restore_volumes(self, plan: Plan) -> None:
         """Advance the volumes, and enter the Applications stage once none is waited for."""
@@ -166,7 +173,8 @@ class _RestorePass:
         """End the restore as Failed, but not before each claim that it was replacing has its old volume back."""
         status = self._status
         if has_begun(self._restore):
-            await self._note_failure(reason)
+            # So that it never moves forward again once it has begun to undo.
+            await self._annotate({RESTORE_FAILURE: reason})
             try:
                 waiting = await undo_swaps(self._uid, self._ctx)
             except SnapctlError as error:
@@ -179,10 +187,10 @@ class _RestorePass:
             status = replace(status, volumes=await after_failure(self._restore, reason, self._ctx))
         await self._finish(status, FAILED, reason)
 
-    async def _note_failure(self, reason: str | None) -> None:
-        """Store that the restore has failed, so that it never moves forward again once it has begun to undo."""
-        if self._restore.metadata.annotations.get(RESTORE_FAILURE) != reason:
-            patch = {"metadata": {"annotations": {RESTORE_FAILURE: reason}}}
+    async def _annotate(self, annotations: dict[str, str | None]) -> None:
+        """Store these annotations on the restore. None removes one."""
+        if any(self._restore.metadata.annotations.get(key) != value for key, value in annotations.items()):
+            patch = {"metadata": {"annotations": annotations}}
             self._restore = await self._ctx.client.patch(self._restore, patch, guard=True)
 
     async def _finish(self, status: RestoreStatus, outcome: str, reason: str) -> None:

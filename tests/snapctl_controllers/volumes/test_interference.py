@@ -1,0 +1,37 @@
+"""What others do while a claim is being replaced costs no data, and leaves no application stopped."""
+
+from snapctl import untyped
+from snapctl_controllers.api.backups import ApplicationRestore
+from tests.snapctl_controllers.backup.support import deployment
+
+DEPLOYMENT = untyped("apps/v1", "Deployment")
+
+
+async def add_web(shop):
+    workload = deployment("web", shop.name)
+    workload["spec"]["template"]["spec"]["volumes"] = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
+    await shop.client.create(workload)
+
+
+async def replicas(shop):
+    return (await shop.client.get(DEPLOYMENT, "web", shop.name))["spec"]["replicas"]
+
+
+async def stall(shop, name="restore"):
+    """Start to replace the claims, and return the restore once it waits for the driver to fill a volume."""
+    shop.driver.is_stalled = True
+    await shop.start_replacing(name)
+    return await shop.says("to fill its", name)
+
+
+async def test_a_restore_that_is_pointed_at_another_backup_midway_fails_and_replaces_nothing(shop, site):
+    await shop.add_storage_class()
+    await shop.back_up("data")
+    await site.back_up(site.admin, "other")
+    before = await shop.write("data", "newest data")
+    await shop.client.patch(await stall(shop), {"spec": {"backupName": "other"}})
+    shop.driver.is_stalled = False
+    restore = await site.final(ApplicationRestore, "restore", site.admin, "Failed")
+    assert "spec.backupName" in restore.status.reason
+    assert (await shop.bound()).metadata.uid == before.metadata.uid
+    await shop.is_tidy("newest data")
