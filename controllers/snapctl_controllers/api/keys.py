@@ -32,6 +32,7 @@ RESERVED_PARAMETER_PREFIX = "csi.storage.k8s.io/"
 # --- Kubernetes' own
 
 BOUND_BY_CONTROLLER = "pv.kubernetes.io/bound-by-controller"
+CLONING_FINALIZER = "provisioner.storage.kubernetes.io/cloning-protection"
 HOSTNAME = "kubernetes.io/hostname"
 IS_DEFAULT_STORAGE_CLASS = "storageclass.kubernetes.io/is-default-class"
 SELECTED_NODE = "volume.kubernetes.io/selected-node"

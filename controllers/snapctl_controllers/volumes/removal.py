@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from snapctl import Context, Key, Kind, owner_reference, to_json, untyped
+from snapctl_controllers.api.keys import CLAIM_FINALIZER, CLONING_FINALIZER
 from snapctl_controllers.api.schedules import VolumeSnapshotSchedule
 from snapctl_controllers.api.storage import Claim, Volume
 from snapctl_controllers.common.kinds import Manifest
@@ -20,6 +21,17 @@ def may_still_bind(claim: Claim, ctx: Context) -> bool:
     """Whether a pending claim is so new that Kubernetes may be binding it right now."""
     made = claim.metadata.creation_timestamp
     return claim.phase == "Pending" and made is not None and ctx.now() - made < _TIME_TO_BIND
+
+
+def why_held(claim: Claim) -> str:
+    """What would keep the claim from going even without its pods, as text, or "".
+
+    A deletion cannot be taken back, and no pod starts on a deleted claim, so a swap waits for this first.
+    """
+    for finalizer, copy in ((CLAIM_FINALIZER, "snapshot"), (CLONING_FINALIZER, "clone")):
+        if finalizer in claim.metadata.finalizers:
+            return f"waiting for an unfinished {copy} of claim {Key.of(claim)} ({finalizer}); delete it if it is stuck"
+    return ""
 
 
 async def delete_claim(claim: Claim, old: OldVolume, live: LiveObjects, ctx: Context) -> None:

@@ -13,7 +13,14 @@ from snapctl_controllers.volumes.live import LiveObjects
 from snapctl_controllers.volumes.old_volume import OldVolume
 from snapctl_controllers.volumes.placement import choose_node
 from snapctl_controllers.volumes.quota import QUOTA, exceeded_limit, is_over_quota
-from snapctl_controllers.volumes.removal import adopt_schedules, delete_claim, evict, hurry_deletion, may_still_bind
+from snapctl_controllers.volumes.removal import (
+    adopt_schedules,
+    delete_claim,
+    evict,
+    hurry_deletion,
+    may_still_bind,
+    why_held,
+)
 from snapctl_controllers.volumes.staging import Staging
 from snapctl_controllers.volumes.workloads import stop_workloads
 
@@ -98,11 +105,13 @@ class VolumeSwap:
         """Stop the workloads of the old claims that we have yet to delete. Returns what is waited for, or ""."""
         claims = [(old, await self._live.claim(old.claim_key)) for old in swaps]
         in_use = [
-            old.claim_key
+            claim
             for old, claim in claims
             if claim and claim.metadata.uid == old.record.claim_uid and not claim.metadata.deletion_timestamp
         ]
-        return await stop_workloads(in_use, self._uid, self._live, self._ctx.client)
+        if held := next(filter(None, map(why_held, in_use)), ""):
+            return held
+        return await stop_workloads([Key.of(claim) for claim in in_use], self._uid, self._live, self._ctx.client)
 
     async def _swap(self, new: NewClaim, old: OldVolume) -> Progress:
         """Take the next step from the old claim to one of the same name on the new volume."""

@@ -2,7 +2,10 @@
 
 from snapctl import untyped
 from snapctl_controllers.api.backups import ApplicationRestore
-from tests.snapctl_controllers.backup.support import deployment
+from snapctl_controllers.api.keys import CLAIM_FINALIZER
+from snapctl_controllers.api.storage import Claim
+from snapctl_controllers.common.progress import STAGE_TIMEOUT
+from tests.snapctl_controllers.backup.support import deployment, manifest
 
 DEPLOYMENT = untyped("apps/v1", "Deployment")
 
@@ -35,3 +38,20 @@ async def test_a_restore_that_is_pointed_at_another_backup_midway_fails_and_repl
     assert "spec.backupName" in restore.status.reason
     assert (await shop.bound()).metadata.uid == before.metadata.uid
     await shop.is_tidy("newest data")
+
+
+async def test_a_claim_is_not_deleted_under_a_snapshot_that_never_ends(shop, site, cluster):
+    await shop.add_storage_class()
+    await add_web(shop)
+    (before,) = await shop.back_up("data")
+    shop.driver.takes_snapshots = False
+    spec = {"source": {"persistentVolumeClaimName": "data"}}
+    await shop.client.create(manifest("snapshot.storage.k8s.io/v1", "VolumeSnapshot", "stuck", shop.name, spec=spec))
+    await cluster.wait_for(Claim, "data", lambda it: CLAIM_FINALIZER in it.metadata.finalizers, namespace=shop.name)
+    await shop.start_replacing()
+    await shop.says(CLAIM_FINALIZER)
+    assert await replicas(shop) == 3
+    cluster.clock.advance(STAGE_TIMEOUT)
+    await site.final(ApplicationRestore, "restore", site.admin, "Failed")
+    assert (await shop.bound()).metadata.uid == before.metadata.uid
+    await shop.is_tidy("new data")
