@@ -4,6 +4,7 @@ from snapctl import ApiError, Context, Key, Resource, from_json
 from snapctl_controllers.api.keys import SWAP_OWNER
 from snapctl_controllers.api.storage import Claim, Volume
 from snapctl_controllers.common.kinds import Manifest
+from snapctl_controllers.volumes.admission import check_admitted, is_refusal
 from snapctl_controllers.volumes.claims import NewClaim, recreatable, staging_claim, staging_key, successor
 from snapctl_controllers.volumes.filling import (
     ClaimFailedError,
@@ -53,11 +54,8 @@ class Staging:
         if new.needs_a_node:
             node = await choose_node(claim, await client.get(Volume, claim["spec"]["volumeName"]), self._live, client)
         wanted = successor(new.manifest, recreatable(claim), node)
-        try:
-            await client.create(wanted, dry_run=True)
-        except ApiError as error:
-            if error.code != 409 and not is_over_quota(error):  # these two end with the old claim
-                raise
+        await check_admitted(wanted, "on a new volume", client)
+        await check_admitted(recreatable(claim), "again as it is, should the restore fail", client)
         if not new.needs_its_own_name:
             if await self._create(wanted):
                 return working(f"waiting for {new.storage_class.provisioner} to fill its new volume")
@@ -77,7 +75,7 @@ class Staging:
         except ApiError as error:
             if is_over_quota(error):
                 return False
-            if with_labels or error.code not in (400, 403, 422):
+            if with_labels or not is_refusal(error):
                 raise
             return await self._create(wanted, with_labels=True)
         return True

@@ -7,6 +7,7 @@ from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.common import kinds
 from snapctl_controllers.common.errors import FatalError
 from snapctl_controllers.common.kinds import Manifest
+from snapctl_controllers.volumes.admission import create_on_reserved_volume, is_refusal
 from snapctl_controllers.volumes.claims import NewClaim, bound_to, is_made_by, recreatable, successor
 from snapctl_controllers.volumes.filling import ClaimFailedError, Progress, State, fill_progress, working
 from snapctl_controllers.volumes.live import LiveObjects
@@ -149,10 +150,12 @@ class VolumeSwap:
                 node = await choose_node(old.record.claim, old.volume, self._live, client)
             manifest = successor(new.manifest, old.record.claim, node)
         try:
-            await self._live.create_claim(manifest)
+            await create_on_reserved_volume(manifest, self._live.create_claim)
         except ApiError as error:
             if error.code == 409:
                 return _BINDING  # someone else was first, and the next pass looks at their claim
+            if is_refusal(error):  # the application is stopped, so this is not waited out
+                raise ClaimFailedError(new.key, str(error)) from None
             if not is_over_quota(error):
                 raise
             await self._check_room(manifest)

@@ -5,6 +5,7 @@ from enum import Enum, auto
 from snapctl import AlreadyExistsError, Context, metadata_only
 from snapctl_controllers.api.storage import Claim, Volume
 from snapctl_controllers.common import kinds
+from snapctl_controllers.volumes.admission import create_on_reserved_volume
 from snapctl_controllers.volumes.claims import is_made_by, staging_key
 from snapctl_controllers.volumes.live import LiveObjects
 from snapctl_controllers.volumes.old_volume import OldVolume, reserve
@@ -77,7 +78,7 @@ async def _give_back(old: OldVolume, live: LiveObjects, ctx: Context) -> _End | 
         old.volume = await reserve(old.volume, old.claim_key, ctx.client)
     if claim is None:
         try:
-            await live.create_claim(old.record.claim)
+            await create_on_reserved_volume(old.record.claim, live.create_claim)
         except AlreadyExistsError:
             return "something else has just created it"
         return _BINDING

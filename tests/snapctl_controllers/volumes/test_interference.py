@@ -1,6 +1,6 @@
 """What others do while a claim is being replaced costs no data, and leaves no application stopped."""
 
-from snapctl import untyped
+from snapctl import ApiError, untyped
 from snapctl_controllers.api.backups import ApplicationRestore
 from snapctl_controllers.api.keys import CLAIM_FINALIZER
 from snapctl_controllers.api.storage import Claim
@@ -55,3 +55,39 @@ async def test_a_claim_is_not_deleted_under_a_snapshot_that_never_ends(shop, sit
     await site.final(ApplicationRestore, "restore", site.admin, "Failed")
     assert (await shop.bound()).metadata.uid == before.metadata.uid
     await shop.is_tidy("new data")
+
+
+async def refuse_claims(shop, expression, probe):
+    """Have admission refuse new claims in the shop for which the expression is true, as it is for `probe`."""
+    version, name = "admissionregistration.k8s.io/v1", f"{shop.name}-{probe['metadata']['name']}"
+    rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["persistentvolumeclaims"]}
+    match = {"resourceRules": [rule], "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": shop.name}}}
+    policy = {"matchConstraints": match, "validations": [{"expression": f"!({expression})", "message": "house rule"}]}
+    binding = {"policyName": name, "validationActions": ["Deny"]}
+    await shop.client.create(manifest(version, "ValidatingAdmissionPolicy", name, spec=policy))
+    await shop.client.create(manifest(version, "ValidatingAdmissionPolicyBinding", name, spec=binding))
+
+    async def is_in_force():
+        try:
+            await shop.client.create(probe, dry_run=True)
+        except ApiError as error:
+            return "house rule" in str(error)
+
+    await shop.cluster.eventually(is_in_force)
+
+
+async def test_admission_that_would_refuse_a_claim_never_leaves_the_application_without_one(shop):
+    await shop.add_storage_class()
+    await shop.back_up("data")
+    pinned = shop.claim_manifest("pinned")
+    pinned["spec"]["volumeName"] = "any"
+    await refuse_claims(shop, "has(object.spec.volumeName)", pinned)
+    await shop.replace()
+    assert await shop.read() == "old data"
+
+    before = await shop.client.patch(await shop.write("data", "newer data"), {"metadata": {"labels": {"old": "yes"}}})
+    labelled = shop.claim_manifest("labelled", labels={"old": "yes"})
+    await refuse_claims(shop, "has(object.metadata.labels) && 'old' in object.metadata.labels", labelled)
+    assert "house rule" in (await shop.replace("again", "Failed")).status.reason
+    assert await shop.bound() == before
+    await shop.is_tidy("newer data")
