@@ -28,11 +28,8 @@ class OldVolume:
         """Read the old volumes of one owner's swaps, or of everyone's, by the key of their claims."""
         found = {}
         for volume in await client.list(Volume, labels={SWAP_OWNER: owner_uid} if owner_uid else SWAP_OWNER):
-            try:
-                record = msgspec.json.decode(volume.metadata.annotations.get(SWAP, ""), type=SwapRecord)
-            except msgspec.DecodeError:
-                continue  # someone has edited it, and it stays at Retain
-            found[Key.of(record.claim)] = OldVolume(volume, record, client)
+            if record := _record_of(volume):
+                found[Key.of(record.claim)] = OldVolume(volume, record, client)
         return found
 
     @staticmethod
@@ -40,6 +37,8 @@ class OldVolume:
         """Set the claim's volume to Retain and store the record, in one write."""
         if volume.metadata.deletion_timestamp:  # it would vanish with its claim, and the record with it
             raise FatalError(f"volume {volume.metadata.name} is being deleted; delete claim {Key.of(claim)} first")
+        if other := _record_of(volume):  # it was written since this pass looked
+            raise collision(Key.of(claim), other)
         record = SwapRecord(
             version=1,
             owner=f"{type(owner).__name__} {Key.of(owner)}",
@@ -86,6 +85,20 @@ class OldVolume:
             "spec": {"persistentVolumeReclaimPolicy": policy},
         }
         self.volume = await self._client.patch(self.volume, patch, guard=True)
+
+
+def _record_of(volume: Volume) -> SwapRecord | None:
+    """The record of the swap that the volume is in, if any."""
+    try:
+        record = msgspec.json.decode(volume.metadata.annotations.get(SWAP, ""), type=SwapRecord)
+    except msgspec.DecodeError:
+        return None  # if someone has edited it, the volume stays at Retain
+    return record if SWAP_OWNER in volume.metadata.labels else None
+
+
+def collision(claim: Key, other: SwapRecord) -> FatalError:
+    """The error of an owner that gives way to another."""
+    return FatalError(f"claim {claim}: {other.owner} is replacing it too; restore again once that has ended")
 
 
 async def reserve(volume: Volume, claim: Key, client: Client) -> Volume:

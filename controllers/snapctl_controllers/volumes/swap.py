@@ -11,7 +11,7 @@ from snapctl_controllers.volumes.admission import create_on_reserved_volume, is_
 from snapctl_controllers.volumes.claims import NewClaim, bound_to, is_made_by, recreatable, successor
 from snapctl_controllers.volumes.filling import ClaimFailedError, Progress, State, fill_progress, working
 from snapctl_controllers.volumes.live import LiveObjects
-from snapctl_controllers.volumes.old_volume import OldVolume
+from snapctl_controllers.volumes.old_volume import OldVolume, collision
 from snapctl_controllers.volumes.placement import choose_node
 from snapctl_controllers.volumes.quota import QUOTA, exceeded_limit, is_over_quota
 from snapctl_controllers.volumes.removal import (
@@ -52,6 +52,8 @@ class VolumeSwap:
         for key, old in self._old.items():
             if old.owner_uid == self._uid and key not in keys:
                 raise FatalError(f"the spec was changed while claim {key} was being replaced; restore again")
+        if waiting := self._wait_for_others(wanted):
+            return {new.key: working(waiting) for new in wanted}
         progress = {new.key: await self._prepare(new, replace) for new in wanted}
         if any(each.state in (State.WORKING, State.FAILING) for each in progress.values()):
             return progress
@@ -67,11 +69,23 @@ class VolumeSwap:
             await complete_swaps([old for _, old in swaps], self._live, self._ctx)
         return progress
 
+    def _wait_for_others(self, wanted: Sequence[NewClaim]) -> str:
+        """What to wait for while another owner swaps one of the claims, as text, or "".
+
+        Two owners that each hold a volume which the other needs would wait for ever, so the higher UID gives up.
+        """
+        held = [self._old[new.key] for new in wanted if new.key in self._old]
+        others = [old for old in held if old.owner_uid != self._uid]
+        if not others:
+            return ""
+        first = min(others, key=lambda old: old.owner_uid)
+        if len(others) < len(held) and first.owner_uid < self._uid:
+            raise collision(first.claim_key, first.record)
+        return f"waiting for {first.record.owner}, which is replacing volume {first.name}"
+
     async def _prepare(self, new: NewClaim, replace: bool) -> Progress:
         """Do all for one claim that can be done without disturbing an application."""
         claim, old = await self._live.claim(new.key), self._old.get(new.key)
-        if old and old.owner_uid != self._uid:
-            return working(f"waiting for {old.record.owner}, which is replacing its volume {old.name}")
         if old is None:
             if claim is None:
                 await self._live.create_claim(new.manifest)

@@ -1,11 +1,19 @@
 """What others do while a claim is being replaced costs no data, and leaves no application stopped."""
 
-from snapctl import ApiError, untyped
+import asyncio
+
+import pytest
+
+from snapctl import ApiError, Key, untyped
 from snapctl_controllers.api.backups import ApplicationRestore
 from snapctl_controllers.api.keys import CLAIM_FINALIZER
-from snapctl_controllers.api.storage import Claim
+from snapctl_controllers.api.storage import Claim, Volume
+from snapctl_controllers.common.errors import FatalError
 from snapctl_controllers.common.progress import STAGE_TIMEOUT
+from snapctl_controllers.volumes.claims import staging_key
+from snapctl_controllers.volumes.old_volume import OldVolume
 from tests.snapctl_controllers.backup.support import deployment, manifest
+from tests.support.storage import RAW_CLAIM
 
 DEPLOYMENT = untyped("apps/v1", "Deployment")
 
@@ -91,3 +99,34 @@ async def test_admission_that_would_refuse_a_claim_never_leaves_the_application_
     assert "house rule" in (await shop.replace("again", "Failed")).status.reason
     assert await shop.bound() == before
     await shop.is_tidy("newer data")
+
+
+async def test_two_restores_of_the_same_claims_do_not_wait_for_each_other(shop, cluster):
+    await shop.add_storage_class()
+    await shop.back_up("data", "log")
+    restores = [await stall(shop, name) for name in ("one", "two")]
+    # Each gets another claim's volume first.
+    shop.driver.stalled_claims = {
+        staging_key(Key(shop.name, name), restore.metadata.uid)
+        for name, restore in zip(("data", "log"), restores, strict=True)
+    }
+    shop.driver.is_stalled = False
+    await cluster.eventually(lambda: OldVolume.all(shop.client))
+    await asyncio.sleep(0.3)
+    shop.driver.stalled_claims = set()
+    for name in ("one", "two"):
+        await cluster.wait_for(ApplicationRestore, name, lambda it: it.status.stage == "Final")
+    assert [await shop.read(name) for name in ("data", "log")] == ["old data", "old log"]
+    await shop.is_tidy("old data", "old log")
+
+    # Both may have found a volume free, and the later one must not take Retain for the volume's own policy.
+    claim = await shop.client.get(RAW_CLAIM, "data", shop.name)
+
+    async def keep(restore):
+        volume = await shop.client.get(Volume, claim["spec"]["volumeName"])
+        return await OldVolume.keep(volume, claim, restore, "", shop.client)
+
+    first = await keep(restores[0])
+    with pytest.raises(FatalError, match="one is replacing it too"):
+        await keep(restores[1])
+    await first.release()
