@@ -5,7 +5,7 @@ What a release has written must stay readable, so a field is never renamed. A ne
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -108,7 +108,7 @@ class StoppedWorkload(msgspec.Struct, frozen=True):
     """The replicas that a workload had before it was scaled to 0."""
 
     version: Literal[1]
-    replicas: int
+    replicas: Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
 
 
 class RunClaim(msgspec.Struct, frozen=True):

@@ -1,6 +1,7 @@
 """Pure rules: the manifests of the claims that filling and swapping create."""
 
 import hashlib
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -96,6 +97,11 @@ def successor(new: Manifest, old: Manifest, node: str | None = None) -> Manifest
 def staging_key(claim: Key, owner_uid: str) -> Key:
     """The namespace and name of the staging claim under which a claim's new volume is filled."""
     return Key(claim.namespace, f"restore-{hashlib.sha256(f'{owner_uid}/{claim.name}'.encode()).hexdigest()[:16]}")
+
+
+def has_staging_name(claim: Claim) -> bool:
+    """Whether `staging_key` could have named the claim. Unlike a label, a name cannot be put on a claim later."""
+    return bool(re.fullmatch(r"restore-[0-9a-f]{16}", claim.metadata.name))
 
 
 def staging_claim(claim: Manifest, owner_uid: str, *, with_labels: bool) -> Manifest:

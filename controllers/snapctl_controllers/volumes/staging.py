@@ -5,7 +5,14 @@ from snapctl_controllers.api.keys import SWAP_OWNER
 from snapctl_controllers.api.storage import Claim, Volume
 from snapctl_controllers.common.kinds import Manifest
 from snapctl_controllers.volumes.admission import check_admitted, is_refusal
-from snapctl_controllers.volumes.claims import NewClaim, recreatable, staging_claim, staging_key, successor
+from snapctl_controllers.volumes.claims import (
+    NewClaim,
+    has_staging_name,
+    recreatable,
+    staging_claim,
+    staging_key,
+    successor,
+)
 from snapctl_controllers.volumes.filling import (
     ClaimFailedError,
     Progress,
@@ -105,7 +112,7 @@ class Staging:
 async def delete_staging_claims(owner_uid: str, ctx: Context) -> None:
     """Delete an owner's staging claims, with the volumes that were made for them and no others."""
     for claim in await ctx.client.list(Claim, labels={SWAP_OWNER: owner_uid}):
-        if claim.metadata.deletion_timestamp:
+        if claim.metadata.deletion_timestamp or not has_staging_name(claim):
             continue
         volume = await ctx.client.find(Volume, claim.spec.volume_name) if claim.spec.volume_name else None
         if volume and volume.claim_key == Key.of(claim):

@@ -6,7 +6,7 @@ from collections.abc import Collection
 import msgspec
 
 from informers import Selector
-from snapctl import Client, Key, untyped
+from snapctl import ApiError, Client, Key, untyped
 from snapctl_controllers.api.keys import STOPPED, SWAP_OWNER
 from snapctl_controllers.api.records import StoppedWorkload
 from snapctl_controllers.common.kinds import Manifest
@@ -55,13 +55,22 @@ async def delete_pods(claim: Key, live: LiveObjects, client: Client) -> str:
 
 
 async def start_workloads(owner_uid: str, client: Client) -> None:
-    """Give each workload that was stopped for this owner its replicas back, unless someone has scaled it since."""
+    """Give each workload that was stopped for this owner its replicas back, unless someone has scaled it since.
+
+    If one is refused, the others are started before the error is raised.
+    """
+    errors = []
     for kind in _SCALABLE:
         for workload in await client.list(kind, labels={SWAP_OWNER: owner_uid}):
             patch: Manifest = {"metadata": {"labels": {SWAP_OWNER: None}, "annotations": {STOPPED: None}}}
             if workload["spec"].get("replicas") == 0:
                 patch["spec"] = {"replicas": _replicas_before(workload)}
-            await client.patch(workload, patch, guard=True)
+            try:
+                await client.patch(workload, patch, guard=True)
+            except ApiError as error:
+                errors.append(error)
+    if errors:
+        raise errors[0]
 
 
 def uses_any(workload: Manifest, claims: Collection[str]) -> bool:
@@ -92,7 +101,7 @@ async def _stop(workload: Manifest, owner_uid: str, client: Client) -> bool:
 
 
 def _replicas_before(workload: Manifest) -> int:
-    """The replicas that a stopped workload had; 1 if its record was removed."""
+    """The replicas that a stopped workload had; 1 if its record was removed or spoilt."""
     try:
         text = workload["metadata"].get("annotations", {}).get(STOPPED, "")
         return msgspec.json.decode(text, type=StoppedWorkload).replicas

@@ -6,14 +6,15 @@ import pytest
 
 from snapctl import ApiError, Key, untyped
 from snapctl_controllers.api.backups import ApplicationRestore
-from snapctl_controllers.api.keys import CLAIM_FINALIZER
+from snapctl_controllers.api.keys import CLAIM_FINALIZER, STOPPED, SWAP_OWNER
 from snapctl_controllers.api.storage import Claim, Volume
 from snapctl_controllers.common.errors import FatalError
 from snapctl_controllers.common.progress import STAGE_TIMEOUT
 from snapctl_controllers.volumes.claims import staging_key
 from snapctl_controllers.volumes.old_volume import OldVolume
 from tests.snapctl_controllers.backup.support import deployment, manifest
-from tests.support.storage import RAW_CLAIM
+from tests.snapctl_controllers.volumes.test_swap import OWN_NAME
+from tests.support.storage import RAW_CLAIM, from_snapshot
 
 DEPLOYMENT = untyped("apps/v1", "Deployment")
 
@@ -130,3 +131,24 @@ async def test_two_restores_of_the_same_claims_do_not_wait_for_each_other(shop, 
     with pytest.raises(FatalError, match="one is replacing it too"):
         await keep(restores[1])
     await first.release()
+
+
+async def test_a_forged_label_deletes_no_claim_and_keeps_no_workload_stopped(shop, site):
+    await shop.add_storage_class(parameters=OWN_NAME, reclaim_policy="Retain")
+    await add_web(shop)
+    await shop.back_up("data")
+    clone = shop.claim_manifest("clone")
+    clone["spec"] |= from_snapshot(shop.backup.status.volumes[0].backup_id)
+    await shop.client.create(clone)
+    clone = await shop.write("clone", "months of work")
+    labels = {SWAP_OWNER: (await stall(shop)).metadata.uid}
+    clone = await shop.client.patch(clone, {"metadata": {"labels": labels}})
+    forged = deployment("forged", site.other)
+    forged["metadata"] |= {"labels": labels, "annotations": {STOPPED: '{"version":1,"replicas":-1}'}}
+    await shop.client.create(forged | {"spec": forged["spec"] | {"replicas": 0}})
+
+    await shop.client.delete(await shop.client.get(ApplicationRestore, "restore"))
+    await shop.cluster.wait_for(DEPLOYMENT, "web", lambda it: it["spec"]["replicas"] == 3, namespace=shop.name)
+    await shop.cluster.wait_gone(ApplicationRestore, "restore")
+    assert (await shop.client.find(Claim, "clone", shop.name), await shop.policy_of(clone)) == (clone, "Retain")
+    await site.delete(clone)
