@@ -58,6 +58,9 @@ class VolumeReport:
 async def advance_volumes(restore: ApplicationRestore, plan: Plan, ctx: Context) -> VolumeReport:
     """Take the next step for each volume. No claim is touched until the storage has confirmed every snapshot."""
     live, to_fill = LiveObjects(ctx.client), [each.to_fill for each in plan.volumes if each.to_fill]
+    for namespace in sorted({each.claim.key.namespace for each in to_fill}):
+        if await live.is_going(namespace):
+            raise FatalError(f"namespace {namespace} was deleted during the restore; restore again")
     with _fatal_if_invalid():
         waits = {each.claim.key: await ensure_snapshot(each, restore, ctx) for each in to_fill}
         progress = {key: wait or working("waiting for the other claims' snapshots") for key, wait in waits.items()}

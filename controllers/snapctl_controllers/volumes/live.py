@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from snapctl import Client, Key, Kind, MissingKindError, from_json, untyped
+from snapctl import Client, Key, Kind, MissingKindError, from_json, metadata_only, untyped
 from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.common import kinds
 from snapctl_controllers.common.kinds import Manifest
@@ -46,6 +46,11 @@ class LiveObjects:
         key = Key.of(manifest)
         await self.of_kind(kinds.CLAIM, key.namespace)
         self._lists[kinds.CLAIM, key.namespace][key.name] = await self._client.create(manifest)
+
+    async def is_going(self, namespace: str) -> bool:
+        """Whether the namespace is gone or being deleted, so that no claim can be created in it."""
+        found = await self._client.find(metadata_only(kinds.NAMESPACE), namespace)
+        return found is None or found.metadata.deletion_timestamp is not None
 
     async def pods_using(self, claim: Key) -> list[Manifest]:
         pods = await self.of_kind(_POD, claim.namespace)

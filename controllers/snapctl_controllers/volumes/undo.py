@@ -2,9 +2,8 @@
 
 from enum import Enum, auto
 
-from snapctl import AlreadyExistsError, Context, metadata_only
+from snapctl import AlreadyExistsError, Context
 from snapctl_controllers.api.storage import Claim, Volume
-from snapctl_controllers.common import kinds
 from snapctl_controllers.volumes.admission import create_on_reserved_volume
 from snapctl_controllers.volumes.claims import is_made_by, staging_key
 from snapctl_controllers.volumes.live import LiveObjects
@@ -70,7 +69,7 @@ async def _give_back(old: OldVolume, live: LiveObjects, ctx: Context) -> _End | 
             return _BINDING
         await adopt_schedules(staying, old, live, ctx)
         return _End.BOUND_AGAIN
-    if old.volume.claim_key not in (None, old.claim_key) or await _is_going(old.claim_key.namespace, ctx):
+    if old.volume.claim_key not in (None, old.claim_key) or await live.is_going(old.claim_key.namespace):
         return _End.IMPOSSIBLE
     is_ours = staying is not None and is_made_by(staying, old.owner_uid)
     # Our own claim goes first. While it is pending it would bind the old volume, and pass for a restored one.
@@ -101,9 +100,3 @@ async def _discard_new_volume(old: OldVolume, ctx: Context) -> None:
         nobody = {"name": staging_key(old.claim_key, old.owner_uid).name, "uid": old.owner_uid}
         patch = {"spec": {"claimRef": nobody, "persistentVolumeReclaimPolicy": "Delete"}}
         await ctx.client.patch(volume, patch, guard=True)
-
-
-async def _is_going(namespace: str, ctx: Context) -> bool:
-    """Whether the namespace is gone or being deleted, so that no claim can be created in it."""
-    found = await ctx.client.find(metadata_only(kinds.NAMESPACE), namespace)
-    return found is None or found.metadata.deletion_timestamp is not None

@@ -12,7 +12,7 @@ from snapctl_controllers.common.errors import FatalError
 from snapctl_controllers.common.progress import STAGE_TIMEOUT
 from snapctl_controllers.volumes.claims import staging_key
 from snapctl_controllers.volumes.old_volume import OldVolume
-from tests.snapctl_controllers.backup.support import deployment, manifest
+from tests.snapctl_controllers.backup.support import NAMESPACE, deployment, manifest
 from tests.snapctl_controllers.volumes.test_swap import OWN_NAME
 from tests.support.storage import RAW_CLAIM, from_snapshot
 
@@ -152,3 +152,16 @@ async def test_a_forged_label_deletes_no_claim_and_keeps_no_workload_stopped(sho
     await shop.cluster.wait_gone(ApplicationRestore, "restore")
     assert (await shop.client.find(Claim, "clone", shop.name), await shop.policy_of(clone)) == (clone, "Retain")
     await site.delete(clone)
+
+
+async def test_a_namespace_that_is_deleted_in_the_gap_ends_the_restore_and_its_old_volume_stays(shop, site):
+    await shop.add_storage_class(parameters=OWN_NAME)
+    (old,) = await shop.back_up("data")
+    await stall(shop)
+    await shop.client.delete(await shop.client.get(NAMESPACE, shop.name))
+    shop.cluster.clock.advance(5)
+    restore = await shop.cluster.wait_for(ApplicationRestore, "restore", lambda it: it.status.stage == "Final")
+    assert (restore.status.status, await shop.policy_of(old)) == ("Failed", "Retain")
+    (warning,) = await shop.cluster.eventually(lambda: shop.cluster.events(restore, "VolumeKept"))
+    assert old.spec.volume_name in str(warning)
+    await shop.is_tidy("new data")
