@@ -13,6 +13,7 @@ from snapctl_controllers.common import progress, specs
 from snapctl_controllers.common.errors import FatalError
 from snapctl_controllers.common.progress import APPLICATIONS, FAILED, FINAL, PARTIAL, SUCCESSFUL, VOLUMES
 from snapctl_controllers.common.stale_cache import confirm_unchanged
+from snapctl_controllers.restore.abandoned import refuse_abandoned_swaps
 from snapctl_controllers.restore.objects import Results, restore_objects
 from snapctl_controllers.restore.plan import Plan, make_plan
 from snapctl_controllers.restore.prerequisites import create_prerequisites
@@ -106,6 +107,7 @@ class _RestorePass:
             self._check_same_backup(source)
             plan = await make_plan(source, self._uid, self._ctx)
             if not has_begun(self._restore):
+                await refuse_abandoned_swaps({each.target for each in plan.volumes if each.to_fill}, self._ctx.client)
                 await self._annotate({RESTORE_FAILURE: None, RESTORE_SOURCE: source.archive.origin.path})
                 await self._save(progress.enter_stage(self._status, VOLUMES, self._ctx))
             await create_prerequisites(source, plan, self._ctx.client)

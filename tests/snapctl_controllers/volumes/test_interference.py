@@ -165,3 +165,20 @@ async def test_a_namespace_that_is_deleted_in_the_gap_ends_the_restore_and_its_o
     (warning,) = await shop.cluster.eventually(lambda: shop.cluster.events(restore, "VolumeKept"))
     assert old.spec.volume_name in str(warning)
     await shop.is_tidy("new data")
+
+
+async def test_a_swap_that_no_restore_will_finish_is_named_and_not_waited_for(shop, site):
+    await shop.add_storage_class(parameters=OWN_NAME)
+    await add_web(shop)
+    (old,) = await shop.back_up("data")
+    restore = await stall(shop, "first")
+    await site.delete(await shop.client.set_status(restore, {"stage": "Final", "status": "Failed"}))
+    shop.driver.is_stalled = False
+    assert old.spec.volume_name in (await shop.replace("second", "Failed")).status.reason
+
+    volume = await shop.client.get(Volume, old.spec.volume_name)
+    await shop.client.patch(volume, {"metadata": {"labels": {SWAP_OWNER: None}}})
+    await shop.bound()
+    await shop.replace()
+    assert (await shop.read(), await replicas(shop)) == ("old data", 3)
+    await shop.is_tidy("old data", "new data")
