@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from snapctl import ApiError, Context, Key, Resource, from_json
-from snapctl_controllers.api.storage import Claim
+from snapctl_controllers.api.storage import Claim, Volume
 from snapctl_controllers.common import kinds
 from snapctl_controllers.common.errors import FatalError
 from snapctl_controllers.common.kinds import Manifest
@@ -11,7 +11,7 @@ from snapctl_controllers.volumes.admission import create_on_reserved_volume, is_
 from snapctl_controllers.volumes.claims import NewClaim, bound_to, is_made_by, recreatable, successor
 from snapctl_controllers.volumes.filling import ClaimFailedError, Progress, State, fill_progress, working
 from snapctl_controllers.volumes.live import LiveObjects
-from snapctl_controllers.volumes.old_volume import OldVolume, collision
+from snapctl_controllers.volumes.old_volume import OldVolume, collision, set_reclaim_policy
 from snapctl_controllers.volumes.placement import choose_node
 from snapctl_controllers.volumes.quota import QUOTA, exceeded_limit, is_over_quota
 from snapctl_controllers.volumes.removal import (
@@ -210,9 +210,12 @@ async def complete_swaps(swaps: Sequence[OldVolume], live: LiveObjects, ctx: Con
     for old in swaps:
         if claim := await live.claim(old.claim_key):
             await adopt_schedules(claim, old, live, ctx)
+        # Someone may have set it by hand to guard the claim's data, and the class would undo that.
+        if old.record.reclaim_policy == "Retain" and (new := await ctx.client.find(Volume, old.record.new_volume)):
+            await set_reclaim_policy(new, "Retain", ctx.client)
     for old in swaps:
         await old.release()
-        fate = "deleted" if old.record.reclaim_policy == "Delete" else "kept"
+        fate = {"Delete": "deleted", "Recycle": "wiped"}.get(old.record.reclaim_policy, "kept")
         ctx.event(
             "VolumeReplaced",
             f"claim {old.claim_key} now has volume {old.record.new_volume}; "

@@ -182,3 +182,13 @@ async def test_a_swap_that_no_restore_will_finish_is_named_and_not_waited_for(sh
     await shop.replace()
     assert (await shop.read(), await replicas(shop)) == ("old data", 3)
     await shop.is_tidy("old data", "new data")
+
+
+async def test_a_volume_that_was_set_to_retain_by_hand_hands_that_on(shop):
+    await shop.add_storage_class()
+    (old,) = await shop.back_up("data")
+    volume = await shop.client.get(Volume, old.spec.volume_name)
+    await shop.client.patch(volume, {"spec": {"persistentVolumeReclaimPolicy": "Retain"}})
+    await shop.replace()
+    assert await shop.policy_of(await shop.bound()) == "Retain"
+    await shop.is_tidy("old data", "new data")
