@@ -172,7 +172,7 @@ class _RestorePass:
         await self._finish(status, PARTIAL if report.shortfall or results.unsuccessful.count else SUCCESSFUL, reason)
 
     async def _fail(self, reason: str) -> None:
-        """End the restore as Failed, but not before each claim that it was replacing has its old volume back."""
+        """End the restore as Failed, but not before each unfinished swap is undone."""
         status = self._status
         if has_begun(self._restore):
             # So that it never moves forward again once it has begun to undo.
@@ -187,6 +187,8 @@ class _RestorePass:
                 await self._save(replace(status, reason=f"{reason}; {waiting}"))
                 return
             status = replace(status, volumes=await after_failure(self._restore, reason, self._ctx))
+            if done := sum(each.status == SUCCESSFUL for each in status.volumes):
+                reason += f"; {done} volumes were already restored, and their claims keep the backup's data"
         await self._finish(status, FAILED, reason)
 
     async def _annotate(self, annotations: dict[str, str | None]) -> None:

@@ -192,3 +192,15 @@ async def test_a_volume_that_was_set_to_retain_by_hand_hands_that_on(shop):
     await shop.replace()
     assert await shop.policy_of(await shop.bound()) == "Retain"
     await shop.is_tidy("old data", "new data")
+
+
+async def test_a_restore_that_fails_after_its_swap_says_that_the_volumes_are_replaced(shop, site):
+    await shop.add_storage_class()
+    await add_web(shop)
+    await shop.back_up("data")
+    await stall(shop)
+    (site.stored(shop.backup) / "metadata.json").unlink()
+    shop.driver.is_stalled = False
+    restore = await site.final(ApplicationRestore, "restore", site.admin, "Failed")
+    assert (await shop.read(), await replicas(shop)) == ("old data", 3)
+    assert "1 volumes were already restored" in restore.status.reason
