@@ -73,7 +73,7 @@ class Replacer:
             note = await send_what_is_accepted(obj, self._client.create)
         except ApiError as error:
             if error.code in _IMMUTABLE:  # refused after all, so the old one is better than none
-                await self._client.create(cleaned(existing, keep_addresses=True))
+                await self._client.create(_as_it_was(existing))
             raise
         kept = "" if cascades else ", and what it owned was kept"
         return "; ".join(filter(None, [f"it was deleted and created again{kept}", note]))
@@ -111,6 +111,13 @@ class Replacer:
                 return
             await asyncio.sleep(_POLL_SECONDS)
         raise StillDeletingError(found or deleted)
+
+
+def _as_it_was(deleted: Manifest) -> Manifest:
+    """The manifest that brings a deleted object back, with its owners and finalizers."""
+    ties = {key: deleted["metadata"].get(key, []) for key in ("ownerReferences", "finalizers")}
+    obj = cleaned(deleted, keep_addresses=True)
+    return {**obj, "metadata": {**obj["metadata"], **ties}}
 
 
 def _refuse_to_scale_claims_away(existing: Manifest, wanted: Manifest) -> None:
