@@ -5,7 +5,7 @@ import json
 from snapctl import ApiError
 from snapctl_controllers.api.backups import ApplicationBackup
 from snapctl_controllers.api.storage import Claim
-from tests.snapctl_controllers.backup.support import CONFIG, manifest, results
+from tests.snapctl_controllers.backup.support import CONFIG, NAMESPACE, manifest, results
 from tests.snapctl_controllers.restore.support import create, definition, live, secret
 from tests.support.storage import SIZE
 
@@ -104,3 +104,17 @@ async def test_only_a_file_that_the_backup_never_had_may_be_missing(site):
         later = {"snapctl.io/ties": json.dumps({"version": 2})}
         site.forge(backup, "resources.json", lambda all: all[0]["metadata"].update(annotations=later))
         assert "newer snapctl" in (await site.restore(site.admin, "later", "Failed")).status.reason
+
+
+async def test_a_namespace_that_is_deleted_while_it_is_read_is_a_gap(site, cluster):
+    def lists_secrets(request):
+        return (request.verb, request.resource) == ("list", "secrets")
+
+    relay = await cluster.relay()
+    relay.delay(0.5, when=lists_secrets, times=1)
+    async with site.running(client=await cluster.connect(via=relay)):
+        await site.start_backup(site.admin)
+        await cluster.eventually(lambda: any(map(lists_secrets, relay.requests)))
+        await site.client.delete(await site.client.get(NAMESPACE, site.shop))
+        backup = await site.final(ApplicationBackup, "backup", site.admin, "PartialSuccess")
+    assert backup.status.reason.startswith(f"namespace {site.shop} was deleted while it was read")
