@@ -4,8 +4,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from snapctl import AlreadyExistsError, Client, Key
+from snapctl_controllers.api import VolumeSnapshot
 from snapctl_controllers.api.keys import BOUND_BY_CONTROLLER
-from snapctl_controllers.api.storage import Volume
+from snapctl_controllers.api.storage import Claim, Volume
 from snapctl_controllers.common.kinds import Manifest
 from snapctl_controllers.volumes.claims import claim_manifest, unbound_metadata
 from snapctl_controllers.volumes.live import LiveObjects
@@ -41,6 +42,14 @@ async def create_plain_claim(plain: PlainClaim, live: LiveObjects, client: Clien
         manifest = claim_manifest(manifest["metadata"], spec)
     with suppress(AlreadyExistsError):
         await live.create_claim(manifest)
+
+
+async def why_never_bound(claim: Claim, client: Client) -> str:
+    """Why a claim that was stored before it was bound cannot be filled here, or "". No backup holds its snapshot."""
+    source = claim.restores_from
+    if claim.phase != "Pending" or source is None or await client.find(VolumeSnapshot, source):
+        return ""
+    return f"it is to be filled from VolumeSnapshot {source}, which does not exist; create that, or another claim"
 
 
 async def _prepare_volume(plain: PlainClaim, client: Client) -> bool:

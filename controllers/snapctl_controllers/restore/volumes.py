@@ -11,7 +11,7 @@ from snapctl_controllers.api.backups import ApplicationRestore, RestoreVolume
 from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.common.errors import FatalError
 from snapctl_controllers.common.progress import FAILED, IN_PROGRESS, PENDING, RETAINED, SUCCESSFUL
-from snapctl_controllers.restore.plain_claims import create_plain_claim
+from snapctl_controllers.restore.plain_claims import create_plain_claim, why_never_bound
 from snapctl_controllers.restore.plan import Plan, PlannedVolume
 from snapctl_controllers.restore.snapshots import ensure_snapshot
 from snapctl_controllers.restore.validation import replaces_existing
@@ -92,6 +92,9 @@ async def check_volumes(restore_uid: str, plan: Plan, wait_for_pods: bool, ctx: 
                 continue
             if found.state is State.NEEDS_A_POD and (wait_for_pods or await live.pods_using(new.key)):
                 progress[new.key] = working(found.reason)
+    for key in (each.target for each in plan.volumes if each.plain and each.stored is None):
+        if (claim := await live.claim(key)) and (reason := await why_never_bound(claim, ctx.client)):
+            failures[key] = reason
     return await _report(plan, progress, failures, restore_uid, live)
 
 

@@ -7,7 +7,7 @@ from snapctl_controllers.api.schedules import VolumeSnapshotSchedule
 from snapctl_controllers.api.storage import Claim, StorageClass, Volume
 from tests.snapctl_controllers.backup.support import CONFIG, DRIVER, manifest, results
 from tests.support.schedules import STORK
-from tests.support.storage import SIZE, Storage
+from tests.support.storage import SIZE, Storage, from_snapshot
 
 RAW_VOLUME = untyped("v1", "PersistentVolume")
 NFS = {"server": "nfs.example.com", "path": "/shared"}
@@ -120,3 +120,12 @@ async def test_a_claim_that_was_not_bound_comes_back_with_its_class(site):
         await site.restore(site.admin, namespaceMapping={site.shop: site.copy})
     claim = await site.client.get(Claim, "later", site.copy)
     assert (await site.client.get(StorageClass, claim.class_name)).provisioner == waiting.provisioner
+
+
+async def test_a_claim_that_waited_for_a_snapshot_which_the_target_lacks_is_no_success(site):
+    spec = SIZE | {"storageClassName": site.storage_class} | from_snapshot("elsewhere")
+    await site.client.create(manifest("v1", "PersistentVolumeClaim", "later", site.shop, spec=spec))
+    async with site.running():
+        await site.back_up(site.admin)
+        restore = await site.restore(site.admin, outcome="PartialSuccess", namespaceMapping={site.shop: site.copy})
+    assert f"VolumeSnapshot {site.copy}/elsewhere" in restore.status.reason
