@@ -35,8 +35,7 @@ class OldVolume:
     @staticmethod
     async def keep(volume: Volume, claim: Manifest, owner: Resource, new_volume: str, client: Client) -> "OldVolume":
         """Set the claim's volume to Retain and store the record, in one write."""
-        if volume.metadata.deletion_timestamp:  # it would vanish with its claim, and the record with it
-            raise FatalError(f"volume {volume.metadata.name} is being deleted; delete claim {Key.of(claim)} first")
+        check_staying(volume, Key.of(claim))
         if other := _record_of(volume):  # it was written since this pass looked
             raise collision(Key.of(claim), other)
         record = SwapRecord(
@@ -85,6 +84,12 @@ class OldVolume:
             "spec": {"persistentVolumeReclaimPolicy": policy},
         }
         self.volume = await self._client.patch(self.volume, patch, guard=True)
+
+
+def check_staying(volume: Volume, claim: Key) -> None:
+    """Raise `FatalError` if a claim's volume is being deleted. It would vanish with the claim, record and all."""
+    if volume.metadata.deletion_timestamp:
+        raise FatalError(f"volume {volume.metadata.name} is being deleted; delete claim {claim} first")
 
 
 def _record_of(volume: Volume) -> SwapRecord | None:

@@ -11,7 +11,7 @@ from snapctl_controllers.volumes.admission import create_on_reserved_volume, is_
 from snapctl_controllers.volumes.claims import NewClaim, bound_to, is_made_by, recreatable, successor
 from snapctl_controllers.volumes.filling import ClaimFailedError, Progress, State, fill_progress, working
 from snapctl_controllers.volumes.live import LiveObjects
-from snapctl_controllers.volumes.old_volume import OldVolume, collision, set_reclaim_policy
+from snapctl_controllers.volumes.old_volume import OldVolume, check_staying, collision, set_reclaim_policy
 from snapctl_controllers.volumes.placement import choose_node
 from snapctl_controllers.volumes.quota import QUOTA, exceeded_limit, is_over_quota
 from snapctl_controllers.volumes.removal import (
@@ -104,6 +104,8 @@ class VolumeSwap:
             if isinstance(staged, Progress):
                 return staged
             old = self._old[new.key] = staged
+        elif claim and claim.metadata.uid == old.record.claim_uid:
+            check_staying(old.volume, new.key)
         await self._staging.hand_over(old)
         return _READY
 

@@ -204,3 +204,17 @@ async def test_a_restore_that_fails_after_its_swap_says_that_the_volumes_are_rep
     restore = await site.final(ApplicationRestore, "restore", site.admin, "Failed")
     assert (await shop.read(), await replicas(shop)) == ("old data", 3)
     assert "1 volumes were already restored" in restore.status.reason
+
+
+async def test_a_claim_whose_old_volume_is_deleted_midway_is_left_alone(shop, site):
+    await shop.add_storage_class()
+    before, _ = await shop.back_up("data", "log")
+    shop.driver.stalled_claims = {staging_key(Key(shop.name, "log"), (await stall(shop)).metadata.uid)}
+    shop.driver.is_stalled = False
+    (old,) = (await shop.cluster.eventually(lambda: OldVolume.all(shop.client))).values()
+    await shop.client.delete(old.volume)
+    shop.driver.stalled_claims = set()
+    restore = await site.final(ApplicationRestore, "restore", site.admin, "Failed")
+    assert (await shop.bound()).metadata.uid == before.metadata.uid
+    assert f"volume {old.name} is being deleted" in restore.status.reason
+    await shop.is_tidy("new data", "new log")
