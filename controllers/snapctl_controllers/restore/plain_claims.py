@@ -47,7 +47,7 @@ async def create_plain_claim(plain: PlainClaim, live: LiveObjects, client: Clien
 async def why_never_bound(claim: Claim, client: Client) -> str:
     """Why a claim that was stored before it was bound cannot be filled here, or "". No backup holds its snapshot."""
     source = claim.restores_from
-    if claim.phase != "Pending" or source is None or await client.find(VolumeSnapshot, source):
+    if claim.phase != "Pending" or source is None or await client.find(VolumeSnapshot, source) is not None:
         return ""
     return f"it is to be filled from VolumeSnapshot {source}, which does not exist; create that, or another claim"
 
