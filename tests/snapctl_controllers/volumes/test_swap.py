@@ -1,5 +1,7 @@
 """Replacing claims: nothing is destroyed until what replaces it is known to be good."""
 
+import asyncio
+
 import pytest
 
 from snapctl import Controller, Key, owner_reference, to_json, untyped
@@ -7,6 +9,7 @@ from snapctl_controllers.api.backups import ApplicationRestore
 from snapctl_controllers.api.keys import HOSTNAME, SELECTED_NODE, SWAP_OWNER
 from snapctl_controllers.api.storage import Claim, Node, Volume
 from snapctl_controllers.common.nodes import named_node
+from snapctl_controllers.volumes.live import LiveObjects
 from tests.snapctl_controllers.backup.support import deployment, manifest
 from tests.support.kube_controllers import running_kube_controllers
 from tests.support.storage import SIZE
@@ -130,34 +133,41 @@ async def test_a_running_stateful_set_comes_back_on_the_restored_data(shop, clus
     await shop.is_tidy(*(f"old {name}" for name in names))
 
 
-def git_ops(shop, times):
+def git_ops(shop, monkeypatch, times):
     """A controller that creates the claim again, empty, the moment that it is gone."""
-    made = []
+    made, gap, create_claim = [], asyncio.Lock(), LiveObjects.create_claim
+
+    async def create_after_the_tool(live, claim):
+        async with gap:
+            await create_claim(live, claim)
+
+    monkeypatch.setattr(LiveObjects, "create_claim", create_after_the_tool)
 
     async def sync(claim, ctx):
         if claim.metadata.deletion_timestamp and list(claim.metadata.finalizers) == [HOLD]:
-            await ctx.change_finalizers(remove=[HOLD])
-            if len(made) < times:
-                made.append(await ctx.client.create(shop.claim_manifest(finalizers=[HOLD])))
+            async with gap:
+                await ctx.change_finalizers(remove=[HOLD])
+                if len(made) < times:
+                    made.append(await ctx.client.create(shop.claim_manifest(finalizers=[HOLD])))
 
     return made, shop.cluster.running(Controller(Claim, sync, name="git-ops"), namespaces=[shop.name])
 
 
 @pytest.mark.parametrize("parameters", [{}, OWN_NAME], ids=["staged", "in place"])
-async def test_a_claim_that_is_created_again_in_the_gap_loses_no_data(shop, parameters):
+async def test_a_claim_that_is_created_again_in_the_gap_loses_no_data(shop, monkeypatch, parameters):
     await shop.add_storage_class(parameters=parameters)
     await shop.back_up("data", metadata={"finalizers": [HOLD]})
-    made, running = git_ops(shop, times=1)
+    made, running = git_ops(shop, monkeypatch, times=1)
     async with running:
         await shop.replace()
     assert made
     assert await shop.read() == "old data"
 
 
-async def test_a_tool_that_always_wins_the_gap_ends_up_with_the_old_volume(shop):
+async def test_a_tool_that_always_wins_the_gap_ends_up_with_the_old_volume(shop, monkeypatch):
     await shop.add_storage_class(parameters=OWN_NAME)
     await shop.back_up("data", metadata={"finalizers": [HOLD]})
-    _, running = git_ops(shop, times=100)
+    _, running = git_ops(shop, monkeypatch, times=100)
     async with running:
         assert "something keeps creating it" in (await shop.replace(outcome="Failed")).status.reason
     assert await shop.read() == "new data"
