@@ -78,6 +78,10 @@ class Runtime:
         """The time in UTC, from a clock that tests can advance."""
         return self._services.clock.now()
 
+    def monotonic(self) -> float:
+        """Seconds for measuring how much time has passed. Unlike `now`, it does not jump when the time is set."""
+        return self._services.clock.monotonic()
+
 
 class Context(Runtime):
     """A reconciler's second argument: the client, the cache, and helpers for the object being reconciled.

@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from snapctl import untyped
+from snapctl.testing import AdvanceableClock
 from snapctl_controllers.api import SnapshotSource, SnapshotSpec, VolumeSnapshot
 from snapctl_controllers.api.records import RunRecord
 from snapctl_controllers.api.schedules import VolumeSnapshotSchedule
@@ -12,6 +13,17 @@ from tests.support.storage import built_in
 STORK = "stork.libopenstorage.org/v1alpha1"
 HOURLY = {"interval": {"intervalMinutes": 60}}
 RAW_SCHEDULE = untyped(STORK, "VolumeSnapshotSchedule", plural="volumesnapshotschedules")
+
+
+class WrongClock(AdvanceableClock):
+    """Its wall time can be set, which timers do not notice."""
+
+    def __init__(self, error):
+        super().__init__()
+        self.error = error
+
+    def now(self):
+        return super().now() + self.error
 
 
 def condition(schedule, type="Ready"):

@@ -50,8 +50,8 @@ class Review:
 
     pinned: set[str] = field(default_factory=set)
     dropped: list[Dropped] = field(default_factory=list)
-    expired: set[str] = field(default_factory=set)
-    """The names of the runs that were pinned for a dropped claim until its time was up."""
+    expired: dict[str, datetime] = field(default_factory=dict)
+    """The names of the runs that were pinned for dropped claims, each with when the time of the last was up."""
     record: DroppedClaims = field(default_factory=lambda: DroppedClaims(1))
 
 
@@ -87,6 +87,8 @@ def review(
     """
     result, latest = Review(), newest_usable(runs)
     known_since = {digest: at for at, digests in record.since.items() for digest in digests}
+    # A clock that is behind must not date a claim's dropping out earlier than the run that shows it.
+    noticed = max([now, *(run.created for run in runs if run.created)])
     known_replaced = set(record.replaced)
     entries: dict[str, datetime | None] = {}
     for last in last_runs(runs):
@@ -96,13 +98,13 @@ def review(
         elif last.successor and (last.digest in known_replaced or lives_on(last)):
             entries[last.digest] = None
         else:
-            since = entries[last.digest] = known_since.get(last.digest, now)
-            if period is None or now < since + period:
+            since = entries[last.digest] = known_since.get(last.digest, noticed)
+            if period is None or (period and now < since + period):
                 certain = last.claim is not None and not latest.contents.unlisted
                 result.dropped.append(Dropped(last, None if period is None else since + period, certain))
                 result.pinned |= names
             else:
-                result.expired |= names
+                result.expired |= {name: max(since + period, result.expired.get(name, since)) for name in names}
     result.record = _record_of(dict(list(entries.items())[:MAX_RECORDED]))
     return result
 

@@ -1,7 +1,6 @@
 """Deleting the runs that a schedule no longer keeps, and remembering when each claim dropped out of its runs."""
 
 from collections.abc import Sequence
-from datetime import datetime, timedelta
 from typing import Any, Generic, cast
 
 import msgspec
@@ -11,6 +10,7 @@ from snapctl_controllers.api.keys import DROPPED_CLAIMS, KEEP_DROPPED_CLAIMS
 from snapctl_controllers.api.records import DroppedClaims
 from snapctl_controllers.api.schedules import Schedule
 from snapctl_controllers.schedule import last_runs, retention
+from snapctl_controllers.schedule.expiry_clock import ExpiryClock
 from snapctl_controllers.schedule.policy_lookup import live_policy
 from snapctl_controllers.schedule.run_handler import R, RunHandler
 from snapctl_controllers.schedule.run_history import RunHistory
@@ -18,8 +18,6 @@ from snapctl_controllers.schedule.runs import Run
 from snapctl_controllers.schedule.settings import Settings
 from snapctl_controllers.schedule.succession import lives_on
 
-# A node can boot with a wrong clock, so nothing expires by age until the controller has run for this long.
-CLOCK_SETTLES_IN = timedelta(minutes=10)
 # Lowering `retain` can doom thousands of runs. They go in batches, so that no slot waits for them.
 _DELETES_PER_PASS = 100
 
@@ -32,19 +30,19 @@ class Pruner(Generic[R]):
     ) -> None:
         self._schedule, self._settings, self._history = schedule, settings, history
         self._handler, self._ctx = handler, ctx
-        # A clock that is behind must not date a claim's dropping out earlier than the run that shows it.
-        self._now = max([ctx.now().replace(microsecond=0), *(run.created for run in history.runs if run.created)])
+        now = ctx.now().replace(microsecond=0)
         self.review = last_runs.review(
-            history.runs, _stored(schedule), settings.keep_dropped, self._now, lambda last: lives_on(last, ctx.cache)
+            history.runs, _stored(schedule), settings.keep_dropped, now, lambda last: lives_on(last, ctx.cache)
         )
 
-    async def prune(self, running_since: datetime) -> None:
+    async def prune(self, clock: ExpiryClock) -> None:
         """Delete the surplus runs, oldest first. One that cannot be deleted does not hold up the others."""
-        history, pinned = self._history, self.review.pinned
-        unsettled = running_since + CLOCK_SETTLES_IN - self._ctx.now()
-        if self.review.expired and self._settings.keep_dropped and unsettled > timedelta(0):
-            pinned = pinned | self.review.expired
-            self._ctx.requeue_after(unsettled)
+        history, pinned = self._history, set(self.review.pinned)
+        clock.observe(history.runs, self._ctx)
+        for name, until in self.review.expired.items():
+            if self._settings.keep_dropped and (wait := clock.seconds_until(until, self._ctx)) > 0:
+                pinned.add(name)
+                self._ctx.requeue_after(wait)
         retain = {type: section.retain for type, section in self._settings.sections.items()}
         surplus = retention.surplus(history.runs, retain, pinned)
         if any(run.usable for run in surplus):

@@ -1,7 +1,7 @@
 """Reconciling a schedule of either kind: start the run that is due, prune old runs, and write the status."""
 
 import dataclasses
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Any, Generic
 
 from msgspec.structs import replace
@@ -12,6 +12,7 @@ from snapctl_controllers.api.schedules import Schedule, ScheduleStatus, ServedSl
 from snapctl_controllers.common.errors import Blocked
 from snapctl_controllers.common.stale_cache import confirm_unchanged
 from snapctl_controllers.schedule import planning, wrong_clock
+from snapctl_controllers.schedule.expiry_clock import ExpiryClock
 from snapctl_controllers.schedule.pruning import Pruner
 from snapctl_controllers.schedule.report import Report
 from snapctl_controllers.schedule.run_handler import FailedStart, R, RunHandler
@@ -30,14 +31,13 @@ class ScheduleReconciler(Generic[R]):
 
     def __init__(self, handler: RunHandler[Any, R]) -> None:
         self._handler = handler
-        self._running_since: datetime | None = None
+        self._expiry_clock = ExpiryClock()
 
     async def reconcile(self, schedule: Schedule, ctx: Context) -> None:
-        self._running_since = min(self._running_since or ctx.now(), ctx.now())
         if await self._handler.finish_rules(schedule, ctx):
             ctx.requeue_after(0)
         elif schedule.metadata.deletion_timestamp is None:
-            await _SchedulePass(schedule, self._handler, ctx).run(self._running_since)
+            await _SchedulePass(schedule, self._handler, ctx).run(self._expiry_clock)
 
 
 class _SchedulePass(Generic[R]):
@@ -60,7 +60,7 @@ class _SchedulePass(Generic[R]):
             self._resumed = self._now
         self._since = max(at for at in (self._created, self._resumed) if at and not is_future(at, self._now))
 
-    async def run(self, running_since: datetime) -> None:
+    async def run(self, expiry_clock: ExpiryClock) -> None:
         """Read the runs, start one if it is due, prune, ask for the next pass, and write the status."""
         history, report = self._history, self._report
         await history.read(self._settings.timeout, self._now, self._ctx)
@@ -77,7 +77,7 @@ class _SchedulePass(Generic[R]):
         pruner = Pruner(self._schedule, self._settings, history, self._handler, self._ctx)
         report.dropped = pruner.review.dropped
         try:
-            await pruner.prune(running_since)
+            await pruner.prune(expiry_clock)
         except ApiError as error:
             self._note_api_error("CannotPrune", error)
             report.pruning_refusal = "" if isinstance(error, ConflictError) else str(error)

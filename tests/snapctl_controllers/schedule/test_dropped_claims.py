@@ -1,7 +1,8 @@
 """Retention when claims go, come back empty or are restored. The test plays the part of whatever serves the runs."""
 
+import json
 import uuid
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import pytest
 
@@ -10,6 +11,7 @@ from snapctl_controllers.api import VolumeSnapshot
 from snapctl_controllers.api.backups import NO_DRIVER, ApplicationBackup
 from snapctl_controllers.api.keys import (
     BACKUP_UID,
+    DROPPED_CLAIMS,
     KEEP_DROPPED_CLAIMS,
     RESTORED_BY,
     SCHEDULE_REQUEST_PREFIX,
@@ -19,7 +21,7 @@ from snapctl_controllers.api.keys import (
 from snapctl_controllers.api.schedules import ApplicationBackupSchedule, VolumeSnapshotSchedule
 from snapctl_controllers.api.storage import Claim, Volume
 from snapctl_controllers.archive.contents import snapshot_name
-from tests.support.schedules import assert_lasting, condition, condition_types, past_run
+from tests.support.schedules import WrongClock, assert_lasting, condition, condition_types, past_run
 from tests.support.storage import claim_manifest, from_snapshot
 
 DAY = timedelta(days=1)
@@ -71,6 +73,15 @@ class Backups:
     async def get(self):
         return await self.until(lambda _: True)
 
+    async def age_record(self, by):
+        """As if claims had dropped out that much earlier. The API server's clock cannot be advanced."""
+        schedule = await self.until(lambda each: DROPPED_CLAIMS in each.metadata.annotations)
+        record = json.loads(schedule.metadata.annotations[DROPPED_CLAIMS])
+        record["since"] = {(datetime.fromisoformat(at) - by).isoformat(): ids for at, ids in record["since"].items()}
+        await self.schedules.storage.change(
+            schedule, {"metadata": {"annotations": {DROPPED_CLAIMS: json.dumps(record)}}}
+        )
+
     async def keep_dropped(self, text):
         await self.schedules.storage.change(
             await self.get(), {"metadata": {"annotations": {KEEP_DROPPED_CLAIMS: text}}}
@@ -92,20 +103,39 @@ async def test_a_dropped_claims_last_backup_stays_for_30_days_across_restarts(ba
         assert (condition(schedule, "ClaimsDropped").status, condition(schedule).status) == ("True", "True")
         message = await assert_lasting(cluster, schedule, "ClaimsDropped")
         assert "shop/data" in message and last in message
-    cluster.clock.advance(29 * DAY)
+    await backups.age_record(29 * DAY)
     async with schedules.running():
-        await backups.until(lambda each: len(each.status.items["Interval"]) == 3)
+        await backups.pending()
         newest = await backups.run(volume("logs"))
         assert await backups.names() == [last, newest]
 
-    cluster.clock.advance(DAY)
-    async with schedules.running():  # for all that it knows, it has started on a clock that is ahead
+    await backups.age_record(DAY + timedelta(hours=1))  # the hour by which the test's clock was ahead at the time
+    async with schedules.running():  # for all that it knows, both clocks are ahead
         await backups.until(lambda each: "ClaimsDropped" not in condition_types(each))
-        newest = await backups.run(volume("logs"))
         assert await backups.names() == [last, newest]
         cluster.clock.advance(timedelta(minutes=10))
         await cluster.wait_gone(ApplicationBackup, last)
         await backups.until(lambda each: not each.metadata.annotations)
+
+
+@pytest.mark.parametrize("at_boot", [False, True])
+async def test_a_clock_that_is_ahead_lets_no_dropped_claims_backup_expire(backups, schedules, storage, at_boot):
+    async with schedules.running():
+        last = await backups.run(volume("data"), volume("logs"))
+        await backups.run(volume("logs"))
+        await backups.until(lambda each: DROPPED_CLAIMS in each.metadata.annotations)
+    clock = WrongClock(40 * DAY * at_boot)
+    async with schedules.running(clock=clock):
+        await storage.settle(0.2)
+        clock.error = 40 * DAY
+        for _ in range(2):
+            clock.advance(timedelta(hours=1))
+            await backups.until(lambda each: each.status.items["Interval"][-1].creation_timestamp > clock.now() - DAY)
+            await storage.settle(0.2)
+        assert last in await backups.names()
+    async with schedules.running():
+        schedule = await backups.until(lambda each: "ClaimsDropped" in condition_types(each))
+    assert last in condition(schedule, "ClaimsDropped").message
 
 
 async def test_the_time_is_a_setting_and_an_invalid_one_lets_nothing_expire(backups, schedules, cluster):

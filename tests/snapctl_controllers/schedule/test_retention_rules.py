@@ -1,6 +1,7 @@
 """The pure rules of retention, on histories written as text and on random ones."""
 
 import random
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import msgspec
@@ -171,3 +172,10 @@ def test_a_year_in_which_claims_come_fail_and_go(seed):
         record = review.record
     assert len(kept) == sum(retain.values())
     assert prune(kept, retain, record, new.started)[1].record.since == {}
+
+
+def test_a_run_that_the_server_dated_in_the_future_lets_no_claim_expire_early():
+    runs = [run(0, "ab"), run(1, "b")]
+    record = prune(runs, {"Daily": 1}, DroppedClaims(1), START)[1].record
+    misdated = replace(run(2, "b"), created=START + 2 * PERIOD)
+    assert runs[0] in prune([*runs, misdated], {"Daily": 1}, record, START + 2 * DAY)[0]

@@ -4,23 +4,11 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from snapctl.testing import AdvanceableClock
 from snapctl_controllers.schedule.runs import Outcome, Run, oldest_first
 from snapctl_controllers.schedule.wrong_clock import redate
-from tests.support.schedules import assert_lasting, condition
+from tests.support.schedules import WrongClock, assert_lasting, condition
 
 HOUR, MONTH = timedelta(hours=1), timedelta(days=30)
-
-
-class WrongClock(AdvanceableClock):
-    """Its wall time can be set, which timers do not notice."""
-
-    def __init__(self, error):
-        super().__init__()
-        self.error = error
-
-    def now(self):
-        return super().now() + self.error
 
 
 async def first_run(schedules, storage, retain):
