@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any, Generic
 
-from snapctl import Context
+from snapctl import Context, UnreadableError
 from snapctl_controllers.api.keys import RUN
 from snapctl_controllers.api.schedules import MAX_LISTED, RunItem, Schedule
 from snapctl_controllers.schedule.run_handler import R, RunHandler
@@ -44,17 +44,22 @@ class RunHistory(Generic[R]):
     async def read(self, timeout: timedelta, now: datetime, ctx: Context) -> None:
         """Merge the runs in the cache with those in the status.
 
-        A pending run that the cache lacks is looked up live.
+        A pending run that the cache lacks is looked up live. One that cannot be read counts as gone, so it is never
+        deleted and pushes out no other.
         """
-        cache = ctx.cache[self._handler.run_kind]
-        labelled = cache.by(self._handler.by_schedule, self._schedule.metadata.uid, namespace=ctx.namespace)
+        cache, uid = ctx.cache[self._handler.run_kind], self._schedule.metadata.uid
+        labelled = cache.by(self._handler.by_schedule, uid, namespace=ctx.namespace, skip_unreadable=True)
+        unreadable = {}
         found = {run.metadata.name: run for run in labelled}
         for name, before in self._recorded.items():
             if name not in found and before.exists:
-                obj = cache.get(name)
-                if obj is None and before.outcome is Outcome.PENDING:
-                    obj = await ctx.client.find(self._handler.run_kind, name)
-                found |= {name: obj} if obj else {}
+                try:
+                    obj = cache.get(name)
+                    if obj is None and before.outcome is Outcome.PENDING:
+                        obj = await ctx.client.find(self._handler.run_kind, name)
+                    found |= {name: obj} if obj else {}
+                except UnreadableError as error:
+                    unreadable[name] = str(error)
         runs = []
         for name, obj in found.items():
             if obj.metadata.deletion_timestamp is None and (run := self._run_of(obj)):
@@ -64,7 +69,7 @@ class RunHistory(Generic[R]):
         for name, before in self._recorded.items():
             # A finished run that is gone leaves no trace; an unfinished one has failed.
             if name not in self.objects and (before.outcome is Outcome.PENDING or not before.exists):
-                message = "it was deleted before it finished" if before.exists else before.message
+                message = unreadable.get(name, "it was deleted before it finished") if before.exists else before.message
                 runs.append(replace(before, outcome=Outcome.FAILED, exists=False, message=message))
         runs = oldest_first(redate(runs, self._recorded, now))
         self.runs = [with_timeout(run, self._recorded.get(run.name), timeout, now) for run in runs]

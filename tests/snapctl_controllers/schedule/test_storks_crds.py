@@ -3,6 +3,7 @@
 import pytest
 
 from snapctl.deploy.crds import crds_of
+from tests.snapctl_controllers.schedule.test_dropped_claims import Backups, keeping, volume
 from tests.support.schedules import RAW_SCHEDULE, STORK, condition
 from tests.support.storage import built_in
 
@@ -41,3 +42,35 @@ async def test_a_schedule_runs_and_then_comes_to_rest(schedules, storage, cluste
         await schedules.set_policy({"interval": {"intervalMinutes": "sixty"}})
         assert "intervalMinutes" in (await schedules.reason("InvalidPolicy")).message
     assert len(await schedules.names()) == 2
+
+
+async def test_a_backup_that_cannot_be_read_stops_no_schedule_and_is_never_pruned(schedules, storage, cluster):
+    backups, garbled = Backups(schedules), {"namespaces": "shop"}
+    path = f"/apis/{STORK}/namespaces/{cluster.namespace}/applicationbackups"
+
+    async def patch(name, **body):
+        await cluster.client.request("PATCH", f"{path}/{name}", body=body, content_type="application/merge-patch+json")
+
+    async def run():
+        name = (await backups.pending()).metadata.name
+        await patch(name, status={"stage": "Final", "status": "Successful", "volumes": [volume("data")]})
+        await backups.until(lambda each: each.status.items["Interval"][-1].status == "Successful")
+        return name
+
+    await schedules.set_policy(keeping(1))
+    await schedules.add(kind="ApplicationBackupSchedule", template={"backupLocation": "b", "namespaces": ["shop"]})
+    async with schedules.running():
+        await run()
+        manual = {"apiVersion": STORK, "kind": "ApplicationBackup", "metadata": {"name": "manual"}, "spec": garbled}
+        await cluster.client.create(manual)
+        await storage.settle(0.2)
+        finished = await run()
+        unfinished = (await backups.pending()).metadata.name
+        for name in (finished, unfinished):
+            await patch(name, spec=garbled)
+        await storage.settle(0.2)
+        cluster.clock.advance(3601)
+        await backups.until(lambda each: "cannot be read" in condition(each).message)
+        newest = await run()
+    names = {each["metadata"]["name"] for each in (await cluster.client.request("GET", path))["items"]}
+    assert names == {"manual", finished, unfinished, newest}
