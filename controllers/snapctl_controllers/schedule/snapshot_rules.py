@@ -18,6 +18,8 @@ from snapctl_controllers.api.schedules import VolumeSnapshotSchedule
 from snapctl_controllers.common.binding import was_taken
 from snapctl_controllers.common.names import is_object_name
 from snapctl_controllers.rules import engine, record
+from snapctl_controllers.schedule.run_metadata import record_of
+from snapctl_controllers.schedule.runs import is_future
 
 DISABLED = "rules are off; start the controller with --enable-rules, and grant the rights that it then asks for"
 
@@ -111,7 +113,7 @@ async def _judge(snapshot: VolumeSnapshot, schedule: ObjectMeta, now: datetime) 
     """Decide whether the snapshot was cut while its pre rule was in force."""
     try:
         under = msgspec.json.decode(snapshot.metadata.annotations[UNDER_RULE], type=UnderRule)
-        remaining = under.deadline - now
+        remaining = _true_deadline(under.deadline, snapshot.metadata, schedule, now) - now
     except (msgspec.DecodeError, TypeError):
         return _Verdict(_Cut.FAILED, f"its annotation {UNDER_RULE} cannot be read")
     status = snapshot.status
@@ -128,3 +130,11 @@ async def _judge(snapshot: VolumeSnapshot, schedule: ObjectMeta, now: datetime) 
     else:
         return _Verdict(_Cut.NOT_YET, time_left=remaining)
     return _Verdict(_Cut.FAILED, failure)
+
+
+def _true_deadline(deadline: datetime, snapshot: ObjectMeta, schedule: ObjectMeta, now: datetime) -> datetime:
+    """The deadline for a snapshot's cut. If a clock that was ahead set it, the time counts from its creation."""
+    run, created = record_of(snapshot, schedule), snapshot.creation_timestamp
+    if run is None or not is_future(run.started, now):
+        return deadline
+    return now if created is None or is_future(created, now) else created + (deadline - run.started)

@@ -1,12 +1,14 @@
 """Whatever happens to a run, its post rule follows its pre rule."""
 
+from datetime import timedelta
+
 import pytest
 
 from snapctl_controllers.api import VolumeSnapshot, keys
 from snapctl_controllers.api.schedules import VolumeSnapshotSchedule
 from snapctl_controllers.rules import engine
 from tests.support.processes import run_async, started
-from tests.support.schedules import HOURLY, condition
+from tests.support.schedules import HOURLY, WrongClock, condition
 from tests.support.storage import built_in
 
 RULES = {"preExecRule": "freeze", "postExecRule": "thaw"}
@@ -100,6 +102,17 @@ async def test_a_snapshot_that_is_cut_after_the_post_rule_is_no_success(
         await schedules.reason("Suspended")
         assert words in (await ended(schedules, "Error")).message
     assert await schedules.names() == [run.metadata.name]
+
+
+async def test_a_run_begun_on_a_clock_that_was_ahead_is_thawed_at_its_timeout(schedules, cluster, kubelet, running):
+    await schedules.add(**RULES, timeout="10m")
+    async with running(clock=WrongClock(timedelta(days=30))):
+        await schedules.pending()
+    async with running():
+        await schedules.until(lambda each: each.status.next_run_time < cluster.clock.now() + timedelta(days=1))
+        assert kubelet.log == ["freeze"]
+        cluster.clock.advance(601)
+        await cluster.eventually(lambda: kubelet.log[:2] == ["freeze", "thaw"], timeout=10)
 
 
 async def test_a_refused_snapshot_releases_the_application(schedules, cluster, kubelet, running):
