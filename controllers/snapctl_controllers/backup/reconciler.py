@@ -73,6 +73,8 @@ class _BackupPass:
         if self._status.last_update_timestamp is None:
             status = replace(self._status, trigger_timestamp=self._backup.metadata.creation_timestamp)
             await self._state.save(progress.enter_stage(status, status.stage, self._ctx))
+        elif (status := progress.redated(self._status, self._ctx)) != self._status:
+            await self._state.save(status)
         await self._rules.restore_record()
         if self._rules.failure:
             await self._fail(self._rules.failure)

@@ -20,6 +20,7 @@ SUCCESSFUL, PARTIAL, FAILED, RETAINED = "Successful", "PartialSuccess", "Failed"
 STAGE_TIMEOUT = timedelta(minutes=30)
 ATTEMPT_SECONDS = 3600
 MAX_ENTRY_BYTES = 2**20
+_CLOCK_SKEW = timedelta(minutes=1)
 
 Status = TypeVar("Status", BackupStatus, RestoreStatus)
 
@@ -33,6 +34,15 @@ def enter_stage(status: Status, stage: str, ctx: Context) -> Status:
     """The status at the start of a stage. `lastUpdateTimestamp` moves only here, so it shows when the stage began."""
     now = ctx.now().replace(microsecond=0)
     return replace(status, stage=stage, status=IN_PROGRESS if stage else PENDING, reason="", last_update_timestamp=now)
+
+
+def redated(status: Status, ctx: Context) -> Status:
+    """The status, with its stage beginning now if a clock that was ahead dated it in the future.
+
+    Otherwise the stage would not time out until that date.
+    """
+    now, began = ctx.now().replace(microsecond=0), status.last_update_timestamp
+    return replace(status, last_update_timestamp=now) if began and began > now + _CLOCK_SKEW else status
 
 
 def final_status(status: Status, outcome: str, reason: str, ctx: Context) -> Status:

@@ -2,16 +2,18 @@
 
 import json
 from collections import Counter
+from datetime import timedelta
 
 import pytest
 
 from snapctl_controllers.api.backups import ApplicationBackup
 from snapctl_controllers.api.keys import POST_RULE
+from snapctl_controllers.common.progress import STAGE_TIMEOUT
 from snapctl_controllers.rules.engine import POST_ATTEMPTS, POST_RETRY_DELAY
 from tests.snapctl_controllers.backup.support import NAMESPACE, manifest
 from tests.snapctl_controllers.backup.warning_events import warned
 from tests.support.kubelet import running_kubelet
-from tests.support.schedules import STORK
+from tests.support.schedules import STORK, WrongClock
 
 RULES = {"preExecRule": "pre", "postExecRule": "post"}
 STORAGE = ["snapshot", "content", "local-driver"]
@@ -118,6 +120,17 @@ async def test_a_backup_that_ends_early_waits_for_its_post_rule(site, cluster, k
             assert "directKDMP" in (await site.final(ApplicationBackup, "backup", site.shop, "Failed")).status.reason
         else:
             await cluster.wait_gone(ApplicationBackup, "backup", namespace=site.shop)
+    assert kubelet.log == ["pre db", "post db"]
+
+
+async def test_a_backup_begun_on_a_clock_that_was_ahead_is_thawed_when_its_stage_times_out(site, cluster, kubelet):
+    async with site.running(clock=WrongClock(timedelta(days=30))):
+        await frozen(site, site.shop)
+    async with site.running():
+        await until(site, lambda backup: backup.status.last_update_timestamp <= cluster.clock.now())
+        assert kubelet.log == ["pre db"]
+        cluster.clock.advance(STAGE_TIMEOUT)
+        assert "took too long" in (await site.final(ApplicationBackup, "backup", site.shop, "Failed")).status.reason
     assert kubelet.log == ["pre db", "post db"]
 
 
