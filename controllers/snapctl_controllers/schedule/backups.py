@@ -7,9 +7,10 @@ from msgspec.structs import replace
 from snapctl import Context, ObjectMeta
 from snapctl_controllers.api.backups import STORK, ApplicationBackup, BackupSpec, BackupStatus
 from snapctl_controllers.api.keys import BACKUP_SCHEDULE_NAME, SNAPSHOT_CLASS_NAME
-from snapctl_controllers.api.schedules import ApplicationBackupSchedule
+from snapctl_controllers.api.schedules import WAITING_FOR_RULE, ApplicationBackupSchedule
 from snapctl_controllers.common.errors import Blocked
 from snapctl_controllers.common.unknown_fields import unknown_fields
+from snapctl_controllers.rules import record
 from snapctl_controllers.schedule.backup_contents import backup_contents
 from snapctl_controllers.schedule.contents import Contents
 from snapctl_controllers.schedule.run_handler import RunHandler
@@ -41,6 +42,12 @@ class BackupRunHandler(RunHandler[ApplicationBackupSchedule, ApplicationBackup])
     async def start(
         self, schedule: ApplicationBackupSchedule, metadata: ObjectMeta, options: Mapping[str, str], ctx: Context
     ) -> None:
+        # A run that has timed out may go on. Its post rule would thaw what the next one has frozen.
+        runs = ctx.cache[ApplicationBackup].by(
+            self.by_schedule, schedule.metadata.uid, namespace=ctx.namespace, skip_unreadable=True
+        )
+        if earlier := next(filter(_has_to_thaw, runs), None):
+            raise Blocked(WAITING_FOR_RULE, f"the post rule of backup {earlier.metadata.name} comes first")
         unknown = await unknown_fields(schedule, "spec", ctx.client)
         if dropped := [path for path in unknown if path.startswith("spec.template.spec.")]:
             raise Blocked("Unsupported", f"{', '.join(dropped)} is not supported, so nothing runs; correct it")
@@ -71,12 +78,19 @@ class BackupRunHandler(RunHandler[ApplicationBackupSchedule, ApplicationBackup])
         if old is None or new is None or self.observe(new)[0] is not Outcome.PENDING:
             return True
         before, after = (
-            (self.pending_status(each), each.metadata.labels, each.metadata.deletion_timestamp) for each in (old, new)
+            (self.pending_status(each), each.metadata.labels, each.metadata.deletion_timestamp, _has_to_thaw(each))
+            for each in (old, new)
         )
         return before != after
 
     def pending_status(self, run: ApplicationBackup) -> str:
         return (run.status.status if run.status else "") or "Pending"
+
+
+def _has_to_thaw(backup: ApplicationBackup) -> bool:
+    """Whether the backup has a post rule that is still to run."""
+    pending = record.read(backup.metadata)
+    return bool(pending and pending.rule)
 
 
 def _annotated_class(schedule: ApplicationBackupSchedule) -> str:

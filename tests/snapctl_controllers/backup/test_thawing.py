@@ -8,12 +8,13 @@ import pytest
 
 from snapctl_controllers.api.backups import ApplicationBackup
 from snapctl_controllers.api.keys import POST_RULE
+from snapctl_controllers.api.schedules import ApplicationBackupSchedule
 from snapctl_controllers.common.progress import STAGE_TIMEOUT
 from snapctl_controllers.rules.engine import POST_ATTEMPTS, POST_RETRY_DELAY
 from tests.snapctl_controllers.backup.support import NAMESPACE, manifest
 from tests.snapctl_controllers.backup.warning_events import warned
 from tests.support.kubelet import running_kubelet
-from tests.support.schedules import STORK, WrongClock
+from tests.support.schedules import HOURLY, STORK, WrongClock, condition
 
 RULES = {"preExecRule": "pre", "postExecRule": "post"}
 STORAGE = ["snapshot", "content", "local-driver"]
@@ -43,8 +44,8 @@ async def frozen(site, namespace, **spec):
     return await until(site, lambda backup: backup.status.stage == "Volumes", namespace)
 
 
-def until(site, condition, namespace=None, name="backup"):
-    return site.cluster.wait_for(ApplicationBackup, name, condition, namespace=namespace or site.shop)
+def until(site, check, namespace=None, name="backup"):
+    return site.cluster.wait_for(ApplicationBackup, name, check, namespace=namespace or site.shop)
 
 
 def after_failed_tries(site, count):
@@ -132,6 +133,30 @@ async def test_a_backup_begun_on_a_clock_that_was_ahead_is_thawed_when_its_stage
         cluster.clock.advance(STAGE_TIMEOUT)
         assert "took too long" in (await site.final(ApplicationBackup, "backup", site.shop, "Failed")).status.reason
     assert kubelet.log == ["pre db", "post db"]
+
+
+async def test_a_schedule_freezes_nothing_while_its_timed_out_backup_has_yet_to_thaw(site, cluster, kubelet):
+    def schedule_with(check):
+        return cluster.wait_for(ApplicationBackupSchedule, "all", check, namespace=site.shop, timeout=15)
+
+    await site.add_claim()
+    await site.storage.aclose()
+    await site.client.create(manifest(STORK, "NamespacedSchedulePolicy", "hourly", site.shop, policy=HOURLY))
+    template = {"spec": {"backupLocation": "store", "namespaces": [site.shop], **RULES}}
+    spec = {"schedulePolicyName": "hourly", "timeout": "1m", "template": template}
+    await site.client.create(manifest(STORK, "ApplicationBackupSchedule", "all", site.shop, spec=spec))
+    async with site.running("schedule"):
+        await cluster.eventually(lambda: kubelet.log)
+        cluster.clock.advance(61)
+        await schedule_with(lambda each: condition(each).reason == "LastRunFailed")
+        cluster.clock.advance(91)
+        await schedule_with(
+            lambda each: len(each.status.items["Interval"]) > 1 or condition(each).reason == "WaitingForRule"
+        )
+        assert len(await site.client.list(ApplicationBackup, site.shop)) == 1
+        cluster.clock.advance(STAGE_TIMEOUT)
+        await cluster.eventually(lambda: len(kubelet.log) == 3)
+        assert kubelet.log == ["pre db", "post db", "pre db"]
 
 
 async def test_a_background_command_that_lets_go_just_before_the_cut_fails_the_backup(site, cluster, kubelet):
