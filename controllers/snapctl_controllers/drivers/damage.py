@@ -8,7 +8,7 @@ from snapctl import Context
 from snapctl_controllers.api import SnapshotError, VolumeSnapshot, VolumeSnapshotContent
 from snapctl_controllers.api.keys import FOUND_DAMAGED
 from snapctl_controllers.api.storage import Claim
-from snapctl_controllers.common.binding import bound_name
+from snapctl_controllers.common.binding import bound_name, driver_and_handle
 from snapctl_controllers.drivers.protocol import DamagedSnapshotError
 
 ClaimReconciler = Callable[[Claim, Context], Awaitable[None]]
@@ -28,6 +28,14 @@ def reporting_damage(provision: ClaimReconciler) -> ClaimReconciler:
             raise
 
     return reconcile
+
+
+async def mark_sharers(damaged: VolumeSnapshotContent, message: str, ctx: Context) -> None:
+    """Mark the other contents of the same data. A restore from a backup finds damage through a content of its own."""
+    if stored := driver_and_handle(damaged):
+        for content in ctx.cache[VolumeSnapshotContent].list(skip_unreadable=True):
+            if content.ready and driver_and_handle(content) == stored:
+                await _mark_damaged(content.metadata.name, message, ctx)
 
 
 async def _mark_damaged(content_name: str, message: str, ctx: Context) -> None:

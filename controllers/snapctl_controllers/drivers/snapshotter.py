@@ -18,8 +18,9 @@ from snapctl_controllers.api.keys import (
 from snapctl_controllers.api.storage import Secret
 from snapctl_controllers.common.binding import GROUP_SNAPSHOTS, handle_of
 from snapctl_controllers.common.stale_cache import confirm_unchanged
+from snapctl_controllers.drivers.damage import mark_sharers
 from snapctl_controllers.drivers.host import DriverHost
-from snapctl_controllers.drivers.protocol import FLAWED, DriverError, Snapshot
+from snapctl_controllers.drivers.protocol import FLAWED, DamagedSnapshotError, DriverError, Snapshot
 
 _GROUP_HANDLE = f"{GROUP_SNAPSHOTS}/volumeGroupSnapshotHandle"
 _POLL_SECONDS = 0.2, 30.0
@@ -85,6 +86,8 @@ class Snapshotter:
                 content = await ctx.client.set_status(content, replace(status, ready_to_use=False, error=failure))
             if isinstance(error, DriverError):
                 await _set_being_created(content, False, ctx)
+            if isinstance(error, DamagedSnapshotError):
+                await mark_sharers(content, message, ctx)
             raise
         if snapshot.warning and content.metadata.annotations.get(DRIVER_WARNING) != snapshot.warning:
             # Before the status, so that the snapshot is never ready without it.
