@@ -20,8 +20,9 @@ def backup_contents(backup: ApplicationBackup, cache: Cache) -> Contents:
     failed = [volume for volume in status.volumes if volume.status != SUCCESSFUL]
     # The flag is also set when only the objects are too many. Then the volumes that succeeded are listed.
     is_cut_short, unlisted = bool(status.large_resource_enabled) and not held, False
+    snapshots = _snapshots(backup, cache)
     if is_cut_short:
-        sizes = _snapshot_sizes(backup, cache)
+        sizes = {claim: _bytes(it.status.restore_size) for claim, it in snapshots.items() if it.status and it.ready}
         held = dict.fromkeys(sizes.keys() - map(_claim_of, failed), "")
         # Snapshots go with their namespace, while their data stays. Only the sizes show that none is missing.
         found = [sizes[claim] for claim in held]
@@ -39,6 +40,7 @@ def backup_contents(backup: ApplicationBackup, cache: Cache) -> Contents:
         held,
         frozenset(map(_claim_of, failed)),
         unlisted,
+        in_doubt=frozenset(claim for claim, snapshot in snapshots.items() if claim in held and not snapshot.ready),
         retry_is_futile=0 < without_driver == max(len(failed), status.failed_vol_count or 0),
     )
 
@@ -47,18 +49,19 @@ def _claim_of(volume: BackupVolume) -> ClaimId:
     return ClaimId.of(volume.namespace, volume.persistent_volume_claim, volume.persistent_volume_claim_uid)
 
 
-def _snapshot_sizes(backup: ApplicationBackup, cache: Cache) -> dict[ClaimId, int]:
-    """The bytes in each of the backup's ready snapshots, or 0 if unknown. Each is named after its claim's UID."""
-    sizes = {}
+def _snapshots(backup: ApplicationBackup, cache: Cache) -> dict[ClaimId, VolumeSnapshot]:
+    """The backup's snapshots that still exist, by their claims. Each is named after its claim's UID."""
+    snapshots = {}
     for snapshot in cache[VolumeSnapshot].by(SNAPSHOTS_BY_BACKUP, backup.metadata.uid, skip_unreadable=True):
         metadata, claim = snapshot.metadata, snapshot.spec.source.persistent_volume_claim_name
-        if claim and snapshot.status and snapshot.ready:
-            sizes[ClaimId.of(metadata.namespace, claim, uid_tail(metadata.name))] = _bytes(snapshot.status.restore_size)
-    return sizes
+        if claim:
+            snapshots[ClaimId.of(metadata.namespace, claim, uid_tail(metadata.name))] = snapshot
+    return snapshots
 
 
 @lru_cache(maxsize=1024)
 def _bytes(size: int | str | None) -> int:
+    """A snapshot's size in bytes, or 0 if it is unknown."""
     from kubernetes.utils.quantity import parse_quantity  # the package costs 25 MiB
 
     try:

@@ -42,5 +42,11 @@ class Contents:
     """True if it may hold more claims than `held` has."""
     flawed: bool = False
     """True if its data may be unusable, as when a snapshot was cut after its pre rule had ended."""
+    in_doubt: frozenset[ClaimId] = frozenset()
+    """The claims in `held` whose snapshots have stopped being ready, as when a restore found them damaged."""
     retry_is_futile: bool = False
     """True if all that it missed are claims that no driver can snapshot."""
+
+    def is_sound(self, claim: ClaimId) -> bool:
+        """Whether nothing is known to be wrong with the data that it holds of this claim."""
+        return not self.flawed and claim not in self.in_doubt

@@ -63,7 +63,7 @@ def last_runs(runs: Sequence[Run]) -> list[LastRuns]:
     for run in (run for run in oldest_first(runs) if run.usable):
         for claim in run.contents.held:
             last = found.get(claim) or found.setdefault(claim, LastRuns(claim, []))
-            sound = [each for each in last.runs if not each.contents.flawed] if run.contents.flawed else []
+            sound = [] if run.contents.is_sound(claim) else [it for it in last.runs if it.contents.is_sound(claim)]
             last.runs, last.successor = [*sound, run], None
             if (before := previous.get(claim.key, last)) is not last:
                 before.successor = claim, run
