@@ -60,3 +60,16 @@ async def test_a_run_on_a_clock_30_days_ahead_protects_nothing(cli, cluster, sto
     for command in (["status", "--check"], ["why", "nightly"]):
         result = await cli(*command)
         assert result.code == 3 and "Failing" in result.out and "in the future" in result.out
+
+
+async def test_an_edit_that_the_controller_has_not_seen_is_not_vouched_for(cli, cluster, storage, schedules):
+    await storage.add_claim()
+    await schedules.set_policy(HOURLY)
+    await schedules.add()
+    async with schedules.running():
+        await schedules.finish()
+    assert (await cli("status", "--check")).code == 0
+    await cluster.client.patch(await schedules.get(), {"spec": {"schedulePolicyName": "typo"}})
+    for command in (["status", "--check"], ["why", "nightly"]):
+        result = await cli(*command)
+        assert result.code == 3 and "has not seen its latest edit" in result.out

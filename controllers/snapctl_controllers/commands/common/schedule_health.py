@@ -71,6 +71,8 @@ def health_of(schedule: Schedule, now: datetime, *, good_run: str = "") -> Prote
         return Protection("Overdue", f"a run was due {span(now - due)} ago, and has not started", _CHECK_CONTROLLER)
     if not (due or overdue):
         return Protection("Failing", "it has no next run", "check its policy with snapctl preview")
+    if ready.observed_generation and ready.observed_generation < (schedule.metadata.generation or 0):
+        return Protection("Waiting", "the schedule controller has not seen its latest edit", "check that it runs")
     return PROTECTED
 
 
