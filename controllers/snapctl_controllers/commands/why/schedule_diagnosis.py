@@ -20,6 +20,8 @@ _SCHEDULE_ADVICE = {
     "MissingPolicy": "create the policy, or correct spec.schedulePolicyName",
     "InvalidPolicy": "correct the policy",
     "InvalidRule": "create or correct the Rule",
+    "MissingClass": "create the VolumeSnapshotClass, or name another",
+    "EmptyRun": "restore what is missing, or correct what spec.template selects",
     "PostRuleFailed": "check that the application is not frozen, and correct the post rule",
     "LastRunFailed": "fix what made the run fail, and wait for the next",
     WAITING_FOR_CLAIM: "check the claim with snapctl why, or correct its name in spec.template",
