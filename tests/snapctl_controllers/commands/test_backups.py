@@ -114,12 +114,13 @@ async def test_why_explains_backups_and_restores(cli, cluster, site):
     assert "its backup, absent, does not exist" in (await why("restore/early"))[1]
     async with site.running():
         failed = await site.back_up(site.admin, "invalid", "Failed", reclaimPolicy="Perhaps")
-        await site.back_up(site.admin)
+        good = await site.back_up(site.admin)
         await site.restore(site.admin, "copy", namespaceMapping={site.shop: site.copy})
         await site.start_restore(site.admin, "kept")
         await cluster.wait_for(ApplicationRestore, "kept", lambda each: each.status.stage == "Final")
     assert await why("invalid") == ("Failed", f"it has failed: {failed.status.reason}")
     assert await why("backup") == await why("copy") == ("Successful", "")
+    assert good.status.reason in (await cli("why", "backup")).out
     assert f"claim {site.shop}/data is Retained" in (await why("kept"))[1]
 
     await cluster.client.create(claim_manifest("backup"))

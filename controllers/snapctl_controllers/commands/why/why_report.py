@@ -24,7 +24,7 @@ from snapctl_controllers.commands.why.claim_risks import Consequence, Protection
 from snapctl_controllers.commands.why.diagnosis import Finding, Pod
 from snapctl_controllers.commands.why.schedule_diagnosis import of_schedule
 from snapctl_controllers.common.binding import bound_name, content_name
-from snapctl_controllers.common.progress import FINAL
+from snapctl_controllers.common.progress import FINAL, SUCCESSFUL
 
 _MOST_EVENTS = 5
 
@@ -60,6 +60,8 @@ class WhyReport(Report):
     protection: ProtectionReport | None
     """Only for a claim. It does not count as a finding: an unprotected claim waits for nothing."""
     on_deletion: list[Consequence]
+    summary: str | None
+    """Only for a Successful backup or restore: its own reason, which names what it left out or left frozen."""
 
 
 async def build_report(session: Session, target: Target) -> WhyReport:
@@ -84,6 +86,7 @@ async def build_report(session: Session, target: Target) -> WhyReport:
         conditions=[ConditionReport(each.type, each.status, each.reason, each.message) for each in _conditions(obj)],
         protection=protection,
         on_deletion=on_deletion,
+        summary=_summary(obj),
     )
 
 
@@ -103,6 +106,11 @@ async def _examine(obj: Resource, session: Session) -> tuple[str, list[Finding]]
         return await _of_restore(obj, session)
     assert isinstance(obj, VolumeSnapshotSchedule | ApplicationBackupSchedule)
     return await _of_schedule(obj, session)
+
+
+def _summary(obj: Resource) -> str | None:
+    status = obj.status if isinstance(obj, ApplicationBackup | ApplicationRestore) else None
+    return status.reason if status and status.status == SUCCESSFUL and status.reason else None
 
 
 def _conditions(obj: Resource) -> Sequence[Condition]:

@@ -13,6 +13,7 @@ def show(report: WhyReport) -> None:
     state = plain(report.state, "bold red" if report.findings else "green")
     say(f"{report.kind} {report.namespace}/{report.name}:", state, *([] if report.findings else ["(nothing holds it)"]))
     _show_findings(report.findings, indent=2)
+    _show_section("Summary:", [report.summary] if report.summary else [])
     if protection := report.protection:
         say()
         style = "green" if protection.state == "Protected" else "bold red"
