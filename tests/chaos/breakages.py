@@ -91,8 +91,8 @@ def no_lease_fence():
 
 
 def old_volume_is_not_kept():
-    write = OldVolume._write
-    OldVolume._write = lambda old, owner_uid, swap, _: write(old, owner_uid, swap, "Delete")
+    write = OldVolume._set_swap
+    OldVolume._set_swap = lambda old, owner_uid, swap, _: write(old, owner_uid, swap, "Delete")
 
 
 def volumes_are_not_filled():

@@ -49,7 +49,7 @@ class OldVolume:
             new_volume=new_volume,
         )
         old = OldVolume(volume, record, client)
-        await old._write(owner.metadata.uid, record, "Retain")
+        await old._set_swap(owner.metadata.uid, record, "Retain")
         return old
 
     @property
@@ -68,18 +68,18 @@ class OldVolume:
         """Change fields of the record. It also puts Retain back, should someone have changed that."""
         record = replace(self.record, **changes)
         if record != self.record or self.volume.spec.persistent_volume_reclaim_policy != "Retain":
-            await self._write(self.owner_uid, record, "Retain")
+            await self._set_swap(self.owner_uid, record, "Retain")
             self.record = record
 
     async def release(self) -> None:
         """End the swap: remove the record, and give the volume its own reclaim policy back."""
-        await self._write(None, None, self.record.reclaim_policy)
+        await self._set_swap(None, None, self.record.reclaim_policy)
 
     async def abandon(self) -> None:
         """End the swap, and leave the volume at Retain for someone to look at."""
-        await self._write(None, None, "Retain")
+        await self._set_swap(None, None, "Retain")
 
-    async def _write(self, owner_uid: str | None, record: SwapRecord | None, policy: str) -> None:
+    async def _set_swap(self, owner_uid: str | None, record: SwapRecord | None, policy: str) -> None:
         text = record and msgspec.json.encode(record).decode()
         patch = {
             "metadata": {"labels": {SWAP_OWNER: owner_uid}, "annotations": {SWAP: text}},
