@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test bench chaos lint generate
+.PHONY: demo test test-slow bench chaos lint generate
 
 demo: $(VENV)/.installed
 	$(BIN)/snapctl demo
@@ -10,7 +10,11 @@ demo: $(VENV)/.installed
 # Most tests wait on a server, so more workers than cores pay off.
 test: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.support.programs
-	$(BIN)/pytest -n 4 --dist worksteal $(ARGS)
+	$(BIN)/pytest -n 4 --dist worksteal -m "not slow" $(ARGS)
+
+# Faults, crashes, load and installation from a wheel.
+test-slow:
+	$(MAKE) test ARGS="-m slow $(ARGS)"
 
 # UPSTREAM=path/to/snapshot-controller runs that beside ours.
 bench: $(VENV)/.installed-dev

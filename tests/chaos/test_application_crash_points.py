@@ -13,7 +13,7 @@ from tests.chaos.crashes import CrashPoints
 from tests.chaos.settings import IS_LONG
 from tests.chaos.world import QUICK_RETRIES
 
-pytestmark = pytest.mark.timeout(1800)
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(1800)]
 
 
 @pytest.fixture

@@ -15,6 +15,8 @@ from tests.chaos.slots import Slots
 from tests.chaos.stories import STORIES
 from tests.chaos.world import CONTROLLERS, Violation
 
+pytestmark = pytest.mark.slow
+
 MOST_STORIES_AT_ONCE = 24
 
 

@@ -15,6 +15,8 @@ from tests.chaos.settings import SHORT
 from tests.chaos.slots import Slots
 from tests.chaos.world import CONTROLLERS, QUICK_RETRIES, Violation
 
+pytestmark = pytest.mark.slow
+
 
 @contextmanager
 def caught(world, pattern):

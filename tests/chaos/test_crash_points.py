@@ -10,6 +10,8 @@ from tests.chaos import checks
 from tests.chaos.crashes import STORAGE_WRITES, CrashPoints
 from tests.chaos.world import QUICK_RETRIES
 
+pytestmark = pytest.mark.slow
+
 
 async def whole_life(world, name):
     await world.add_claim(name)

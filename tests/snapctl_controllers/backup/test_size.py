@@ -4,10 +4,14 @@ import os
 import re
 from pathlib import Path
 
+import pytest
+
 from snapctl_controllers.api.backups import ApplicationBackup, ApplicationRestore
 from tests.snapctl_controllers.backup.support import CONFIG, manifest
 from tests.support.processes import started
 from workqueue import parallelize
+
+pytestmark = pytest.mark.slow
 
 OBJECTS = int(os.environ.get("SNAPCTL_BACKUP_OBJECTS", "510"))  # more than a page
 

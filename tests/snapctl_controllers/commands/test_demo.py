@@ -4,6 +4,8 @@ import site
 import subprocess
 import sys
 
+import pytest
+
 from tests.support.processes import environment, in_session_of, run, started
 from tests.support.upstream import ROOT
 
@@ -21,6 +23,7 @@ main(["demo"])
 """
 
 
+@pytest.mark.slow
 def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
     pip = [sys.executable, "-m", "pip", "--quiet"]
     subprocess.run(

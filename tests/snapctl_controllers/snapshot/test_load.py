@@ -2,11 +2,14 @@ import asyncio
 from contextlib import suppress
 
 import aiohttp
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from snapctl import LeaderElection, untyped
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
 from workqueue import parallelize
+
+pytestmark = pytest.mark.slow
 
 
 async def add_snapshots(storage, count):
