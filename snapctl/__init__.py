@@ -24,9 +24,20 @@ if TYPE_CHECKING:
     )
     from snapctl.model.codec import from_json, to_json
     from snapctl.model.crd import crd
-    from snapctl.model.durations import parse_duration
+    from snapctl.model.durations import Duration, parse_duration
     from snapctl.model.kind import Kind, UnreadableError, metadata_only, owner_reference, untyped
-    from snapctl.model.resource import Column, Condition, Model, ObjectMeta, OwnerReference, Resource, cel
+    from snapctl.model.quantity import Quantity
+    from snapctl.model.resource import (
+        Column,
+        Condition,
+        Model,
+        ObjectMeta,
+        OwnerReference,
+        Resource,
+        Scale,
+        cel,
+        keyed_by,
+    )
     from snapctl.model.text import printable
     from snapctl.runtime.cache import Cache, CachedKind, Index
     from snapctl.runtime.context import Context, Runtime
@@ -51,6 +62,7 @@ __all__ = [
     "ConflictError",
     "Context",
     "Controller",
+    "Duration",
     "Finalizer",
     "Flag",
     "ForbiddenError",
@@ -71,8 +83,10 @@ __all__ = [
     "PermanentError",
     "Permission",
     "Plugin",
+    "Quantity",
     "Resource",
     "Runtime",
+    "Scale",
     "SnapctlError",
     "UnreachableError",
     "UnreadableError",
@@ -85,6 +99,7 @@ __all__ = [
     "from_json",
     "generation_changed",
     "installed_plugins",
+    "keyed_by",
     "metadata_only",
     "owner_reference",
     "parse_duration",
@@ -98,6 +113,7 @@ _HOMES = (
     "snapctl.errors",
     "snapctl.model.durations",
     "snapctl.model.text",
+    "snapctl.model.quantity",
     "msgspec",
     "snapctl.model.resource",
     "snapctl.model.codec",

@@ -20,7 +20,7 @@ _TAKEN = {*sys.stdlib_module_names, *keyword.kwlist, "conftest", "controller", "
 @click.command()
 @click.argument("name")
 def new(name: str) -> None:
-    """Write a small controller project, with its test.
+    """Write a small controller project, with its test and its Dockerfile.
 
     NAME is its folder, and gives its kind: web-site becomes WebSite.
     """
@@ -47,7 +47,7 @@ def new(name: str) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for template in resources.files("snapctl.cli").joinpath("project").iterdir():
-            file_name = template.name.removesuffix(".in").replace("MODULE", module)
+            file_name = template.name.removesuffix(".in").replace("DOT", ".").replace("MODULE", module)
             (folder / file_name).write_text(Template(template.read_text()).substitute(values))
     except OSError as error:
         raise ConfigError(f"cannot write {folder}: {error.strerror}; choose another place") from None

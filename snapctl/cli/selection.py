@@ -24,6 +24,9 @@ if TYPE_CHECKING:
 _MODULE_AND_ATTRIBUTE = re.compile(r"[\w./-]+:[^\W\d]\w*")
 # The key in click's `ctx.meta` of the options for the flags of plugins that are named as MODULE:ATTR.
 _TARGET_OPTIONS = "snapctl.target_options"
+# And that of the names in `--controllers`, which `--help` needs before click has parsed them.
+_NAMED_PLUGINS = "snapctl.named_plugins"
+_NAMED = re.compile(r"^--controllers[=\n](.*)$", re.MULTILINE)
 
 
 @dataclass
@@ -60,6 +63,19 @@ class SelectingCommand(click.Command):
     def get_params(self, ctx: click.Context) -> list[click.Parameter]:
         return [*super().get_params(ctx), *ctx.meta.get(_TARGET_OPTIONS, ())]
 
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """List the flags of installed controllers only for those that `--controllers` names."""
+        plugins = snapctl.installed_plugins()
+        named = [plugins[name] for name in ctx.meta.get(_NAMED_PLUGINS, ()) if name in plugins]
+        wanted = {f"--{flag.name}" for plugin in named for flag in plugin.flags}
+        others = [option for option in self._installed_options or () if option.opts[0] not in wanted]
+        shown = (each.get_help_record(ctx) for each in self.get_params(ctx) if each not in others)
+        with formatter.section("Options"):
+            formatter.write_dl(list(filter(None, shown)))
+        if others and not named:
+            formatter.write_paragraph()
+            formatter.write_text("Installed controllers have flags of their own: see --controllers=NAME --help.")
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         # Only now, since loading the plugins takes longer than `snapctl --help` may.
         if self._installed_options is None:
@@ -68,7 +84,9 @@ class SelectingCommand(click.Command):
             )
             self.params = [*_selecting_parameters(), *self.params, *self._installed_options]
         self._add_target_options(ctx, args)
-        rest = super().parse_args(ctx, normalised(args, self.get_params(ctx)))
+        args = normalised(args, self.get_params(ctx))
+        ctx.meta[_NAMED_PLUGINS] = re.split(r"[\s,]+", " ".join(_NAMED.findall("\n".join(args))))
+        rest = super().parse_args(ctx, args)
         ctx.params["plugin_flags"] = {
             option.opts[0].removeprefix("--"): ctx.params[option.name]
             for option in (*self._installed_options, *ctx.meta[_TARGET_OPTIONS])

@@ -59,7 +59,7 @@ from snapctl.model.kind import (
     metadata_of,
     type_of,
 )
-from snapctl.model.patches import difference, merged
+from snapctl.model.patches import difference, merged, with_condition_of
 from snapctl.model.resource import ObjectMeta
 from workqueue import BucketRateLimiter
 
@@ -97,6 +97,7 @@ class Client:
         self._on_write: OnWrite | None = None
         self._fence: Fence | None = None
         self._dry_run = False
+        self._kept_condition: tuple[str, str] | None = None  # an object's UID, and a type that `set_status` keeps
         # Where a fallback was needed lately, so that the request that fails is not sent before each write.
         self._patch_forbidden: TTLCache[str, bool] = TTLCache(maxsize=1024, ttl=300)  # by collection path
         self._no_status_subresource: TTLCache[str, bool] = TTLCache(maxsize=1024, ttl=300)  # by resource
@@ -236,7 +237,10 @@ class Client:
             changes = difference(field_of(obj, "status") or {}, wanted)
             return {"status": changes} if changes else {}
 
-        return await self._patch_status(obj, to_json(status) or {}, patch_to)
+        whole = to_json(status) or {}
+        if self._kept_condition and self._kept_condition[0] == metadata_of(obj).uid:
+            whole = with_condition_of(field_of(obj, "status") or {}, self._kept_condition[1], whole)
+        return await self._patch_status(obj, whole, patch_to)
 
     async def change_finalizers(
         self, obj: T, *, add: Iterable[str] = (), remove: Iterable[str] = (), dry_run: bool = False

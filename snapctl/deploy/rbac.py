@@ -44,7 +44,7 @@ def _permissions_of(controller: Controller[Any]) -> Iterator[Permission]:
         yield on(primary, "patch")
     # Writing the status of a built-in kind is rare, and has to be asked for.
     has_status = not is_typed(kind) or "status" in kind.form.__struct_fields__
-    if kind.group not in BUILT_IN_GROUPS and has_status and not is_metadata_only(kind):
+    if controller.report_errors or (kind.group not in BUILT_IN_GROUPS and has_status and not is_metadata_only(kind)):
         yield on(primary, "patch", subresource="status")
     yield from controller.permissions
     for watch in (primary, *controller.owns, *controller.watches):

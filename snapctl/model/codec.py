@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
@@ -11,7 +12,9 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 import msgspec
 from msgspec import UNSET
 
+from snapctl.model.durations import Duration
 from snapctl.model.official import MisfitError, decode_official, is_official
+from snapctl.model.quantity import Quantity
 from snapctl.model.resource import ObjectMeta, Resource
 
 if TYPE_CHECKING:
@@ -65,6 +68,8 @@ def field_to_json(value: Any, name: object = "") -> Any:
             raise ValueError(f"the time {value} has no zone; use ctx.now() or datetime.now(UTC)")
         precision = "microseconds" if name in _MICRO_TIMES else "auto"
         return value.astimezone(UTC).isoformat(timespec=precision).replace("+00:00", "Z")
+    if isinstance(value, Quantity | Duration):
+        return str(value)
     if is_official(type(value)):
         return field_to_json(value.model_dump(by_alias=True, exclude_none=True))
     if isinstance(value, set | frozenset):  # sorted, so that an equal set is never taken for a change
@@ -110,7 +115,7 @@ def from_json(kind: "type[T] | Kind[T]", data: Any) -> T:
         if is_official(form):
             return cast(T, decode_official(form, data))
         data = field_to_json(data) if form is dict else without_nulls(data)  # a dict keeps its nulls
-        return cast(T, msgspec.convert(data, form, dec_hook=decode_official, str_keys=True))
+        return cast(T, msgspec.convert(data, form, dec_hook=decode_field, str_keys=True))
     except MisfitError as error:
         reason = str(error)
     except RecursionError:
@@ -121,6 +126,15 @@ def from_json(kind: "type[T] | Kind[T]", data: Any) -> T:
         msgspec.json.Decoder(form)  # raises if the fault is in the type, and not in this data
         reason = _user_failure(error)
     raise ValueError(reason)  # outside the handlers, whose exceptions hold the data
+
+
+def decode_field(cls: Any, data: Any) -> Any:
+    """Msgspec's hook for the types of fields that it does not know: quantities, durations and official models."""
+    if cls is not Quantity and cls is not Duration:
+        return decode_official(cls, data)
+    with suppress(TypeError, ValueError):  # whose messages quote the value
+        return cls(data)
+    raise MisfitError("Expected a quantity such as 10Gi" if cls is Quantity else "Expected a duration such as 1m30s")
 
 
 def _validation_failure(error: msgspec.ValidationError) -> str:

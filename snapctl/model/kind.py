@@ -13,8 +13,8 @@ import informers
 from informers import Stored, Unreadable
 from snapctl.errors import SnapctlError
 from snapctl.model.builtin_kinds import BUILT_IN
-from snapctl.model.codec import field_to_json, from_json, to_json
-from snapctl.model.official import decode_official, is_official
+from snapctl.model.codec import decode_field, field_to_json, from_json, to_json
+from snapctl.model.official import is_official
 from snapctl.model.resource import Declaration, ObjectMeta, OwnerReference, Resource, declare
 
 T = TypeVar("T")
@@ -182,7 +182,7 @@ def decode(kind: Kind[Any], raw: bytes | msgspec.Raw) -> Stored:
 
 @cache
 def _decoder(kind: Kind[Any]) -> msgspec.json.Decoder[Any]:
-    return msgspec.json.Decoder(kind.form, dec_hook=decode_official)
+    return msgspec.json.Decoder(kind.form, dec_hook=decode_field)
 
 
 def pack(kind: Kind[Any], obj: Any) -> Stored:

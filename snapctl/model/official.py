@@ -10,8 +10,8 @@ from typing import Any, get_args, get_origin
 # The fields that hold a quantity, or a map or list of them. The models type these as plain text.
 _QUANTITIES = frozenset(
     """allocatable allocatedResources averageValue capacity consumedCapacity default defaultRequest divisor hard
-    limits max maxLimitRequestRatio maximumVolumeSize min overhead podFixed requests sizeLimit step used
-    validValues""".split()  # noqa: SIM905
+    limits max maxLimitRequestRatio maximumVolumeSize min overhead podFixed requests sizeLimit step tolerance
+    used validValues""".split()  # noqa: SIM905
 )
 
 
@@ -41,7 +41,7 @@ def _model(cls: Any, data: Any, path: tuple[object, ...]) -> Any:
     for name, field in cls.model_fields.items():
         key = field.serialization_alias or name
         if data.get(key) is not None:
-            value = _field(field.annotation, data[key], (*path, key), quantity=_is_quantity(key, data))
+            value = _field(field.annotation, data[key], (*path, key), quantity=is_quantity(key, cls))
         elif get_origin(field.annotation) in (list, dict):  # a required one: Go sends an empty one as null
             value = get_origin(field.annotation)()
         else:
@@ -69,9 +69,12 @@ def _field(of: Any, value: Any, path: tuple[object, ...], *, quantity: bool) -> 
     return str(value) if quantity and is_text and type(value) in (int, float) else value
 
 
-def _is_quantity(key: str, parent: dict[str, Any]) -> bool:
+def is_quantity(key: str, cls: Any) -> bool:
+    """Whether the text in the field `key` of an official model is a quantity."""
+    if key == "requests" and cls.openapi_types[key].lower().startswith("list"):  # the names of device requests
+        return False
     # A `value` beside a name or a key is free text, as in an environment variable or a toleration.
-    return key in _QUANTITIES or (key == "value" and not parent.keys() & {"name", "key", "operator"})
+    return key in _QUANTITIES or (key == "value" and not cls.attribute_map.keys() & {"name", "key", "operator"})
 
 
 def _misfit(error: Any, path: tuple[object, ...], skip: int = 0) -> MisfitError:

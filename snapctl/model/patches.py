@@ -37,6 +37,15 @@ def conditions_patch(
     return steps
 
 
+def with_condition_of(present: Mapping[str, Any], type: str, wanted: dict[str, Any]) -> dict[str, Any]:
+    """The status `wanted`, with the `present` status's condition of this type unless it has its own."""
+    conditions = wanted.get("conditions") or []
+    kept = [each for each in present.get("conditions") or () if each.get("type") == type]
+    if not kept or any(each.get("type") == type for each in conditions):
+        return wanted
+    return {**wanted, "conditions": [*conditions, *kept]}
+
+
 def merged(target: Any, patch: Any) -> Any:
     """The result of applying a JSON merge patch (RFC 7386) to `target`, which is left unchanged."""
     if not isinstance(patch, Mapping):

@@ -9,6 +9,8 @@ import msgspec
 
 from snapctl.model.builtin_kinds import BUILT_IN
 
+LIST_MAP_KEYS = "x-kubernetes-list-map-keys"
+
 
 @dataclass(frozen=True)
 class Column:
@@ -21,9 +23,57 @@ class Column:
     wide: bool = False
 
 
-def cel(rule: str, message: str) -> msgspec.Meta:
-    """A CEL validation rule, for a field's `Annotated[...]` or a class's `rules=[...]`."""
-    return msgspec.Meta(extra_json_schema={"x-kubernetes-validations": [{"rule": rule, "message": message}]})
+@dataclass(frozen=True)
+class Scale:
+    """The fields through which `kubectl scale` and a HorizontalPodAutoscaler resize a custom resource.
+
+        Scale(".spec.replicas", ".status.replicas", selector=".status.selector")
+
+    An autoscaler also needs `selector`: a field that holds the label selector of the pods, as text.
+    """
+
+    spec_replicas: str
+    status_replicas: str
+    selector: str = ""
+
+
+def cel(
+    rule: str,
+    message: str = "",
+    *,
+    message_expression: str = "",
+    reason: Literal["", "FieldValueInvalid", "FieldValueForbidden", "FieldValueRequired", "FieldValueDuplicate"] = "",
+    field_path: str = "",
+    optional_old_self: bool = False,
+) -> msgspec.Meta:
+    """A CEL validation rule, for a field's `Annotated[...]` or a class's `rules=[...]`.
+
+        engine: Annotated[str, cel("self == oldSelf", "the engine cannot change")]
+
+    - `message_expression`: CEL that builds the message.
+    - `reason`: the type of the cause in the server's error.
+    - `field_path`: the field that the error is about, such as `.replicas`.
+    - `optional_old_self`: the rule also runs when there is no old value, and `oldSelf` is an optional.
+    """
+    options = {
+        "message": message,
+        "messageExpression": message_expression,
+        "reason": reason,
+        "fieldPath": field_path,
+        "optionalOldSelf": optional_old_self,
+    }
+    entry = {"rule": rule, **{name: value for name, value in options.items() if value}}
+    return msgspec.Meta(extra_json_schema={"x-kubernetes-validations": [entry]})
+
+
+def keyed_by(key: str, *more: str) -> msgspec.Meta:
+    """Mark a list of models as a map, whose items are told apart by the fields of these JSON names.
+
+        users: Annotated[Sequence[User], keyed_by("name")] = ()
+
+    The server then refuses duplicates, and server-side apply merges the list item by item.
+    """
+    return msgspec.Meta(extra_json_schema={"x-kubernetes-list-type": "map", LIST_MAP_KEYS: [key, *more]})
 
 
 @dataclass(frozen=True)
@@ -38,6 +88,15 @@ class Declaration:
     short_names: Sequence[str] = ()
     columns: Sequence[Column] = ()
     api_approved: str = ""
+    strict: bool = False
+    scale: Scale | None = None
+    categories: Sequence[str] = ()
+    selectable_fields: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        for name in ("categories", "selectable_fields"):
+            if isinstance(value := getattr(self, name), str):
+                raise TypeError(f"{self.kind}: {name}= takes a list: write [{value!r}]")
 
 
 def declare(
@@ -167,9 +226,13 @@ class Resource(Model):
             spec: SiteSpec
             status: SiteStatus | None = None
 
-    The class statement also takes `kind` (by default the class's name), `namespaced`, `short_names`,
-    `columns`, `rules`, `api_approved` (for a k8s.io group) and `view` (the CRD is someone else's).
-    A view declares only the fields that it needs; with none, only metadata is fetched.
+    The class statement also takes:
+
+    - `kind` (by default the class's name), `namespaced`, `short_names` and `categories`;
+    - `strict=True`: the server checks embedded official models, and prunes their unknown fields;
+    - `rules`, `columns`, `scale`, `selectable_fields`, and `api_approved` (for a k8s.io group);
+    - `view=True`: the CRD is someone else's. A view declares only the fields that it needs. With none, only metadata
+      is fetched.
     """
 
     __declaration__: ClassVar[Declaration]

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Container
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any, cast
 
 import msgspec
@@ -11,14 +12,24 @@ from cachetools import LRUCache
 from informers import Key, UnreadableError
 from snapctl.client.client import Client
 from snapctl.client.writes import applicable
-from snapctl.errors import ConflictError, OwnershipError
+from snapctl.errors import ApiError, ConflictError, OwnershipError
 from snapctl.model.kind import Kind, metadata_of, metadata_only, type_of
 from snapctl.model.resource import ObjectMeta
 from snapctl.runtime.cache import Cache
-from snapctl.runtime.ownership import mark_owned, owner_uids, owners
+from snapctl.runtime.ownership import controller_of, mark_owned, owner_uids, owners
+from snapctl.runtime.recreation import delete_for_recreation, require_recreatable
 
 # No stored object has this version, so an apply that names it can create but never take over.
 _NO_SUCH_VERSION = "1"
+
+
+@dataclass(frozen=True, slots=True)
+class ApplyOptions:
+    """The keyword arguments of `ctx.apply`."""
+
+    adopt: bool
+    recreate: bool
+    block_owner_deletion: bool
 
 
 class Children:
@@ -36,7 +47,10 @@ class Children:
         """Make the next apply of an object go to the server, since it was written and the cache may not show it."""
         self._applied.pop(uid, None)
 
-    async def apply(self, child: Any, owner: Any, client: Client, cache: Cache) -> Any:
+    async def apply(
+        self, child: Any, owner: Any, options: ApplyOptions, wanted: set[tuple[str, Key]], client: Client, cache: Cache
+    ) -> Any:
+        """Apply a child. It is added to `wanted` even if that fails, so that `ctx.prune` spares it."""
         kind, body = await client._kind_of(child), applicable(child)
         metadata = body["metadata"]
         if not kind.namespaced:
@@ -44,11 +58,20 @@ class Children:
         elif not metadata.setdefault("namespace", metadata_of(owner).namespace):
             raise ValueError(f"cannot apply {kind} {metadata['name']}: its owner has no namespace to give it")
         key = Key(metadata.get("namespace", ""), metadata["name"])
-        mark_owned(metadata, owner)
+        wanted.add((kind.resource, key))
+        if options.recreate:
+            require_recreatable(kind, key)
+        mark_owned(metadata, owner, block_owner_deletion=options.block_owner_deletion)
         digest = hashlib.sha256(msgspec.json.encode(body, order="sorted")).digest()
 
         async def apply(**precondition: str) -> Any:
-            applied = await client._apply(kind, {**body, "metadata": metadata | precondition}, None, True)
+            try:
+                applied = await client._apply(kind, {**body, "metadata": metadata | precondition}, None, True)
+            except ApiError as error:
+                if not (options.recreate and error.code == 422 and "uid" in precondition):
+                    raise
+                await delete_for_recreation(kind, body, precondition["uid"], client)
+                return await apply(resourceVersion=_NO_SUCH_VERSION)
             result = metadata_of(applied)
             self._applied[result.uid] = (digest, result.resource_version)
             return applied
@@ -70,12 +93,27 @@ class Children:
         live = await client.find(metadata_only(kind), key.name, key.namespace)
         if live is None:
             return await apply(resourceVersion=_NO_SUCH_VERSION)
-        if metadata_of(owner).uid not in owner_uids(live):
-            raise OwnershipError(
-                f"cannot apply {kind} {key}: it exists and does not belong to {type_of(owner)[1]} "
-                f"{Key.of(owner)}; delete it, or choose another name"
-            )
-        return await apply(uid=live.metadata.uid)
+        if metadata_of(owner).uid in owner_uids(live):
+            return await apply(uid=live.metadata.uid)
+        _require_adoptable(kind, live.metadata, owner, options.adopt)
+        return await apply(uid=live.metadata.uid, resourceVersion=live.metadata.resource_version)
+
+
+def _require_adoptable(kind: Kind[Any], live: ObjectMeta, owner: Any, adopt: bool) -> None:
+    """Raise `OwnershipError` unless `owner` may take over an object that is not its own."""
+    controller = controller_of(live)
+    if controller:
+        advice = f"{controller[1]} controls it; delete it, or choose another name"
+    elif not adopt:
+        advice = "delete it, choose another name, or take it over with adopt=True"
+    elif live.deletion_timestamp:
+        advice = "it is being deleted, and will be created once it is gone"
+    else:
+        return
+    raise OwnershipError(
+        f"cannot apply {kind} {Key(live.namespace, live.name)}: it exists and does not belong to {type_of(owner)[1]} "
+        f"{Key.of(owner)}; {advice}"
+    )
 
 
 def _cached(kind: Kind[Any], key: Key, cache: Cache) -> tuple[Kind[Any], ObjectMeta | None]:

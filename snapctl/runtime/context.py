@@ -17,13 +17,14 @@ from snapctl.client.client import Client
 from snapctl.client.writes import LastKnown, UnansweredWrite, Write
 from snapctl.errors import ConfigError
 from snapctl.model.codec import from_json, to_json
-from snapctl.model.kind import Kind, field_of, metadata_of, shows_conditions, type_of
+from snapctl.model.kind import AnyKind, Kind, field_of, metadata_of, shows_conditions, type_of
 from snapctl.model.patches import conditions_patch
 from snapctl.model.resource import Condition, ObjectMeta
 from snapctl.runtime.cache import Cache, Index
-from snapctl.runtime.children import Children
+from snapctl.runtime.children import ApplyOptions, Children
 from snapctl.runtime.events import Occurrence, Recorder, Subject
 from snapctl.runtime.lasting_warnings import LastingWarnings
+from snapctl.runtime.ownership import controller_of
 from workqueue import Clock
 
 T = TypeVar("T")
@@ -46,6 +47,7 @@ class Services:
     cached_resources: Container[str]
     children: Children
     warnings: LastingWarnings
+    error_condition: str | None
 
 
 class Runtime:
@@ -100,6 +102,8 @@ class Context(Runtime):
         self._unanswered: list[UnansweredWrite] = []
         self._lasting: set[Occurrence] = set()
         self._requeue_at: float | None = None
+        self._applied: set[tuple[str, Key]] = set()  # by resource
+        self._condition_types: set[str] = set()  # those that the reconciler has built or set
 
     @property
     def namespace(self) -> str:
@@ -109,7 +113,10 @@ class Context(Runtime):
     @cached_property
     def client(self) -> Client:
         """The client, for reads from the API server and for writes. Its default namespace is the object's."""
-        return self._services.client._scoped(self._metadata.namespace, self._services.name, self._on_write)
+        client = self._services.client._scoped(self._metadata.namespace, self._services.name, self._on_write)
+        if self._services.error_condition:
+            client._kept_condition = self._metadata.uid, self._services.error_condition
+        return client
 
     @cached_property
     def cache(self) -> Cache:
@@ -125,13 +132,41 @@ class Context(Runtime):
         }
         return cast(FilteringBoundLogger, structlog.get_logger().bind(**names))
 
-    async def apply(self, child: T) -> T:
+    async def apply(
+        self, child: T, *, adopt: bool = False, recreate: bool = False, block_owner_deletion: bool = False
+    ) -> T:
         """Server-side apply a child of this object, by default in its namespace.
 
         Raises `OwnershipError` rather than take over a stranger's object. A child is deleted with its
         owner, unless it is outside a namespaced owner's namespace: delete those in a finalizer.
+
+        - `adopt`: take over an object of that name if nothing else controls it.
+        - `recreate`: if an immutable field differs, delete the child and create it again. What it owns stays.
+          This is refused for kinds that hold data, such as claims.
+        - `block_owner_deletion`: a foreground deletion of this object waits until the child is gone.
         """
-        return cast(T, await self._services.children.apply(child, self._latest, self.client, self.cache))
+        options = ApplyOptions(adopt, recreate, block_owner_deletion)
+        children = self._services.children
+        return cast(T, await children.apply(child, self._latest, options, self._applied, self.client, self.cache))
+
+    async def prune(self, *kinds: AnyKind) -> None:
+        """Delete this object's children of these kinds that this pass has not applied. Call it after every `apply`.
+
+            for user in database.spec.users:
+                await ctx.apply(secret_for(user))
+            await ctx.prune(V1Secret)
+
+        The kinds must be in `owns=`. A child that another owner controls stays, and so does one whose `apply` failed.
+        """
+        if not kinds:
+            raise TypeError("name the kinds to prune, as in ctx.prune(V1ConfigMap)")
+        children = [(Kind.of(kind).resource, child) for kind in kinds for child in self.children(kind)]
+        for resource, child in children:
+            metadata = metadata_of(child)
+            controller = controller_of(metadata)
+            is_wanted = (resource, Key(metadata.namespace, metadata.name)) in self._applied
+            if controller and controller[0] == self._metadata.uid and not (is_wanted or metadata.deletion_timestamp):
+                await self.client.delete(child, guard=True)  # it may have changed hands since the cache saw it
 
     def children(self, kind: type[T] | Kind[T]) -> list[T]:
         """The cached objects of a kind in `owns=` that belong to this object."""
@@ -149,6 +184,7 @@ class Context(Runtime):
 
         It has the object's generation, and keeps its lastTransitionTime until `status` changes.
         """
+        self._condition_types.add(type)
         text: Any = "Unknown" if status is None else str(bool(status))
         previous = next((c for c in self._conditions() if (c.get("type"), c.get("status")) == (type, text)), {})
         since = from_json(Condition, previous).last_transition_time if previous else None
@@ -168,6 +204,7 @@ class Context(Runtime):
                 f"{self._kind.form.__name__} has no status.conditions; "
                 "add conditions: Sequence[Condition] = () to its status"
             )
+        self._condition_types.update(each["type"] for each in to_json(conditions))
         await self.client._patch_status(
             self._latest, to_json(conditions), partial(conditions_patch, self._conditions())
         )

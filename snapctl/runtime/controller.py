@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 
 from informers import Key
 from informers.selectors import LABEL_NAME, Labels
-from snapctl.model.kind import AnyKind, Kind
+from snapctl.model.kind import AnyKind, Kind, shows_conditions
 from snapctl.runtime.cache import Index
 from snapctl.runtime.context import Context, Runtime, require_async
 from snapctl.runtime.permissions import Permission
@@ -71,6 +71,7 @@ class Controller(Generic[T]):
     - `lifespan(runtime)`: an async context manager that is open while this replica runs the controller.
     - `timeout`: seconds after which a pass is cancelled. `workers`, `resync`: by default the manager's.
     - `leader_only=False` runs it on every replica.
+    - `report_errors`: the type of a condition that is False with the error of a failed pass, and True after a good one.
 
     Each argument can be read back as an attribute, and `dataclasses.replace` makes a changed copy.
     """
@@ -95,6 +96,7 @@ class Controller(Generic[T]):
     resync: float | None
     leader_only: bool
     event_source: str | None
+    report_errors: str | None
 
     def __init__(
         self,
@@ -119,6 +121,7 @@ class Controller(Generic[T]):
         resync: float | None = None,
         leader_only: bool = True,
         event_source: str | None = None,
+        report_errors: str | None = None,
     ) -> None:
         require_async(reconcile, "reconciler")
         vars(self).update(
@@ -142,6 +145,7 @@ class Controller(Generic[T]):
             resync=resync,
             leader_only=leader_only,
             event_source=event_source,
+            report_errors=report_errors,
         )
         _validate(self)
 
@@ -188,6 +192,14 @@ def _validate(controller: Controller[Any]) -> None:
         raise TypeError(f"controller {name}: watches= takes Watch(kind, to); to only cache, use reads=")
     if any(watch.to is not None for watch in (*controller.owns, *controller.reads)):
         raise TypeError(f"controller {name}: a Watch that maps to keys belongs in watches=")
+    if (condition := controller.report_errors) is not None:
+        if not isinstance(condition, str) or not LABEL_NAME.fullmatch(condition.rpartition("/")[2]):
+            raise ValueError(f'controller {name}: report_errors= takes the type of a condition, such as "Reconciled"')
+        if not shows_conditions(controller.kind):
+            raise ValueError(
+                f"controller {name} has report_errors=, but {controller.kind.form.__name__} has no status.conditions; "
+                "add conditions: Sequence[Condition] = () to its status"
+            )
     transforms: dict[Kind[Any], object] = {}
     for watch in controller.all_watches:
         if transforms.setdefault(Kind.of(watch.kind), watch.transform) != watch.transform:

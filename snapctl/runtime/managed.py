@@ -21,7 +21,7 @@ from snapctl.runtime.lasting_warnings import LastingWarnings
 from snapctl.runtime.logs import traceback_of
 from snapctl.runtime.loop.caches import ControllerCaches
 from snapctl.runtime.loop.own_writes import OwnWrites
-from snapctl.runtime.loop.runner import Runner, Tuning
+from snapctl.runtime.loop.runner import OnFault, Runner, Tuning
 from snapctl.runtime.metrics import Metrics
 from snapctl.runtime.tasks import OnFailure
 from workqueue import Clock
@@ -43,6 +43,7 @@ class SharedParts:
     tuning: Tuning
     namespaces: Sequence[str]
     on_failure: OnFailure
+    on_fault: OnFault
 
 
 class ManagedController:
@@ -123,9 +124,18 @@ class ManagedController:
             cached_resources={kind.resource for kind in controller.kinds},
             children=Children({Kind.of(watch.kind) for watch in controller.all_watches if watch.transform}),
             warnings=LastingWarnings(shared.recorder, shared.clock),
+            error_condition=controller.report_errors,
         )
         runner: Runner = Runner(
-            controller, self.caches, self._own_writes, services, shared.metrics, shared.tuning, fence, self._on_failure
+            controller,
+            self.caches,
+            self._own_writes,
+            services,
+            shared.metrics,
+            shared.tuning,
+            fence,
+            self._on_failure,
+            shared.on_fault,
         )
         shared.metrics.queues.append(runner.queue)
         return runner

@@ -23,7 +23,7 @@ from snapctl.runtime.events import Recorder
 from snapctl.runtime.health import Check, Health, Problem
 from snapctl.runtime.informer_pool import InformerPool
 from snapctl.runtime.logs import traceback_of
-from snapctl.runtime.loop.runner import Tuning
+from snapctl.runtime.loop.runner import OnFault, Tuning
 from snapctl.runtime.managed import SharedParts
 from snapctl.runtime.metrics import Metrics
 from snapctl.runtime.server import ProbeServer
@@ -100,9 +100,18 @@ class Manager:
         self._pool = InformerPool(self._fail)
         self._metrics.registry.register(InformerCollector(cast(SharedInformerFactory, self._pool)))
         self._recorder = Recorder(self._client._fenced(self._fence), self._metrics.dropped_events)
+        self._on_fault: OnFault = lambda *_: None
         tuning = Tuning(workers, resync, retry_start, retry_max)
         shared = SharedParts(
-            self._client, self._pool, self._recorder, self._metrics, clock or Clock(), tuning, namespaces, self._fail
+            self._client,
+            self._pool,
+            self._recorder,
+            self._metrics,
+            clock or Clock(),
+            tuning,
+            namespaces,
+            self._fail,
+            lambda *fault: self._on_fault(*fault),
         )
         self._supervisor = Supervisor(shared, self._leadership, self._fence, sync_timeout, stop_timeout)
         for controller in controllers:

@@ -26,12 +26,27 @@ def owner_uids(child: Any) -> list[str]:
     return [uid for uid, _ in owners(metadata_of(child))]
 
 
-def mark_owned(child: dict[str, Any], owner: Any) -> None:
+def controller_of(child: ObjectMeta) -> tuple[str, str] | None:
+    """The UID and a description of the one owner that controls an object, if it has one."""
+    for reference in child.owner_references:
+        if reference.controller:
+            return reference.uid, f"{reference.kind} {reference.name}"
+    plain = {reference.uid for reference in child.owner_references}
+    return next(((uid, str(key)) for uid, key in owners(child) if uid not in plain), None)
+
+
+def mark_owned(child: dict[str, Any], owner: Any, *, block_owner_deletion: bool = False) -> None:
     """Add `owner` to the metadata of a child's manifest."""
     metadata = metadata_of(owner)
     if metadata.namespace in ("", child.get("namespace", "")):
         others = [ref for ref in child.get("ownerReferences", ()) if ref.get("uid") != metadata.uid]
-        child["ownerReferences"] = [*others, to_json(owner_reference(owner))]
+        blocking = {"blockOwnerDeletion": True} if block_owner_deletion else {}
+        child["ownerReferences"] = [*others, to_json(owner_reference(owner)) | blocking]
+    elif block_owner_deletion:
+        raise ValueError(
+            f"{child['name']} is outside its owner's namespace, so it cannot block that owner's deletion; "
+            "leave block_owner_deletion= out, and delete it in a finalizer"
+        )
     else:
         mark = f"v1:{metadata.uid}:{Key.of(owner)}"
         child["annotations"] = {**child.get("annotations", {}), OWNER_ANNOTATION: mark}

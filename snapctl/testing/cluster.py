@@ -18,11 +18,14 @@ from snapctl.errors import AlreadyExistsError, ApiError, MissingKindError
 from snapctl.model.kind import Kind, manifest_of, metadata_of, untyped
 from snapctl.model.resource import Resource
 from snapctl.runtime.controller import Controller
+from snapctl.runtime.loop.error_reports import describe
 from snapctl.runtime.manager import Manager
 from snapctl.testing.clock import AdvanceableClock
 from snapctl.testing.control_plane import ControlPlane
 from snapctl.testing.mutation import MutationDetector
 from snapctl.testing.relay import Relay
+from snapctl.testing.rights import own_account
+from snapctl.testing.settling import unsettled
 
 T = TypeVar("T")
 
@@ -52,6 +55,7 @@ class Cluster:
         self.clock = AdvanceableClock()
         self._stack = AsyncExitStack()
         self._managers: list[Manager] = []
+        self._fault: AssertionError | None = None
 
     async def __aenter__(self) -> Self:
         self.kubeconfig = self.control_plane.write_kubeconfig(namespace=self.namespace)
@@ -97,25 +101,56 @@ class Cluster:
 
     @asynccontextmanager
     async def running(
-        self, *controllers: Controller[Any], client: Client | None = None, **options: Any
+        self,
+        *controllers: Controller[Any],
+        client: Client | None = None,
+        strict: bool = False,
+        rbac: bool = False,
+        **options: Any,
     ) -> AsyncIterator[Manager]:
         """Run controllers in this namespace, on `clock`, with quick retries. `options` go to the `Manager`.
 
+        - With `strict`, the test fails as soon as a pass does, or a reconciler is in a hot loop.
+        - With `rbac`, they have only the rights that `snapctl manifests` would give them.
+
         On exit it fails if a reconciler changed a cached object in place.
         """
+        __tracebackhide__ = True
+        if rbac and client is not None:
+            raise TypeError("rbac=True makes a client of its own; leave client= out")
         defaults = {
             "namespaces": [self.namespace],
             "clock": self.clock,
             "retry_start": 0.05,
             "stop_timeout": 5,
         }
-        manager = Manager(client or self.client, controllers, **{**defaults, **options})
-        detector = MutationDetector(manager._pool.informers)
-        manager._pool.on_new = detector.attach
-        self._managers.append(manager)
-        async with manager:
-            yield manager
+        options = {**defaults, **options}
+        async with AsyncExitStack() as stack:
+            if rbac:
+                account = own_account(controllers, options["namespaces"], options.get("election"), self.client)
+                client = await self.connect(account=await stack.enter_async_context(account))
+            manager = Manager(client or self.client, controllers, **options)
+            detector = MutationDetector(manager._pool.informers)
+            manager._pool.on_new = detector.attach
+            if strict:
+                manager._on_fault = self._note_fault
+            self._managers.append(manager)
+            async with manager:
+                yield manager
         detector.check()
+        self._raise_fault()
+
+    async def settled(self, *, timeout: float = _TIMEOUT) -> None:
+        """Wait until the running controllers have dealt with every change so far, and have sent their events.
+
+        After it you can assert that something did not happen. A later `requeue_after` is not waited for.
+        """
+        __tracebackhide__ = True
+        async for _ in self._polls(timeout):
+            running = [manager for manager in self._managers if not manager._stopping.is_set()]
+            if not (problem := await unsettled(running, self.client)):
+                return self._raise_fault()
+        raise AssertionError("\n".join([f"not settled after {timeout:g} s: {problem}", *self._errors()]))
 
     async def relay(self) -> Relay:
         """A relay in front of the API server, which lasts as long as the test."""
@@ -150,7 +185,7 @@ class Cluster:
         """
         __tracebackhide__ = True
         raised = ""
-        async for _ in _polls(timeout):
+        async for _ in self._polls(timeout):
             try:
                 obj = await self.client.find(kind, name, namespace)
                 if obj is not None and condition(obj):
@@ -171,7 +206,7 @@ class Cluster:
     ) -> None:
         """Return once the object no longer exists."""
         __tracebackhide__ = True
-        async for _ in _polls(timeout):
+        async for _ in self._polls(timeout):
             if await self.client.find(_as_dicts(Kind.of(kind)), name, namespace) is None:
                 return
         raise AssertionError(await self._describe(Kind.of(kind), name, namespace, f"is not gone after {timeout:g} s"))
@@ -183,7 +218,7 @@ class Cluster:
     async def eventually(self, check: Callable[[], Any], *, timeout: float = _TIMEOUT) -> Any:
         """Call `check`, plain or async, until its result is true, and return that result."""
         __tracebackhide__ = True
-        async for _ in _polls(timeout):
+        async for _ in self._polls(timeout):
             if result := await outcome if inspect.isawaitable(outcome := check()) else outcome:
                 return result
         raise AssertionError("\n".join([f"the check still gave {result!r} after {timeout:g} s", *self._errors()]))
@@ -195,6 +230,28 @@ class Cluster:
             _EVENT, metadata.namespace or "default", fields=f"involvedObject.uid={metadata.uid}"
         )
         return [event for event in found if reason in (None, event.get("reason"))]
+
+    async def _polls(self, timeout: float) -> AsyncIterator[None]:
+        """Yield at once, and then at growing intervals until the timeout, or until a strict controller fails."""
+        __tracebackhide__ = True
+        deadline, pause = time.monotonic() + timeout, _FIRST_POLL
+        yield
+        while time.monotonic() < deadline:
+            await asyncio.sleep(pause)
+            self._raise_fault()
+            pause = min(pause * 1.3, _LAST_POLL)
+            yield
+
+    def _note_fault(self, controller: str, key: Key, error: BaseException) -> None:
+        if self._fault is None:
+            self._fault = AssertionError(f"controller {controller} failed on {key}: {describe(error)}")
+            self._fault.__cause__ = error
+
+    def _raise_fault(self) -> None:
+        __tracebackhide__ = True
+        fault, self._fault = self._fault, None
+        if fault is not None:
+            raise fault
 
     async def _install_crd(self, definition: dict[str, Any]) -> bool:
         kind = untyped(definition["apiVersion"], definition["kind"])
@@ -248,12 +305,3 @@ def _showable(manifest: dict[str, Any]) -> dict[str, Any]:
         manifest["data"] = dict.fromkeys(manifest.get("data", ()), "(hidden)")
         manifest["metadata"].get("annotations", {}).pop("kubectl.kubernetes.io/last-applied-configuration", None)
     return manifest
-
-
-async def _polls(timeout: float) -> AsyncIterator[None]:
-    deadline, pause = time.monotonic() + timeout, _FIRST_POLL
-    yield
-    while time.monotonic() < deadline:
-        await asyncio.sleep(pause)
-        pause = min(pause * 1.3, _LAST_POLL)
-        yield

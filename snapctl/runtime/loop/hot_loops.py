@@ -123,6 +123,16 @@ class HotLoops:
             )
         return REQUEUEING_DELAY if count >= REQUEUEING_AFTER else 0
 
+    @property
+    def slowed(self) -> list[Key]:
+        """The keys whose next pass is held back."""
+        return [key for key, streak in self._streaks.items() if streak.delay and streak.woke_itself]
+
+    def warning_for(self, key: Key) -> str:
+        """What is wrong with the key's passes, if they are being slowed down."""
+        streak = self._streaks.get(key)
+        return streak.warning if streak and streak.delay else ""
+
     def forget(self, key: Key) -> None:
         self._streaks.pop(key, None)
         self._requeues.pop(key, None)

@@ -24,6 +24,8 @@ class Retries:
 
     def __init__(self, queue: WorkQueue[Key], metrics: Metrics) -> None:
         self.last_errors = LRUCache[Key, str](maxsize=1024)
+        self.pending: set[Key] = set()
+        """The keys whose failed pass is to be retried."""
         self._queue = queue
         self._conflicts = ExponentialRateLimiter(0.02, 1)
         self._failed_writes: dict[Key, set[Cause]] = {}
@@ -40,13 +42,21 @@ class Retries:
         self._conflicts.forget(key)
         self._failed_writes.pop(key, None)
         self.last_errors.pop(key, None)
+        self.pending.discard(key)
+
+    def is_quiet(self, key: Key, error: BaseException) -> bool:
+        """Whether an error is no fault of the reconciler: a lost Lease, or a sign that the cache was behind."""
+        if isinstance(error, ConflictError | NotFoundError):
+            return self._conflicts.num_requeues(key) < QUIET_CONFLICTS
+        return isinstance(error, LeadershipLostError)
 
     def after_failure(self, key: Key, ctx: Context, error: BaseException) -> str:
         """Log the error and queue the retry that it calls for. Returns the `result` label for the metrics."""
         self.last_errors[key] = str(error) if isinstance(error, SnapctlError) else without_inputs(repr(error))
         if isinstance(error, LeadershipLostError):
             return "requeue"
-        if isinstance(error, ConflictError | NotFoundError) and self._conflicts.num_requeues(key) < QUIET_CONFLICTS:
+        self.pending.add(key)
+        if self.is_quiet(key, error):
             ctx.log.debug("the cache was behind; retrying", error=str(error))
             self._queue.add_after(key, self._conflicts.when(key))
             return "requeue"
@@ -61,6 +71,7 @@ class Retries:
         if isinstance(error, PermanentError):
             self._terminal.inc()
             self._queue.forget(key)
+            self.pending.discard(key)
             ctx.log.error(f"{error}; waiting for a change", **_cause(error))
             return "error"
         self._queue.add_rate_limited(key)

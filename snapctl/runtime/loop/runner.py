@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ from typing import Any, cast
 from prometheus_client.registry import Collector
 
 from informers import Key, UnreadableError
-from snapctl.errors import LeadershipLostError, SnapctlError
+from snapctl.errors import LeadershipLostError, PermanentError, SnapctlError
 from snapctl.model.resource import ObjectMeta
 from snapctl.runtime.context import Context, Runtime, Services
 from snapctl.runtime.controller import Controller, Trigger
@@ -19,6 +19,7 @@ from snapctl.runtime.events import Occurrence, Subject
 from snapctl.runtime.health import Problem
 from snapctl.runtime.logs import traceback_of
 from snapctl.runtime.loop.caches import ControllerCaches
+from snapctl.runtime.loop.error_reports import report_outcome
 from snapctl.runtime.loop.hot_loops import HotLoops
 from snapctl.runtime.loop.own_writes import OwnWrites
 from snapctl.runtime.loop.retries import PassTimeoutError, Retries
@@ -31,6 +32,10 @@ HUNG_AFTER = 2.0
 _SWEEP_PERIOD = 30.0
 _TRIGGER_RETRY = 1.0, 60.0
 _LOOK_UP_RETRY = 1.0
+_REPORT_RETRY = 30.0
+
+OnFault = Callable[[str, Key, BaseException], None]
+"""Is told the controller's name, the key and the error of each failed pass and hot loop. Strict tests use it."""
 
 current_runner = ContextVar["Runner | None"]("current_runner", default=None)
 """The runner whose pass, trigger or lifespan the current task belongs to."""
@@ -68,6 +73,7 @@ class Runner:
         tuning: Tuning,
         fence: Callable[[], None],
         on_failure: OnFailure,
+        on_fault: OnFault,
     ) -> None:
         name = controller.name
         limiter = ExponentialRateLimiter(tuning.retry_start, tuning.retry_max)
@@ -75,11 +81,13 @@ class Runner:
         self.retries = Retries(self.queue, metrics)
         self.lifespan_collectors: list[Collector] = []
         self.has_started = self.has_stopped = False
+        self.passes = 0
         self._controller = controller
         self._caches = caches
         self._services = services
         self._runtime = Runtime(services)
         self._fence = fence
+        self._on_fault = on_fault
         self._worker_count = controller.workers or tuning.workers
         self._resync = tuning.resync if controller.resync is None else controller.resync
         self._router = EventRouter(controller, caches, self._wake, self._forget)
@@ -101,6 +109,19 @@ class Runner:
     def is_working(self) -> bool:
         """Whether a pass is under way. After `stop`, that is one which ignores its cancellation."""
         return bool(self._running)
+
+    @property
+    def unsettled(self) -> str:
+        """What it is still busy with, or "" if it only waits for changes and for `requeue_after`."""
+        for keys, what in (
+            (self._running, "has a pass under way"),
+            (self.retries.pending, "is to be retried"),
+            (self._waiting_for_cache, "waits for the cache"),
+            (self._hot_loops.slowed, "is in a hot loop"),
+        ):
+            for key in keys:
+                return f"{key} {what}"
+        return f"{len(self.queue)} keys are queued" if len(self.queue) else ""
 
     async def start(self) -> None:
         """Open the lifespan, then start the workers. Raises what opening the lifespan raises."""
@@ -268,11 +289,11 @@ class Runner:
 
         ctx = Context(self._services, self._controller.kind, obj, metadata)
         running = self._running[key] = _RunningPass(time.monotonic())
+        self.passes += 1
         try:
-            # In a task of its own, a stray cancellation fails the pass and spares the worker.
-            failure = await asyncio.create_task(self._attempt(obj, metadata, ctx))
-        except asyncio.CancelledError as cancelled:
-            failure = cancelled
+            failure = await self._attempt(lambda: self._dispatch(obj, metadata, ctx))
+            if self._controller.report_errors and not is_being_cancelled():
+                failure = await self._report(self._controller.report_errors, key, ctx, failure)
         finally:
             del self._running[key]
             self._own_writes.expect(key, ctx._writes, ctx._unanswered)
@@ -283,13 +304,32 @@ class Runner:
         for cause, unchanged in running.wakes:
             self._wake(key, cause, unchanged)
 
-    async def _attempt(self, obj: Any, metadata: ObjectMeta, ctx: Context) -> BaseException | None:
-        """Run a pass within the controller's timeout. Returns its error, if it has one."""
+    async def _report(self, type: str, key: Key, ctx: Context, failure: BaseException | None) -> BaseException | None:
+        """Show a pass's outcome on its object. Returns the pass's error or, if it had none, that of the report."""
+        is_ours = ctx._metadata.deletion_timestamp is None and self._router.selects(ctx._metadata)
+        if self.retries.is_quiet(key, failure) if failure else not is_ours:
+            return failure
+        error = await self._attempt(lambda: report_outcome(type, failure, ctx))
+        if error and failure:
+            ctx.log.warning(f"cannot report the error in the condition {type}: {error}")
+            if isinstance(failure, PermanentError) and not is_being_cancelled():  # which no retry follows
+                ctx.requeue_after(_REPORT_RETRY)
+        return failure or error
+
+    async def _attempt(self, work: Callable[[], Awaitable[None]]) -> BaseException | None:
+        """Do some work of a pass, and return its error, if it has one."""
+        try:
+            # In a task of its own, a stray cancellation fails the pass and spares the worker.
+            return await asyncio.create_task(self._within_timeout(work))
+        except asyncio.CancelledError as cancelled:
+            return cancelled
+
+    async def _within_timeout(self, work: Callable[[], Awaitable[None]]) -> BaseException | None:
         deadline = asyncio.timeout(self._controller.timeout)
         try:
             async with deadline:
                 self._fence()
-                await self._dispatch(obj, metadata, ctx)
+                await work()
         except Exception as error:
             if not deadline.expired():
                 return _unwrapped(error)
@@ -318,9 +358,13 @@ class Runner:
         if failure is None:
             self.retries.forget(key)
             self._hot_loops.after_pass(key, ctx)
+            if warning := self._hot_loops.warning_for(key):
+                self._on_fault(self._controller.name, key, SnapctlError(warning))
             result = "success" if ctx._requeue_at is None else "requeue_after"
         else:
             result = self.retries.after_failure(key, ctx, failure)
+            if result == "error":
+                self._on_fault(self._controller.name, key, failure)
         asked = None if ctx._requeue_at is None else ctx._requeue_at - self._services.clock.monotonic()
         if (delay := self._hot_loops.delay_of_requeue(key, ctx, asked)) is not None:
             self.queue.add_after(key, delay, priority=0)

@@ -92,4 +92,6 @@ def test_a_new_project_passes_its_own_test(tmp_path):
     assert "not an empty folder" in run("new", "web-site", cwd=tmp_path).stderr
     result = run(program="pytest", cwd=tmp_path / "web-site", timeout=200)
     assert "1 passed" in result.stdout, result.stdout
+    assert 'CMD ["run", "web_site:controller"]' in (tmp_path / "web-site/Dockerfile").read_text()
+    assert "!web_site.py" in (tmp_path / "web-site/.dockerignore").read_text()
     assert "kind: WebSite" in run("crds", "web_site:controller", cwd=tmp_path / "web-site").stdout

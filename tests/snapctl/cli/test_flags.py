@@ -247,3 +247,12 @@ def test_a_new_project_never_requires_snapctl_by_name_alone(project, capsys, mon
     printed(capsys, "new", "web-site")
     assert tomllib.loads((project / "web-site/pyproject.toml").read_text())["project"]["dependencies"] == dependencies
     assert "in a clone" in (project / "web-site/README.md").read_text()
+
+
+@pytest.mark.parametrize("command", ["run", "crds", "manifests", "dev"])
+def test_help_shows_the_flags_of_an_installed_controller_only_if_it_is_named(capsys, command):
+    plain = printed(capsys, command, "--help")
+    assert "--controllers=NAME --help" in " ".join(plain.split()) and "--admin-namespace" not in plain
+    for named in (["--controllers=schedule,backup"], ["-controllers", "backup"]):
+        text = printed(capsys, command, *named, "--help")
+        assert "--admin-namespace" in text and "--local-root" not in text
