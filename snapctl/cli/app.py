@@ -21,6 +21,7 @@ class _Commands(click.Group):
 
     def _entries(self) -> dict[str, EntryPoint]:
         own = {name: EntryPoint(name, f"snapctl.cli.{name}:{name}", "") for name in _OWN}
+        own["import"] = EntryPoint("import", "snapctl.cli.importing:import_kinds", "")
         return {entry.name: entry for entry in entry_points(group="snapctl.commands")} | own
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:

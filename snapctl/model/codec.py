@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from traceback import walk_tb
 from typing import TYPE_CHECKING, Any, TypeVar, cast
@@ -133,8 +133,14 @@ def decode_field(cls: Any, data: Any) -> Any:
     if cls is not Quantity and cls is not Duration:
         return decode_official(cls, data)
     with suppress(TypeError, ValueError):  # whose messages quote the value
-        return cls(data)
+        return _amount(cls, data)
     raise MisfitError("Expected a quantity such as 10Gi" if cls is Quantity else "Expected a duration such as 1m30s")
+
+
+@lru_cache(maxsize=1024, typed=True)
+def _amount(cls: Any, data: Any) -> Any:
+    """A quantity or a duration. Most objects have the same few, so they share them."""
+    return cls(data)
 
 
 def _validation_failure(error: msgspec.ValidationError) -> str:
