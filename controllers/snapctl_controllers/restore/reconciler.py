@@ -78,6 +78,8 @@ class _RestorePass:
         """Advance as far as possible. An error is retried, unless it is fatal or the stage has timed out."""
         if self._status.last_update_timestamp is None:
             await self._save(progress.enter_stage(self._status, self._status.stage, self._ctx))
+        elif (status := progress.redated(self._status, self._ctx)) != self._status:
+            await self._save(status)
         await confirm_unchanged(self._restore, self._ctx)
         # Before it has begun, the annotation was copied from another restore.
         if has_begun(self._restore) and (reason := self._restore.metadata.annotations.get(RESTORE_FAILURE)):

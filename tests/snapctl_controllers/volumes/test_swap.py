@@ -1,6 +1,7 @@
 """Replacing claims: nothing is destroyed until what replaces it is known to be good."""
 
 import asyncio
+from datetime import timedelta
 
 import pytest
 
@@ -12,6 +13,7 @@ from snapctl_controllers.common.nodes import named_node
 from snapctl_controllers.volumes.live import LiveObjects
 from tests.snapctl_controllers.backup.support import deployment, manifest
 from tests.support.kube_controllers import running_kube_controllers
+from tests.support.schedules import STORK
 from tests.support.storage import SIZE
 
 POD, STATEFUL_SET = untyped("v1", "Pod"), untyped("apps/v1", "StatefulSet")
@@ -209,3 +211,21 @@ async def test_an_idle_volume_that_kubernetes_binds_instead_is_not_taken_for_the
     assert "bound the existing volume" in (await shop.replace(outcome="Failed")).status.reason
     assert await shop.bound() == old
     assert (await shop.client.get(Volume, shop.storage_class)).spec.persistent_volume_reclaim_policy == "Retain"
+
+
+async def test_a_restore_that_began_on_a_fast_clock_still_times_out_and_is_undone(shop, site):
+    await shop.add_storage_class(parameters=OWN_NAME)
+    await shop.back_up("data")
+    shop.driver.is_stalled = True
+    await shop.start_replacing()
+    await shop.says("to fill its volume")
+    ahead = shop.cluster.clock.now() + timedelta(days=30)
+    path = f"/apis/{STORK}/namespaces/{site.admin}/applicationrestores/restore/status"
+    patch = {"status": {"lastUpdateTimestamp": ahead.replace(microsecond=0)}}
+    await shop.client.request("PATCH", path, body=patch, content_type="application/merge-patch+json")
+    await shop.cluster.wait_for(
+        ApplicationRestore, "restore", lambda it: it.status.last_update_timestamp < ahead - timedelta(days=1)
+    )
+    shop.cluster.clock.advance(31 * 60)
+    assert "took too long" in (await site.final(ApplicationRestore, "restore", site.admin, "Failed")).status.reason
+    assert await shop.read() == "new data"
