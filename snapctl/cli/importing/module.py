@@ -52,7 +52,7 @@ class _Module:
         self._taken = {*self._kind_names, *(name for names in _IMPORTS.values() for name in names)}
         self._imported: set[str] = set()
         self._by_reference: dict[str, str | None] = {}  # None while it is being written
-        self._classes: list[str] = []
+        self._class_texts: list[str] = []
 
     def text(self) -> str:
         for name, each in self._kind_names.items():
@@ -65,7 +65,7 @@ class _Module:
             imports += f"from {module} import {', '.join(spelt)}\n" * bool(used)
         summary = f"Classes for {', '.join(each.kind.resource for each in self._kind_names.values())}"
         head = "\n".join(line.removeprefix("    ") for line in docstring(f"{summary}, written by snapctl import."))
-        return f"{head}\n\n" + "\n\n".join([imports, *self._classes])
+        return f"{head}\n\n" + "\n\n".join([imports, *self._class_texts])
 
     def _add_kind(self, name: str, source: KindSchema) -> None:
         kind, schema = source.kind, source.schema
@@ -98,7 +98,7 @@ class _Module:
         description = docstring(schema.get("description"))
         body = [*description, *[""] * bool(description and fields), *fields]
         body += ["    pass"] * all(line.startswith("    #") for line in body)
-        self._classes.append("\n".join([f"class {place.name}({bases}):", *body]) + "\n")
+        self._class_texts.append("\n".join([f"class {place.name}({bases}):", *body]) + "\n")
 
     def _field(self, schema: Schema, is_required: bool, place: _Place) -> tuple[str, str]:
         """A field's annotation, and its default or "" for none."""
