@@ -13,6 +13,7 @@ if TYPE_CHECKING:
         ApiError,
         ConfigError,
         ConflictError,
+        DeniedError,
         ForbiddenError,
         LeadershipLostError,
         MissingKindError,
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from snapctl.model.crd import crd
     from snapctl.model.durations import Duration, parse_duration
     from snapctl.model.kind import Kind, UnreadableError, metadata_only, owner_reference, untyped
+    from snapctl.model.permissions import Permission
     from snapctl.model.quantity import Quantity
     from snapctl.model.resource import (
         Column,
@@ -39,6 +41,7 @@ if TYPE_CHECKING:
         keyed_by,
     )
     from snapctl.model.text import printable
+    from snapctl.model.versions import Version
     from snapctl.runtime.cache import Cache, CachedKind, Index
     from snapctl.runtime.context import Context, Runtime
     from snapctl.runtime.controller import Controller, Finalizer
@@ -46,9 +49,10 @@ if TYPE_CHECKING:
     from snapctl.runtime.health import Health
     from snapctl.runtime.logs import configure_logging
     from snapctl.runtime.manager import Manager
-    from snapctl.runtime.permissions import Permission
     from snapctl.runtime.plugins import Flag, Plugin, installed_plugins
     from snapctl.runtime.watch import Watch, generation_changed
+    from snapctl.webhooks.admission import Mutate, Review, UserInfo, Validate
+    from snapctl.webhooks.settings import WebhookServer
 
 __all__ = [
     "AlreadyExistsError",
@@ -62,6 +66,7 @@ __all__ = [
     "ConflictError",
     "Context",
     "Controller",
+    "DeniedError",
     "Duration",
     "Finalizer",
     "Flag",
@@ -76,6 +81,7 @@ __all__ = [
     "Meta",
     "MissingKindError",
     "Model",
+    "Mutate",
     "NotFoundError",
     "ObjectMeta",
     "OwnerReference",
@@ -85,12 +91,17 @@ __all__ = [
     "Plugin",
     "Quantity",
     "Resource",
+    "Review",
     "Runtime",
     "Scale",
     "SnapctlError",
     "UnreachableError",
     "UnreadableError",
+    "UserInfo",
+    "Validate",
+    "Version",
     "Watch",
+    "WebhookServer",
     "cel",
     "configure_logging",
     "connect",
@@ -124,9 +135,11 @@ _HOMES = (
     "snapctl.runtime.logs",
     "snapctl.runtime.health",
     "snapctl.runtime.cache",
-    "snapctl.runtime.permissions",
+    "snapctl.model.permissions",
     "snapctl.runtime.watch",
     "snapctl.client.client",
+    "snapctl.webhooks.admission",
+    "snapctl.webhooks.settings",
     "snapctl.runtime.context",
     "snapctl.runtime.controller",
     "snapctl.runtime.election.settings",

@@ -1,6 +1,10 @@
 """The exceptions that snapctl raises. Each message says what happened, to which object, and what to do."""
 
+import re
 from collections.abc import Sequence
+from traceback import format_exception
+
+_INPUT = re.compile(r"input_value=.*(?=, input_type=)")
 
 
 class SnapctlError(Exception):
@@ -13,6 +17,10 @@ class ConfigError(SnapctlError):
 
 class PermanentError(SnapctlError):
     """A failure that a retry cannot mend. Raise it from a reconciler, and the object waits for its next change."""
+
+
+class DeniedError(SnapctlError):
+    """Raise it from a webhook's handler to refuse a write. The user is shown its message."""
 
 
 class OwnershipError(SnapctlError):
@@ -59,3 +67,13 @@ class ConflictError(ApiError):
 
 class AlreadyExistsError(ConflictError):
     """The object cannot be created, because one of that name exists."""
+
+
+def traceback_of(error: BaseException) -> str:
+    """An exception's traceback as text to log. structlog's default renderer would print local variables."""
+    return without_inputs("".join(format_exception(error)))
+
+
+def without_inputs(text: str) -> str:
+    """The text without the values that pydantic's errors quote, which may be a Secret's."""
+    return _INPUT.sub("input_value=(hidden)", text)

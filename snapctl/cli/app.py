@@ -11,7 +11,7 @@ from snapctl.errors import SnapctlError
 from snapctl.model.text import one_line
 from snapctl.version import version
 
-_OWN = ("crds", "dev", "manifests", "new", "run")
+_OWN = ("crds", "dev", "manifests", "migrate", "new", "run")
 # With the number of arguments that each takes up.
 _LEADING_FLAGS = {"-n": 2, "--namespace": 2, "--context": 2, "--kubeconfig": 2, "-A": 1, "--all-namespaces": 1}
 

@@ -20,7 +20,7 @@ def dev(**options: Any) -> None:
     from snapctl.testing import Cluster, ControlPlane
 
     selection = select(options, allow_resources=True)
-    definitions = crds_of([*selection.controllers, *selection.resources])
+    definitions = crds_of(selection.parts)
 
     async def install(plane: ControlPlane) -> None:
         async with Cluster(plane, "default") as cluster:

@@ -8,7 +8,7 @@ import click
 from snapctl.cli.output import echo_manifests
 from snapctl.cli.run import namespaces_in
 from snapctl.cli.selection import SelectingCommand, Selection, select
-from snapctl.model.text import DNS_LABEL, dashed
+from snapctl.model.text import DNS_LABEL
 
 
 @click.command(cls=SelectingCommand)
@@ -16,13 +16,18 @@ from snapctl.model.text import DNS_LABEL, dashed
 @click.option("--namespace", "-n", default="default", show_default=True, help="Where they go.")
 @click.option("--watch-namespace", multiple=True, metavar="A,B", help="Work, and have rights, only in these.")
 @click.option("--image", help="An image with snapctl and MODULE in it. [default: NAME:latest]")
+@click.option("--webhook-cert-secret", metavar="NAME", help="Mount this Secret's certificate, and make none.")
 def manifests(**options: Any) -> None:
-    """Print least-privilege RBAC and a Deployment."""
+    """Print least-privilege RBAC and a Deployment, and a Service if there are webhooks."""
     from snapctl.deploy.deployment import deployment
     from snapctl.deploy.rbac import rbac
+    from snapctl.deploy.webhooks import CERT_DIR, with_webhooks
+    from snapctl.runtime.application import Application
+    from snapctl.webhooks.settings import WebhookServer
 
     selection = select(options)
-    name = options["name"] or dashed(selection.controllers[0].name)
+    application = Application(selection.parts)
+    name = options["name"] or application.name
     home, watched = options["namespace"], namespaces_in(options["watch_namespace"])
     for label in (name, home, *watched):
         if not re.fullmatch(DNS_LABEL, label):
@@ -34,12 +39,13 @@ def manifests(**options: Any) -> None:
         arguments.append(f"--{flag}={str(value).lower() if isinstance(value, bool) else value}")
     lease, *others = leases = _leases(name, selection)
     arguments += [f"--leader-election-id={lease}", *(f"--leader-election-also={other}" for other in others)]
-    echo_manifests(
-        [
-            *rbac(selection.controllers, name, home, leases, watched),
-            deployment(name, home, options["image"] or f"{name}:latest", arguments),
-        ]
-    )
+    server, secret = None, options["webhook_cert_secret"]
+    if application.serves_webhooks:
+        server = WebhookServer(name, namespace=home, cert_dir=secret and CERT_DIR)
+        arguments += [f"--webhook-name={name}", *([f"--webhook-cert-dir={CERT_DIR}"] if secret else [])]
+    rights = rbac(selection.parts, name, home, leases, watched, server)
+    workload = deployment(name, home, options["image"] or f"{name}:latest", arguments)
+    echo_manifests(with_webhooks(rights, workload, application, server, secret) if server else [*rights, workload])
 
 
 def _leases(name: str, selection: Selection) -> list[str]:

@@ -52,13 +52,21 @@ def _duration(name: str, default: str, help: str) -> Callable[[Any], Any]:
 @click.option("--leader-election-also", multiple=True, metavar="NAME", help="A further Lease to hold. Repeatable.")
 @click.option(
     "--leader-election-namespace",
-    help="The Lease's namespace. [default: $POD_NAMESPACE, else the service account's, else default]",
+    help="Of the Lease and the webhooks' Secret. [default: $POD_NAMESPACE, else the service account's, else default]",
 )
 @_duration("--leader-election-lease-duration", "15s", "How long a standby waits for a silent leader.")
 @_duration("--leader-election-renew-deadline", "10s", "How long the leader tries to renew before it exits.")
 @_duration("--leader-election-retry-period", "5s", "The time between renewals.")
 @click.option("--http-endpoint", metavar="HOST:PORT", help="Serve metrics, /healthz and /readyz, as in :8080.")
 @click.option("--metrics-path", default="/metrics", help="Where the metrics are.")
+@click.option(
+    "--webhook-endpoint", metavar="HOST:PORT", help="Serve webhooks here. [default: a loopback URL's, or :9443]"
+)
+@click.option("--webhook-url", metavar="URL", help="Register webhooks at this URL. [default: the Service NAME-webhook]")
+@click.option(
+    "--webhook-name", metavar="NAME", help="Names their Service and Secret. [default: the first controller's]"
+)
+@click.option("--webhook-cert-dir", metavar="DIR", help="Serve its tls.crt and tls.key, and make no certificates.")
 @click.option("--logging-format", type=click.Choice(["text", "json"]), default="text", help="How to write logs.")
 @click.option("--v", type=int, default=0, help="Verbosity; 6 and up adds debug lines.")
 @click.version_option(version(), message="snapctl %(version)s")
@@ -94,6 +102,18 @@ def _election(selection: Selection, options: dict[str, Any]) -> "snapctl.LeaderE
     return snapctl.LeaderElection(name, **given)
 
 
+def _webhook_server(selection: Selection, options: dict[str, Any]) -> "snapctl.WebhookServer | None":
+    from snapctl.runtime.application import Application
+
+    application = Application(selection.parts)
+    if not application.serves_webhooks:
+        return None
+    given = {name: options[f"webhook_{name}"] for name in ("url", "endpoint", "cert_dir")}
+    if namespace := options["leader_election_namespace"]:
+        given["namespace"] = namespace
+    return snapctl.WebhookServer(options["webhook_name"] or application.name, **given)
+
+
 async def _serve(selection: Selection, options: dict[str, Any]) -> None:
     election = _election(selection, options)
     async with snapctl.connect(
@@ -115,6 +135,8 @@ async def _serve(selection: Selection, options: dict[str, Any]) -> None:
             retry_start=options["retry_interval_start"],
             retry_max=options["retry_interval_max"],
             sync_timeout=options["retry_crd_interval_max"],
+            webhooks=[*selection.webhooks, *selection.resources],
+            webhook_server=_webhook_server(selection, options),
         )
         loop = asyncio.get_running_loop()
 

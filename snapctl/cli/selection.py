@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 import click
 from click.core import ParameterSource
@@ -19,7 +19,8 @@ from snapctl.errors import ConfigError
 from snapctl.model.text import dashed
 
 if TYPE_CHECKING:
-    from snapctl import Controller, Flag, Resource
+    from snapctl import Controller, Flag, Mutate, Resource, Validate
+    from snapctl.runtime.application import Part
 
 _MODULE_AND_ATTRIBUTE = re.compile(r"[\w./-]+:[^\W\d]\w*")
 # The key in click's `ctx.meta` of the options for the flags of plugins that are named as MODULE:ATTR.
@@ -35,7 +36,12 @@ class Selection:
 
     controllers: list["Controller[Any]"] = field(default_factory=list)
     resources: list[type["Resource"]] = field(default_factory=list)
+    webhooks: list["Validate[Any] | Mutate[Any]"] = field(default_factory=list)
     wanted_lease: str | None = None
+
+    @property
+    def parts(self) -> list["Part"]:
+        return [*self.controllers, *self.webhooks, *self.resources]
 
     @property
     def lease(self) -> str:
@@ -170,17 +176,23 @@ def select(options: Mapping[str, Any], *, allow_resources: bool = False) -> Sele
                 selection.controllers += [each for each in dict.fromkeys(built) if each not in selection.controllers]
             elif isinstance(found, snapctl.Controller):
                 selection.controllers += [] if found in selection.controllers else [found]
-            elif allow_resources and isinstance(found, type) and issubclass(found, snapctl.Resource):
+            elif isinstance(found, snapctl.Validate | snapctl.Mutate):
+                selection.webhooks.append(found)
+            elif _is_resource(found) and (allow_resources or found.__declaration__.needs_conversion):
                 selection.resources.append(found)
             else:
-                raise ConfigError(f"{target} is no Controller; name one, or a list of them")
-    if not selection.controllers and not selection.resources:
+                raise ConfigError(f"{target} is no Controller or webhook; name one, or a list of them")
+    if not selection.parts:
         raise click.UsageError("no controller is named; give a MODULE:ATTR or --controllers")
     return selection
 
 
+def _is_resource(found: object) -> TypeGuard[type["Resource"]]:
+    return isinstance(found, type) and issubclass(found, snapctl.Resource)
+
+
 def _load(target: str) -> Sequence[object]:
-    """Import what MODULE:ATTR names, from the current folder. Without ATTR, that is all the module's controllers."""
+    """Import what MODULE:ATTR names, from the current folder. Without ATTR, that is its controllers and webhooks."""
     if target.lower() in ("true", "false"):
         raise click.UsageError(f"a flag's value needs an equals sign, as in --leader-election={target}")
     path, _, attribute = target.partition(":")
@@ -199,7 +211,8 @@ def _load(target: str) -> Sequence[object]:
         raise ConfigError(
             f"there is no module {name} in {os.getcwd()}; run this from its folder, or install it"
         ) from None
-    known = {key: value for key, value in vars(module).items() if isinstance(value, snapctl.Controller)}
+    runnable = (snapctl.Controller, snapctl.Validate, snapctl.Mutate)
+    known = {key: value for key, value in vars(module).items() if isinstance(value, runnable)}
     if not (hasattr(module, attribute) if attribute else known):
         hint = f"try {name}:{next(iter(known))}" if known else "give it a snapctl.Controller"
         raise ConfigError(f"module {name} has no {attribute or 'controller'}; {hint}")

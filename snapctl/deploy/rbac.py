@@ -6,10 +6,13 @@ from typing import Any, NamedTuple
 
 from snapctl.model.builtin_kinds import BUILT_IN_GROUPS
 from snapctl.model.kind import Kind, is_metadata_only, is_typed
+from snapctl.model.permissions import Permission, resource_of
+from snapctl.runtime.application import Application, Part
 from snapctl.runtime.controller import Controller
 from snapctl.runtime.election.lease import LEASE
-from snapctl.runtime.permissions import Permission, resource_of
 from snapctl.runtime.watch import Watch
+from snapctl.webhooks.configurations import CRD, by_configuration
+from snapctl.webhooks.settings import WebhookServer
 
 Manifest = dict[str, Any]
 
@@ -53,21 +56,44 @@ def _permissions_of(controller: Controller[Any]) -> Iterator[Permission]:
         yield Permission("events", ("create", "patch"), namespaces=scope)
 
 
-def grants_of(controllers: Sequence[Controller[Any]], namespaces: Sequence[str] = ()) -> dict[str | None, Grants]:
-    """What the controllers need in each namespace, and (under None) in the whole cluster.
+def _permissions_of_webhooks(application: Application, server: WebhookServer) -> Iterator[Permission]:
+    """What a replica needs to keep up its certificates and its registration. Each right is for one named object."""
+    follow = ["get", "list", "watch", "patch"]
+    if not server.cert_dir:
+        yield Permission("secrets", [*follow, "create"], names=[server._service], namespaces=[server.namespace])
+    for kind in by_configuration(list(application.webhooks(()))):
+        yield Permission(kind, [*follow, "create"], names=[server._configuration])
+    if converted := application.converted_kinds:
+        yield Permission(CRD, follow, names=[Kind.of(each).resource for each in converted])
+
+
+def _permissions(
+    application: Application, namespaces: Sequence[str], server: WebhookServer | None
+) -> Iterator[tuple[Permission, Sequence[str]]]:
+    """Each permission, with the namespaces in which it holds unless it says so itself."""
+    for controller in application.controllers:
+        scope = namespaces if controller.namespaces is None else controller.namespaces
+        yield from ((permission, scope) for permission in _permissions_of(controller))
+    for webhook, scope in application.webhooks(namespaces).items():
+        yield from ((permission, scope) for permission in webhook.permissions)
+    if server is not None:
+        yield from ((permission, ()) for permission in _permissions_of_webhooks(application, server))
+
+
+def grants_of(
+    parts: Sequence[Part], namespaces: Sequence[str] = (), server: WebhookServer | None = None
+) -> dict[str | None, Grants]:
+    """What the controllers and webhooks need in each namespace, and (under None) in the whole cluster.
 
     `namespaces` is where a controller works that does not say so itself. An empty list means everywhere.
     """
     grants: dict[str | None, Grants] = defaultdict(lambda: defaultdict(set))
-    for controller in controllers:
-        for permission in _permissions_of(controller):
-            target = resource_of(permission)
-            objects = Objects(target.group, target.resource, tuple(sorted(set(permission.names or ()))))
-            chosen = next(
-                each for each in (permission.namespaces, controller.namespaces, namespaces) if each is not None
-            )
-            for namespace in chosen if target.namespaced and chosen else [None]:
-                grants[namespace or None][objects].update(permission.verbs)
+    for permission, scope in _permissions(Application(parts), namespaces, server):
+        target = resource_of(permission)
+        objects = Objects(target.group, target.resource, tuple(sorted(set(permission.names or ()))))
+        chosen = scope if permission.namespaces is None else permission.namespaces
+        for namespace in chosen if target.namespaced and chosen else [None]:
+            grants[namespace or None][objects].update(permission.verbs)
     everywhere = grants.pop(None, {})
     local = {
         namespace: {key: left for key, verbs in each.items() if (left := verbs - everywhere.get(key, set()))}
@@ -90,10 +116,15 @@ def rules_of(grants: Grants) -> list[Manifest]:
 
 
 def rbac(
-    controllers: Sequence[Controller[Any]], name: str, home: str, leases: Sequence[str], namespaces: Sequence[str] = ()
+    parts: Sequence[Part],
+    name: str,
+    home: str,
+    leases: Sequence[str],
+    namespaces: Sequence[str] = (),
+    server: WebhookServer | None = None,
 ) -> list[Manifest]:
     """A service account in the namespace `home`, with the roles and bindings that the controllers and Leases need."""
-    rules = {namespace: rules_of(grants) for namespace, grants in grants_of(controllers, namespaces).items()}
+    rules = {namespace: rules_of(grants) for namespace, grants in grants_of(parts, namespaces, server).items()}
     on_leases = {"apiGroups": [LEASE.group], "resources": [LEASE.plural]}
     rules.setdefault(home, []).extend(
         [

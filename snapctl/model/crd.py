@@ -5,6 +5,7 @@ from typing import Any
 from snapctl.errors import ConfigError
 from snapctl.model.kind import Kind
 from snapctl.model.official_schema import Schema
+from snapctl.model.patches import includes
 from snapctl.model.resource import Column, Resource, Scale
 from snapctl.model.schema import present, schema_of
 
@@ -15,7 +16,7 @@ def crd(resource: type[Resource]) -> dict[str, Any]:
     """Generate the CustomResourceDefinition of a resource class, as plain data.
 
     Types become the schema, and docstrings its descriptions. Raises `ConfigError` for a view, or for a type that a
-    CRD cannot express.
+    CRD cannot express. A conversion webhook is at the Service that `snapctl manifests` prints by default.
     """
     kind = Kind.of(resource)
     if not issubclass(resource, Resource) or resource.__declaration__.view:
@@ -36,6 +37,12 @@ def crd(resource: type[Resource]) -> dict[str, Any]:
         "shortNames": list(declared.short_names) or None,
         "categories": list(declared.categories) or None,
     }
+    service = {
+        "namespace": "default",
+        "name": f"{kind.name.lower()}-webhook",
+        "port": 443,
+        "path": conversion_path(kind),
+    }
     return {
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
@@ -44,9 +51,36 @@ def crd(resource: type[Resource]) -> dict[str, Any]:
             "group": kind.group,
             "names": present(names),
             "scope": "Namespaced" if kind.namespaced else "Cluster",
-            "versions": [_version(resource)],
+            "versions": _versions(resource),
+            **({"conversion": conversion_of(kind, {"service": service})} if declared.needs_conversion else {}),
         },
     }
+
+
+def conversion_of(kind: Kind[Any], client_config: Schema) -> Schema:
+    """The `spec.conversion` of a CRD whose webhook is at `client_config`."""
+    return {"strategy": "Webhook", "webhook": {"conversionReviewVersions": ["v1"], "clientConfig": client_config}}
+
+
+def conversion_path(kind: Kind[Any]) -> str:
+    return f"/convert/{kind.resource}"
+
+
+def _versions(resource: type[Resource]) -> list[Schema]:
+    """A CRD's versions, the stored one first."""
+    versions = [_version(resource)]
+    for each in resource.__declaration__.also_serves:
+        version = {**_version(each.resource), "storage": False}
+        pair = version["schema"], versions[0]["schema"]
+        if each.up is None and not (includes(*pair) and includes(*reversed(pair))):
+            raise ConfigError(
+                f"{each.resource.__name__} and {resource.__name__} have different schemas, so the server would prune "
+                "fields; give that Version up= and down="
+            )
+        versions.append(
+            version | ({"deprecated": True, "deprecationWarning": each.deprecated} if each.deprecated else {})
+        )
+    return versions
 
 
 def _version(resource: type[Resource]) -> Schema:

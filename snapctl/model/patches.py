@@ -57,3 +57,15 @@ def merged(target: Any, patch: Any) -> Any:
         else:
             result[key] = merged(result.get(key), value)
     return result
+
+
+def includes(whole: Any, part: Any) -> bool:
+    """Whether `whole` says all that `part` says, apart from descriptions."""
+    if isinstance(whole, dict) and isinstance(part, dict):
+        return all(
+            (key == "description" and isinstance(value, str)) or (key in whole and includes(whole[key], value))
+            for key, value in part.items()
+        )
+    if isinstance(whole, list) and isinstance(part, list):
+        return all(any(includes(each, item) for each in whole) for item in part)
+    return bool(whole == part)

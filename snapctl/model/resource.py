@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, dataclass_transform
 import msgspec
 
 from snapctl.model.builtin_kinds import BUILT_IN
+from snapctl.model.versions import Version
 
 LIST_MAP_KEYS = "x-kubernetes-list-map-keys"
 
@@ -92,11 +93,32 @@ class Declaration:
     scale: Scale | None = None
     categories: Sequence[str] = ()
     selectable_fields: Sequence[str] = ()
+    also_serves: Sequence[Version] = ()
 
     def __post_init__(self) -> None:
         for name in ("categories", "selectable_fields"):
             if isinstance(value := getattr(self, name), str):
                 raise TypeError(f"{self.kind}: {name}= takes a list: write [{value!r}]")
+        if not isinstance(self.also_serves, list | tuple) or not all(isinstance(v, Version) for v in self.also_serves):
+            raise TypeError(f"{self.kind}: also_serves= takes a list of Version(...)")
+        versions = [self.api_version]
+        for each in self.also_serves:
+            other = each.resource.__declaration__
+            if other._identity != self._identity or other.api_version in versions:
+                raise TypeError(
+                    f'{each.resource.__name__} is no other version of {self.kind}; give it kind="{self.kind}", '
+                    "the same group, plural and scope, and a version of its own"
+                )
+            versions.append(other.api_version)
+
+    @property
+    def needs_conversion(self) -> bool:
+        """Whether its CRD needs a conversion webhook."""
+        return any(each.up is not None for each in self.also_serves)
+
+    @property
+    def _identity(self) -> tuple[object, ...]:
+        return self.api_version.rpartition("/")[0], self.kind, self.plural, self.namespaced
 
 
 def declare(
@@ -231,6 +253,7 @@ class Resource(Model):
     - `kind` (by default the class's name), `namespaced`, `short_names` and `categories`;
     - `strict=True`: the server checks embedded official models, and prunes their unknown fields;
     - `rules`, `columns`, `scale`, `selectable_fields`, and `api_approved` (for a k8s.io group);
+    - `also_serves=[Version(...)]`: the kind's other versions. This class's is the one that is stored;
     - `view=True`: the CRD is someone else's. A view declares only the fields that it needs. With none, only metadata
       is fetched.
     """

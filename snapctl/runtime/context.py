@@ -1,6 +1,5 @@
 """The `ctx` that a reconciler gets, and the `runtime` that a lifespan gets."""
 
-import inspect
 import math
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
@@ -270,12 +269,3 @@ class Context(Runtime):
         mine = write.kind == self._kind and metadata.uid == self._metadata.uid
         if mine and not write.gone and not isinstance(write.stored, Unreadable | LastKnown):
             self._versions[1:] = [*self._versions[1:][-_VERSIONS_KEPT:], self._kind.unpack(write.stored)]
-
-
-def require_async(function: object, role: str) -> None:
-    """Raise TypeError unless `function` is an async def. `role` names it in the message."""
-    if not (inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)):
-        raise TypeError(
-            f"the {role} {getattr(function, '__name__', function)!r} must be an async def; "
-            "run blocking code inside it with asyncio.to_thread"
-        )

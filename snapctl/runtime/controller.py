@@ -9,11 +9,13 @@ from typing import Any, Generic, TypeVar
 
 from informers import Key
 from informers.selectors import LABEL_NAME, Labels
+from snapctl.model.functions import require_async
 from snapctl.model.kind import AnyKind, Kind, shows_conditions
+from snapctl.model.permissions import Permission
 from snapctl.runtime.cache import Index
-from snapctl.runtime.context import Context, Runtime, require_async
-from snapctl.runtime.permissions import Permission
+from snapctl.runtime.context import Context, Runtime
 from snapctl.runtime.watch import Filter, Watch
+from snapctl.webhooks.admission import Mutate, Validate
 
 T = TypeVar("T")
 
@@ -71,6 +73,7 @@ class Controller(Generic[T]):
     - `lifespan(runtime)`: an async context manager that is open while this replica runs the controller.
     - `timeout`: seconds after which a pass is cancelled. `workers`, `resync`: by default the manager's.
     - `leader_only=False` runs it on every replica.
+    - `webhooks`: each a `Validate` or a `Mutate`, which every replica serves.
     - `report_errors`: the type of a condition that is False with the error of a failed pass, and True after a good one.
 
     Each argument can be read back as an attribute, and `dataclasses.replace` makes a changed copy.
@@ -97,6 +100,7 @@ class Controller(Generic[T]):
     leader_only: bool
     event_source: str | None
     report_errors: str | None
+    webhooks: Sequence[Validate[Any] | Mutate[Any]]
 
     def __init__(
         self,
@@ -122,6 +126,7 @@ class Controller(Generic[T]):
         leader_only: bool = True,
         event_source: str | None = None,
         report_errors: str | None = None,
+        webhooks: Sequence[Validate[Any] | Mutate[Any]] = (),
     ) -> None:
         require_async(reconcile, "reconciler")
         vars(self).update(
@@ -146,6 +151,7 @@ class Controller(Generic[T]):
             leader_only=leader_only,
             event_source=event_source,
             report_errors=report_errors,
+            webhooks=tuple(webhooks),
         )
         _validate(self)
 
@@ -192,6 +198,8 @@ def _validate(controller: Controller[Any]) -> None:
         raise TypeError(f"controller {name}: watches= takes Watch(kind, to); to only cache, use reads=")
     if any(watch.to is not None for watch in (*controller.owns, *controller.reads)):
         raise TypeError(f"controller {name}: a Watch that maps to keys belongs in watches=")
+    if not all(isinstance(each, Validate | Mutate) for each in controller.webhooks):
+        raise TypeError(f"controller {name}: webhooks= takes Validate(kind, handler) and Mutate(kind, handler)")
     if (condition := controller.report_errors) is not None:
         if not isinstance(condition, str) or not LABEL_NAME.fullmatch(condition.rpartition("/")[2]):
             raise ValueError(f'controller {name}: report_errors= takes the type of a condition, such as "Reconciled"')

@@ -15,9 +15,8 @@ from prometheus_client import Counter
 
 from snapctl.client.client import Client
 from snapctl.client.writes import MERGE_PATCH
-from snapctl.errors import AlreadyExistsError, ApiError, NotFoundError, SnapctlError, UnreachableError
+from snapctl.errors import AlreadyExistsError, ApiError, NotFoundError, SnapctlError, UnreachableError, without_inputs
 from snapctl.model.codec import to_json
-from snapctl.runtime.logs import without_inputs
 
 QUEUE_SIZE = 1000
 MEMORY = 4096

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from snapctl.runtime.logs import without_inputs
+from snapctl.errors import without_inputs
 
 ControllerState = Literal["starting", "standby", "running", "paused", "stopped"]
 

@@ -1,10 +1,8 @@
-"""Setting up structlog, for a console or for a log collector, and keeping secrets out of tracebacks."""
+"""Setting up structlog, for a console or for a log collector."""
 
 import logging
-import re
 import sys
 import textwrap
-from traceback import format_exception
 from typing import Literal
 
 import structlog
@@ -12,7 +10,6 @@ from structlog.typing import EventDict, Processor, WrappedLogger
 
 from snapctl.model.text import printable
 
-_INPUT = re.compile(r"input_value=.*(?=, input_type=)")
 # Go's components take -v=5 for "detailed", and upstream's Deployment passes it.
 _DEBUG_FROM = 6
 
@@ -44,16 +41,6 @@ def configure_logging(format: Literal["text", "json"] = "text", verbosity: int =
         )
     )
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
-
-
-def traceback_of(error: BaseException) -> str:
-    """An exception's traceback as text to log. structlog's default renderer would print local variables."""
-    return without_inputs("".join(format_exception(error)))
-
-
-def without_inputs(text: str) -> str:
-    """The text without the values that pydantic's errors quote, which may be a Secret's."""
-    return _INPUT.sub("input_value=(hidden)", text)
 
 
 def _escape_control_characters(logger: WrappedLogger, method: str, event: EventDict) -> EventDict:

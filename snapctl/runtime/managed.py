@@ -9,7 +9,7 @@ from typing import Any
 import structlog
 
 from snapctl.client.client import Client
-from snapctl.errors import SnapctlError
+from snapctl.errors import SnapctlError, traceback_of
 from snapctl.model.kind import Kind
 from snapctl.runtime.children import Children
 from snapctl.runtime.context import Services
@@ -18,7 +18,6 @@ from snapctl.runtime.events import Recorder
 from snapctl.runtime.health import ControllerState, Problem
 from snapctl.runtime.informer_pool import InformerPool
 from snapctl.runtime.lasting_warnings import LastingWarnings
-from snapctl.runtime.logs import traceback_of
 from snapctl.runtime.loop.caches import ControllerCaches
 from snapctl.runtime.loop.own_writes import OwnWrites
 from snapctl.runtime.loop.runner import OnFault, Runner, Tuning

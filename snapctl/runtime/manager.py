@@ -1,13 +1,13 @@
 """The manager: one shared cache, the controllers on it, the Lease and the probes.
 
-It stops in this order: new work, running passes, lifespans, events, Lease, informers, probes.
+It stops in this order: new work, running passes, lifespans, events, Lease, informers, webhooks, probes.
 """
 
 import asyncio
 import inspect
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AsyncExitStack, suppress
-from typing import Any, Self, cast
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import structlog
 from prometheus_client import CollectorRegistry
@@ -15,21 +15,27 @@ from prometheus_client import CollectorRegistry
 from informers import InformerCollector, SharedInformerFactory
 from snapctl.client.client import Client
 from snapctl.client.http.transport import Transport
-from snapctl.errors import ApiError, ConfigError, LeadershipLostError, SnapctlError
+from snapctl.errors import ApiError, ConfigError, LeadershipLostError, SnapctlError, traceback_of
+from snapctl.model.resource import Resource
+from snapctl.runtime.application import Application
 from snapctl.runtime.controller import Controller
 from snapctl.runtime.election.leadership import Leadership
 from snapctl.runtime.election.settings import LeaderElection
 from snapctl.runtime.events import Recorder
 from snapctl.runtime.health import Check, Health, Problem
 from snapctl.runtime.informer_pool import InformerPool
-from snapctl.runtime.logs import traceback_of
 from snapctl.runtime.loop.runner import OnFault, Tuning
 from snapctl.runtime.managed import SharedParts
 from snapctl.runtime.metrics import Metrics
-from snapctl.runtime.server import ProbeServer
+from snapctl.runtime.server import ProbeServer, parse_endpoint
 from snapctl.runtime.supervisor import Supervisor, require_distinct_names
 from snapctl.runtime.tasks import Tasks
+from snapctl.webhooks.admission import Mutate, Validate
+from snapctl.webhooks.settings import WebhookServer
 from workqueue import Clock
+
+if TYPE_CHECKING:
+    from snapctl.webhooks.hosting import WebhookHost
 
 _EVENT_FLUSH = 1.0
 
@@ -54,6 +60,8 @@ class Manager:
     - `retry_start`, `retry_max`: a failed pass is retried after the first, doubling up to the second.
     - `sync_timeout`: how long a missing CRD or permission is waited for when a controller starts.
     - `stop_timeout`: how long running passes may take to finish.
+    - `webhooks`: those that belong to no controller, and resource classes whose conversion it serves.
+    - `webhook_server`: where it serves webhooks, if it has any.
 
     Times are seconds.
     """
@@ -74,6 +82,8 @@ class Manager:
         sync_timeout: float = 30,
         stop_timeout: float = 20,
         clock: Clock | None = None,
+        webhooks: Iterable[Validate[Any] | Mutate[Any] | type[Resource]] = (),
+        webhook_server: WebhookServer | None = None,
     ) -> None:
         controllers = list(controllers)
         require_distinct_names(controllers)
@@ -93,6 +103,12 @@ class Manager:
             own = self._fork(client, max(1, election.renew_deadline / 2))
             leadership = self._leadership = Leadership(election, own, self._client, self._metrics)
             probes["/healthz/leader-election"] = lambda: [p.text for p in leadership.problems() if p.needs_restart]
+        self._sync_timeout = sync_timeout
+        self._webhooks: WebhookHost | None = None
+        if (application := Application([*controllers, *webhooks])).serves_webhooks:
+            settings = webhook_server or WebhookServer(application.name)
+            self._webhooks = self._host_webhooks(application, settings, namespaces, client, clock or Clock())
+            probes["/readyz/webhooks"] = lambda: [] if self._serves_webhooks else ["it serves no webhooks now"]
         self._server = None
         if http_endpoint:
             self._server = ProbeServer(http_endpoint, metrics_path, self._metrics.exposition, probes)
@@ -144,6 +160,13 @@ class Manager:
 
         If its caches cannot sync or its lifespan cannot open, this raises, and the other controllers go on.
         """
+        wanted, host = Application([controller]), self._webhooks
+        served = {*host.reviewers, *host.converted} if host else set()
+        if not {*controller.webhooks, *wanted.converted_kinds} <= served:
+            raise ConfigError(
+                f"cannot add controller {controller.name}: a manager's webhooks are fixed when it is made; "
+                "give them, and any class that has a conversion, to Manager(webhooks=)"
+            )
         await self._supervisor.add(controller)
 
     async def remove(self, controller: Controller[Any] | str) -> None:
@@ -233,7 +256,10 @@ class Manager:
                 stack.push_async_callback(self._server.stop)
                 await self._server.start()
                 _log.info("serving metrics and probes", url=self.url)
-            background, starting = Tasks(self._fail), Tasks(self._fail)
+            hosting, background, starting = Tasks(self._fail), Tasks(self._fail), Tasks(self._fail)
+            if self._webhooks is not None:
+                stack.push_async_callback(self._webhooks.stop)
+                stack.push_async_callback(hosting.stop)
             stack.push_async_callback(self._pool.stop)
             stack.push_async_callback(self._supervisor.step_down)
             stack.push_async_callback(background.stop)
@@ -243,15 +269,41 @@ class Manager:
             stack.push_async_callback(self._supervisor.stop)
             stack.push_async_callback(starting.stop)
             stack.callback(self._stopping.set)
-            starting.spawn(self._start(), "start")
+            starting.spawn(self._start(hosting), "start")
             await self._stopping.wait()
 
-    async def _start(self) -> None:
+    async def _start(self, hosting: Tasks) -> None:
         with suppress(ApiError):  # any answer shows that the server is there
             await self._client.request("GET", "/version")
+        if (host := self._webhooks) is not None:  # first, since a cache may need a conversion to sync
+            await host.start(*parse_endpoint(host.settings._endpoint), self._sync_timeout)
+            _log.info("serving webhooks", endpoint=host.settings._endpoint)
+            for informer in host.informers:
+                hosting.spawn(informer.run(), f"informer of {informer.source}")
+            hosting.spawn(host.keep_up(), "webhooks")
         await self._supervisor.start()
         _log.info("started", controllers=",".join(self._supervisor.states()))
         self._started.set()
+
+    def _host_webhooks(
+        self, application: Application, settings: WebhookServer, namespaces: Sequence[str], client: Client, clock: Clock
+    ) -> "WebhookHost":
+        from snapctl.webhooks.hosting import WebhookHost  # only now, to start faster without webhooks
+
+        is_elected = self._leadership is not None and any(each.leader_only for each in application.controllers)
+        return WebhookHost(
+            application.webhooks(namespaces),
+            application.converted_kinds,
+            settings,
+            self._fork(client, client._transport.deadline),  # a pass's write may wait for a handler's read
+            self._metrics.registry,
+            clock,
+            lambda: self.is_leader if is_elected else None,
+        )
+
+    @property
+    def _serves_webhooks(self) -> bool:
+        return self._webhooks is not None and self._webhooks.is_serving and not self._stopping.is_set()
 
     def _problems(self, checks: Iterable[Check]) -> list[Problem]:
         if self._stopped.is_set():
@@ -260,6 +312,8 @@ class Manager:
         problems = self._supervisor.problems()
         if self._leadership is not None:
             problems += self._leadership.problems()
+        if self._webhooks is not None and self._webhooks.problem:
+            problems.append(Problem(f"cannot keep the webhooks up to date: {self._webhooks.problem}"))
         if self._stopping.is_set() or not self._started.is_set():
             problems.append(Problem("stopping" if self._stopping.is_set() else "starting"))
         return problems + [problem for check in checks for problem in check.problems()]

@@ -10,7 +10,16 @@ from snapctl.testing.cluster import Cluster
 from snapctl.testing.control_plane import ControlPlane
 from snapctl.testing.programs import find_program
 from snapctl.testing.relay import Relay, RelayedRequest
+from snapctl.testing.round_trips import check_round_trips
 
-__all__ = ["AdvanceableClock", "Cluster", "ControlPlane", "Relay", "RelayedRequest", "find_program"]
+__all__ = [
+    "AdvanceableClock",
+    "Cluster",
+    "ControlPlane",
+    "Relay",
+    "RelayedRequest",
+    "check_round_trips",
+    "find_program",
+]
 
 pytest_plugins = ["snapctl.testing.fixtures"]

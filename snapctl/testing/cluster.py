@@ -6,8 +6,9 @@ import secrets
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import Any, Self, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
 
 import yaml
 
@@ -17,6 +18,7 @@ from snapctl.deploy.crds import crds_of
 from snapctl.errors import AlreadyExistsError, ApiError, MissingKindError
 from snapctl.model.kind import Kind, manifest_of, metadata_of, untyped
 from snapctl.model.resource import Resource
+from snapctl.runtime.application import Application
 from snapctl.runtime.controller import Controller
 from snapctl.runtime.loop.error_reports import describe
 from snapctl.runtime.manager import Manager
@@ -26,6 +28,11 @@ from snapctl.testing.mutation import MutationDetector
 from snapctl.testing.relay import Relay
 from snapctl.testing.rights import own_account
 from snapctl.testing.settling import unsettled
+from snapctl.webhooks.admission import Mutate, Validate
+from snapctl.webhooks.reviews import NotIdempotentError
+
+if TYPE_CHECKING:
+    from snapctl.testing.webhooks import LocalWebhooks
 
 T = TypeVar("T")
 
@@ -55,6 +62,7 @@ class Cluster:
         self.clock = AdvanceableClock()
         self._stack = AsyncExitStack()
         self._managers: list[Manager] = []
+        self._webhooks: dict[str, LocalWebhooks] = {}
         self._fault: AssertionError | None = None
 
     async def __aenter__(self) -> Self:
@@ -71,19 +79,21 @@ class Cluster:
     async def __aexit__(self, *exception: object) -> None:
         await self._stack.aclose()
 
-    async def install(self, *things: Controller[Any] | type[Resource] | Mapping[str, Any] | Path | str) -> None:
+    async def install(
+        self, *things: Controller[Any] | Validate[Any] | Mutate[Any] | type[Resource] | Mapping[str, Any] | Path | str
+    ) -> None:
         """Apply the CRDs of controllers or resource classes, or manifests: dicts, YAML files or YAML text.
 
         It returns once new kinds are served.
         """
-        manifests = crds_of([thing for thing in things if isinstance(thing, Controller | type)])
+        manifests = crds_of([thing for thing in things if isinstance(thing, Controller | Validate | Mutate | type)])
         for thing in things:
             if isinstance(thing, Path | str):
                 text = thing.read_bytes() if isinstance(thing, Path) else thing
                 manifests.extend(filter(None, yaml.safe_load_all(text)))
             elif isinstance(thing, Mapping):
                 manifests.append(dict(thing))
-            elif not isinstance(thing, Controller | type):
+            elif not isinstance(thing, Controller | Validate | Mutate | type):
                 raise TypeError(
                     f"install takes controllers, resource classes and manifests, not a {type(thing).__name__}"
                 )
@@ -102,7 +112,7 @@ class Cluster:
     @asynccontextmanager
     async def running(
         self,
-        *controllers: Controller[Any],
+        *controllers: Controller[Any] | Validate[Any] | Mutate[Any] | type[Resource],
         client: Client | None = None,
         strict: bool = False,
         rbac: bool = False,
@@ -113,7 +123,8 @@ class Cluster:
         - With `strict`, the test fails as soon as a pass does, or a reconciler is in a hot loop.
         - With `rbac`, they have only the rights that `snapctl manifests` would give them.
 
-        On exit it fails if a reconciler changed a cached object in place.
+        Webhooks are served on loopback, and are in force when the block begins. A mutator that is not idempotent fails
+        the test. On exit it fails if a reconciler changed a cached object in place.
         """
         __tracebackhide__ = True
         if rbac and client is not None:
@@ -125,18 +136,33 @@ class Cluster:
             "stop_timeout": 5,
         }
         options = {**defaults, **options}
+        application = Application(parts := [*controllers, *options.pop("webhooks", ())])
+        local = None
+        if application.serves_webhooks and "webhook_server" not in options:
+            local = self._local_webhooks(application.name)
+            options["webhook_server"] = local.settings
         async with AsyncExitStack() as stack:
             if rbac:
-                account = own_account(controllers, options["namespaces"], options.get("election"), self.client)
-                client = await self.connect(account=await stack.enter_async_context(account))
-            manager = Manager(client or self.client, controllers, **options)
+                scope = options["namespaces"], options.get("election"), options.get("webhook_server")
+                account = await stack.enter_async_context(own_account(parts, *scope, self.client))
+                client = await self.connect(account=account)
+            webhooks = [*application.own_webhooks, *application.resources]
+            manager = Manager(client or self.client, application.controllers, webhooks=webhooks, **options)
             detector = MutationDetector(manager._pool.informers)
             manager._pool.on_new = detector.attach
             if strict:
-                manager._on_fault = self._note_fault
+                manager._on_fault = partial(self._note_fault, "controller")
             self._managers.append(manager)
-            async with manager:
-                yield manager
+            host = manager._webhooks
+            for reviewer in host.reviewers.values() if host else ():
+                reviewer.on_fault = partial(self._note_webhook_fault, strict)
+            if host and local:
+                await stack.enter_async_context(local.replica(host))
+            await stack.enter_async_context(manager)
+            if host and local:
+                stack.callback(local.begin_to_stop, host)
+                await local.wait_until_called(host)
+            yield manager
         detector.check()
         self._raise_fault()
 
@@ -242,9 +268,21 @@ class Cluster:
             pause = min(pause * 1.3, _LAST_POLL)
             yield
 
-    def _note_fault(self, controller: str, key: Key, error: BaseException) -> None:
+    def _local_webhooks(self, name: str) -> "LocalWebhooks":
+        from snapctl.testing.webhooks import LocalWebhooks
+
+        if name not in self._webhooks:
+            self._webhooks[name] = LocalWebhooks(name, self.client)
+            self._stack.callback(self._webhooks[name].close)
+        return self._webhooks[name]
+
+    def _note_webhook_fault(self, strict: bool, name: str, key: Key, error: BaseException) -> None:
+        if strict or isinstance(error, NotIdempotentError):
+            self._note_fault("webhook", name, key, error)
+
+    def _note_fault(self, role: str, name: str, key: Key, error: BaseException) -> None:
         if self._fault is None:
-            self._fault = AssertionError(f"controller {controller} failed on {key}: {describe(error)}")
+            self._fault = AssertionError(f"{role} {name} failed on {key}: {describe(error)}")
             self._fault.__cause__ = error
 
     def _raise_fault(self) -> None:
@@ -257,6 +295,12 @@ class Cluster:
         kind = untyped(definition["apiVersion"], definition["kind"])
         known = await self.client.find(kind, definition["metadata"]["name"])
         definition = {name: value for name, value in definition.items() if name != "status"}
+        if known and "url" in known["spec"].get("conversion", {}).get("webhook", {}).get("clientConfig", {}):
+            # A controller has registered its URL, beside which a Service would be refused.
+            if "conversion" in definition["spec"]:
+                definition["spec"] = {**definition["spec"], "conversion": known["spec"]["conversion"]}
+            else:
+                await self.client.patch(known, {"spec": {"conversion": {"strategy": "None", "webhook": None}}})
         applied = await self.client.apply(definition, force=True)
         return known is None or known["metadata"]["generation"] != applied["metadata"]["generation"]
 

@@ -8,8 +8,9 @@ from typing import Any
 
 from snapctl.client.client import Client
 from snapctl.deploy.rbac import rbac
-from snapctl.runtime.controller import Controller
+from snapctl.runtime.application import Part
 from snapctl.runtime.election.settings import LeaderElection
+from snapctl.webhooks.settings import WebhookServer
 
 _TIMEOUT = 30.0
 _POLL = 0.02
@@ -17,12 +18,16 @@ _POLL = 0.02
 
 @asynccontextmanager
 async def own_account(
-    controllers: Sequence[Controller[Any]], namespaces: Sequence[str], election: LeaderElection | None, client: Client
+    parts: Sequence[Part],
+    namespaces: Sequence[str],
+    election: LeaderElection | None,
+    server: WebhookServer | None,
+    client: Client,
 ) -> AsyncIterator[str]:
     """Create a service account with just the rights that the controllers declare, and yield its NAMESPACE/NAME."""
     name, home = f"under-test-{secrets.token_hex(4)}", (election and election.namespace) or client.namespace
     leases = [election.name, *election.also] if election else [f"{name}-leader"]
-    created = [await client.create(each) for each in rbac(controllers, name, home, leases, namespaces)]
+    created = [await client.create(each) for each in rbac(parts, name, home, leases, namespaces, server)]
     try:
         async with asyncio.timeout(_TIMEOUT):
             for role in (each for each in created if "rules" in each):

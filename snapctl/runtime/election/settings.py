@@ -1,20 +1,10 @@
 """The settings of a leader election."""
 
-import os
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field
-from pathlib import Path
 
+from snapctl.client.environment import own_namespace
 from snapctl.errors import ConfigError
-
-_ACCOUNT_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
-
-
-def _own_namespace() -> str:
-    with suppress(OSError):
-        return os.environ.get("POD_NAMESPACE") or _ACCOUNT_NAMESPACE.read_text().strip() or "default"
-    return "default"
 
 
 @dataclass(frozen=True)
@@ -32,7 +22,7 @@ class LeaderElection:
 
     name: str
     _: KW_ONLY
-    namespace: str = field(default_factory=_own_namespace)
+    namespace: str = field(default_factory=own_namespace)
     lease_duration: float = 15
     renew_deadline: float = 10
     retry_period: float = 2

@@ -3,11 +3,10 @@
 from contextlib import suppress
 
 from informers import Key
-from snapctl.errors import ConflictError, NotFoundError, PermanentError, SnapctlError
+from snapctl.errors import ConflictError, NotFoundError, PermanentError, SnapctlError, without_inputs
 from snapctl.model.kind import metadata_of
 from snapctl.model.text import one_line
 from snapctl.runtime.context import Context
-from snapctl.runtime.logs import without_inputs
 
 _MAX_MESSAGE = 1000
 _ATTEMPTS = 3

@@ -3,9 +3,16 @@
 from cachetools import LRUCache
 
 from informers import Key, UnreadableError
-from snapctl.errors import ConflictError, LeadershipLostError, NotFoundError, PermanentError, SnapctlError
+from snapctl.errors import (
+    ConflictError,
+    LeadershipLostError,
+    NotFoundError,
+    PermanentError,
+    SnapctlError,
+    traceback_of,
+    without_inputs,
+)
 from snapctl.runtime.context import Context
-from snapctl.runtime.logs import traceback_of, without_inputs
 from snapctl.runtime.loop.hot_loops import cause_of
 from snapctl.runtime.loop.router import Cause
 from snapctl.runtime.metrics import Metrics

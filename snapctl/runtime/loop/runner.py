@@ -11,13 +11,12 @@ from typing import Any, cast
 from prometheus_client.registry import Collector
 
 from informers import Key, UnreadableError
-from snapctl.errors import LeadershipLostError, PermanentError, SnapctlError
+from snapctl.errors import LeadershipLostError, PermanentError, SnapctlError, traceback_of
 from snapctl.model.resource import ObjectMeta
 from snapctl.runtime.context import Context, Runtime, Services
 from snapctl.runtime.controller import Controller, Trigger
 from snapctl.runtime.events import Occurrence, Subject
 from snapctl.runtime.health import Problem
-from snapctl.runtime.logs import traceback_of
 from snapctl.runtime.loop.caches import ControllerCaches
 from snapctl.runtime.loop.error_reports import report_outcome
 from snapctl.runtime.loop.hot_loops import HotLoops

@@ -1,0 +1,1 @@
+"""Admission and conversion webhooks: what users declare, and the server, certificates and registration behind it."""
