@@ -7,9 +7,9 @@ import click
 import structlog
 
 import snapctl
-from benchmarks import queue, restart, scale, snapshots, watching
+from benchmarks import admission, imported, queue, restart, scale, snapshots, watching
 
-_PARTS = ("queue", "watching", "scale", "snapshots", "restart")
+_PARTS = ("queue", "watching", "scale", "snapshots", "restart", "admission", "imported")
 
 
 @click.command()
@@ -27,6 +27,8 @@ def main(parts: tuple[str, ...], upstream: Path | None, rounds: int) -> None:
         "scale": lambda: scale.run(rounds),
         "snapshots": lambda: snapshots.run(rounds, upstream),
         "restart": restart.run,
+        "admission": lambda: admission.run(rounds),
+        "imported": lambda: imported.run(rounds),
     }
     for part in parts or _PARTS:
         asyncio.run(runs[part]())
