@@ -20,7 +20,7 @@ pytestmark = pytest.mark.slow
 MOST_STORIES_AT_ONCE = 24
 
 
-async def users(world, slots, calm):
+async def users(world, slots, calm, with_applications):
     """New stories begin whether or not the earlier ones get on, so there is always work to disturb."""
     chance, under_way = random.Random(SEED), set()
     async with asyncio.TaskGroup() as stories:
@@ -29,7 +29,7 @@ async def users(world, slots, calm):
                 await asyncio.sleep(0.1)
             if calm.is_set():
                 break
-            story = chance.choice(applications.STORIES if number % 4 == 1 else STORIES)(
+            story = chance.choice(applications.STORIES if with_applications and number % 4 == 1 else STORIES)(
                 world, f"story-{number}", random.Random(chance.random())
             )
             under_way.add(task := stories.create_task(story))
@@ -79,7 +79,8 @@ async def run(world, settings, breakage=None):
     await asyncio.gather(*(slots.add_schedule(f"schedule-{number}") for number in range(3)))
     began = time.monotonic()
     async with asyncio.TaskGroup() as tasks:
-        told = tasks.create_task(users(world, slots, calm))
+        # A backup outlasts the short patience of a run that is meant to fail.
+        told = tasks.create_task(users(world, slots, calm, with_applications=breakage is None))
         tasks.create_task(storm(faults, settings.duration, calm))
         await calm.wait()
         ended = time.monotonic()
