@@ -43,7 +43,7 @@ async def run(rounds: int) -> None:
             pod = await cluster.client.create({**head, "spec": {"containers": [_container("a"), _container("b")]}})
         command = [sys.executable, "-m", "snapctl", "import", "pods", f"--kubeconfig={plane.kubeconfig}"]
         module: dict[str, Any] = {}
-        exec(await asyncio.to_thread(subprocess.check_output, command), module)
+        exec(await asyncio.to_thread(subprocess.check_output, command, text=True), module)
     raw, kinds = msgspec.json.encode(pod), {"imported Pod": Kind.of(module["Pod"]), "V1Pod": Kind.of(V1Pod)}
     rows = {name: medians([_measure(kind, raw) for _ in range(rounds)]) for name, kind in kinds.items()}
     table(f"{_PODS} Pods of {len(raw) / 1000:.1f} KB", rows)
