@@ -40,6 +40,17 @@ def no_restore_hold():
     PendingRestores.blocking_claims = _nothing
 
 
+def slow_restores():
+    """This breaks no rule. It gives a broken one the time to do harm."""
+    create = LocalDriver.create_volume
+
+    async def create_late(driver, name, size, parameters, snapshot_handle):
+        await asyncio.sleep(2 if snapshot_handle else 0)
+        return await create(driver, name, size, parameters, snapshot_handle)
+
+    LocalDriver.create_volume = create_late
+
+
 def no_snapshot_finalizers():
     reconciler._add_finalizers = _nothing
 

@@ -70,7 +70,7 @@ async def run(world, settings, breakage=None):
     print(f"\nSeed {SEED}")
     for name in ("replica-a", "replica-b"):
         await world.start(name, CONTROLLERS, "--leader-election", *settings.flags, breakage=breakage)
-    await world.start("driver", ["local-driver"], *settings.flags)
+    await world.start("driver", ["local-driver"], *settings.flags, breakage=breakage and "slow_restores")
     await checks.warm_up(world)
     before, after = await checks.holdings_at_rest(world), {}
 
