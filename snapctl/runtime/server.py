@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 def parse_endpoint(endpoint: str) -> tuple[str | None, int]:
     host, colon, port = endpoint.rpartition(":")
     if not (colon and port.isascii() and port.isdecimal() and len(port) < 6 and int(port) < 65536):
-        raise ConfigError(f"cannot listen on {endpoint!r}; write the endpoint as :8080 or 127.0.0.1:8080")
+        raise ConfigError(f"cannot listen on {endpoint!r}; write the HTTP endpoint as :8080 or 127.0.0.1:8080")
     return host.strip("[]") or None, int(port)
 
 
