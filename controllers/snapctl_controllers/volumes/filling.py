@@ -90,6 +90,8 @@ async def fill_progress(claim: Claim, new: NewClaim, live: LiveObjects, ctx: Con
 def attempts(events: Sequence[Manifest]) -> list[Manifest]:
     """The events that mark the start or the failure of an attempt to provision, in the order of their last change."""
     found = [each for each in events if each.get("reason") in ("Provisioning", "ProvisioningFailed")]
+    # Kubernetes' binder reports its own write conflicts under the same reason, and never takes them back.
+    found = [each for each in found if each.get("source", {}).get("component") != "persistentvolume-controller"]
     # Timestamps have whole seconds, and an attempt can begin and fail within one.
     return sorted(found, key=lambda each: each["metadata"]["resourceVersion"].zfill(20))
 

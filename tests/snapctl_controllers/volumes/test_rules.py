@@ -8,7 +8,7 @@ import pytest
 from snapctl import Key, from_json
 from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.volumes.claims import bound_to, successor
-from snapctl_controllers.volumes.filling import ERROR_GRACE, ClaimFailedError, State, failing
+from snapctl_controllers.volumes.filling import ERROR_GRACE, ClaimFailedError, State, attempts, failing
 from snapctl_controllers.volumes.quota import exceeded_limit
 from snapctl_controllers.volumes.workloads import uses_any
 from tests.snapctl_controllers.backup.support import manifest
@@ -68,3 +68,11 @@ def test_a_drivers_error_is_fatal_once_it_lasts_unless_the_copy_may_go_on():
     assert failing(key, "rpc error: code = DeadlineExceeded", since, late).state is State.FAILING
     with pytest.raises(ClaimFailedError, match="claim shop/data: code = NotFound"):
         failing(key, "code = NotFound", since, late)
+
+
+def test_a_conflict_of_kubernetes_own_binder_is_no_error_of_the_driver():
+    binder, driver = (
+        {"reason": "ProvisioningFailed", "source": {"component": component}, "metadata": {"resourceVersion": "1"}}
+        for component in ("persistentvolume-controller", "disk.example.com_provisioner-0")
+    )
+    assert attempts([binder, driver]) == [driver]
