@@ -16,8 +16,9 @@ from tests.chaos import applications, stories
 from tests.chaos.last_good import files_in
 from tests.chaos.world import Violation, insisting
 
-# Python gives little back to the system, and the memories of events and notices fill up to their limits.
-MEMORY_SLACK_MIB = 16
+# Python gives little back to the system. The connection pools, the threads of backups and the memories of events
+# and notices all fill up to their limits.
+MEMORY_SLACK_MIB = 24
 
 
 def expect_none(problems):
