@@ -30,6 +30,7 @@ from tests.chaos.last_good import LastGoodData
 
 CANNOT_RESTORE = {"restores": "fail"}
 """Parameters of a StorageClass whose snapshots look ready, and fill no volume."""
+_LOST = "the storage has lost the snapshot"
 
 
 def describe(manager):
@@ -91,15 +92,20 @@ def fail_restores_on_request():
 
     async def create_or_fail(driver, name, size, parameters, snapshot_handle):
         if snapshot_handle and CANNOT_RESTORE.items() <= parameters.items():
-            raise DriverError("the storage has lost the snapshot")
+            raise DriverError(_LOST)
         return await create(driver, name, size, parameters, snapshot_handle)
 
     LocalDriver.create_volume = create_or_fail
 
 
 def shorten_waits():
-    """No flag sets these two."""
-    filling.ERROR_GRACE = timedelta(seconds=1)
+    """No flag sets these two. Only the error that we cause counts as lasting at once, since others do pass."""
+    failing = filling.failing
+
+    def failing_sooner(claim, message, since, ctx):
+        return failing(claim, message, since - filling.ERROR_GRACE if since and _LOST in message else since, ctx)
+
+    filling.failing = failing_sooner
     engine.POST_RETRY_DELAY = timedelta(seconds=3)
 
 
