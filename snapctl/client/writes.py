@@ -17,6 +17,8 @@ from snapctl.model.resource import ObjectMeta
 MERGE_PATCH = "application/merge-patch+json"
 JSON_PATCH = "application/json-patch+json"
 APPLY_PATCH = "application/apply-patch+yaml"
+NO_SUCH_VERSION = "1"
+"""No stored object has this resourceVersion, so an apply that names it can create but never take over."""
 
 # The characters that JSON allows unescaped, and that YAML refuses or takes for a line break.
 _NOT_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")

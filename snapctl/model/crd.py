@@ -52,12 +52,12 @@ def crd(resource: type[Resource]) -> dict[str, Any]:
             "names": present(names),
             "scope": "Namespaced" if kind.namespaced else "Cluster",
             "versions": _versions(resource),
-            **({"conversion": conversion_of(kind, {"service": service})} if declared.needs_conversion else {}),
+            **({"conversion": conversion_of({"service": service})} if declared.needs_conversion else {}),
         },
     }
 
 
-def conversion_of(kind: Kind[Any], client_config: Schema) -> Schema:
+def conversion_of(client_config: Schema) -> Schema:
     """The `spec.conversion` of a CRD whose webhook is at `client_config`."""
     return {"strategy": "Webhook", "webhook": {"conversionReviewVersions": ["v1"], "clientConfig": client_config}}
 

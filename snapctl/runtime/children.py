@@ -11,16 +11,13 @@ from cachetools import LRUCache
 
 from informers import Key, UnreadableError
 from snapctl.client.client import Client
-from snapctl.client.writes import applicable
+from snapctl.client.writes import NO_SUCH_VERSION, applicable
 from snapctl.errors import ApiError, ConflictError, OwnershipError
 from snapctl.model.kind import Kind, metadata_of, metadata_only, type_of
 from snapctl.model.resource import ObjectMeta
 from snapctl.runtime.cache import Cache
 from snapctl.runtime.ownership import controller_of, mark_owned, owner_uids, owners
 from snapctl.runtime.recreation import delete_for_recreation, require_recreatable
-
-# No stored object has this version, so an apply that names it can create but never take over.
-_NO_SUCH_VERSION = "1"
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +68,7 @@ class Children:
                 if not (options.recreate and error.code == 422 and "uid" in precondition):
                     raise
                 await delete_for_recreation(kind, body, precondition["uid"], client)
-                return await apply(resourceVersion=_NO_SUCH_VERSION)
+                return await apply(resourceVersion=NO_SUCH_VERSION)
             result = metadata_of(applied)
             self._applied[result.uid] = (digest, result.resource_version)
             return applied
@@ -79,7 +76,7 @@ class Children:
         view, known = _cached(kind, key, cache)
         with suppress(ConflictError):
             if known is None:
-                return await apply(resourceVersion=_NO_SUCH_VERSION)
+                return await apply(resourceVersion=NO_SUCH_VERSION)
             if any(uid == metadata_of(owner).uid for uid, _ in owners(known)):
                 # Some applies, such as one with an empty list, get a new version each time, and would loop for ever.
                 if self._applied.get(known.uid) == (digest, known.resource_version):
@@ -92,7 +89,7 @@ class Children:
                 return await apply(uid=known.uid, resourceVersion=known.resource_version)
         live = await client.find(metadata_only(kind), key.name, key.namespace)
         if live is None:
-            return await apply(resourceVersion=_NO_SUCH_VERSION)
+            return await apply(resourceVersion=NO_SUCH_VERSION)
         if metadata_of(owner).uid in owner_uids(live):
             return await apply(uid=live.metadata.uid)
         _require_adoptable(kind, live.metadata, owner, options.adopt)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from informers import Informer, Key
 from snapctl.client.client import Client
+from snapctl.client.writes import NO_SUCH_VERSION
 from snapctl.errors import ConfigError
 from snapctl.model.kind import Kind
 from snapctl.model.resource import Resource
@@ -19,8 +20,6 @@ FORMAT = "snapctl.io/webhook-certificates"
 """Annotation on the Secret: the version of its format."""
 ROTATE = "snapctl.io/rotate"
 """Annotation that a user puts on the Secret to get a new CA. It is removed when the rotation has begun."""
-NO_SUCH_VERSION = "1"
-"""No stored object has this resourceVersion, so an apply that names it can only create."""
 
 
 class _Secret(Resource, api_version="v1", kind="Secret"):

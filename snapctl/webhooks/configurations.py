@@ -63,7 +63,7 @@ def entry_of(webhook: Webhook, settings: WebhookServer, namespaces: Sequence[str
 
 def conversion_at(kind: Kind[Any], settings: WebhookServer) -> Manifest:
     """A CRD's `spec.conversion`."""
-    return conversion_of(kind, settings._client_config(conversion_path(kind)))
+    return conversion_of(settings._client_config(conversion_path(kind)))
 
 
 def _own_objects(kind: Kind[Any], settings: WebhookServer) -> str:

@@ -13,9 +13,9 @@ import msgspec
 
 from informers import Informer, Key
 from snapctl.client.client import Client
+from snapctl.client.writes import NO_SUCH_VERSION
 from snapctl.model.kind import Kind
 from snapctl.model.patches import difference, includes
-from snapctl.webhooks.certificate_sources import NO_SUCH_VERSION
 from snapctl.webhooks.configurations import CRD, Manifest
 
 REGISTERED = "snapctl.io/webhooks"
