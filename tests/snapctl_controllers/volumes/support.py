@@ -82,11 +82,18 @@ class Shop:
         assert NOT_FOUND in restore.status.reason
         return restore
 
+    async def volumes_in_swap(self):
+        """Only this driver's: earlier tests leave theirs on the same control plane."""
+        volumes = await self.client.list(Volume, labels=SWAP_OWNER)
+        return [each for each in volumes if each.spec.csi and each.spec.csi.driver == self.driver.name]
+
     async def is_tidy(self, *texts):
         """Wait until the driver holds volumes with just these texts, and nothing is left of any swap."""
 
         async def check():
-            left = [each for kind in (Claim, Volume) for each in await self.client.list(kind, labels=SWAP_OWNER)]
+            claims = await self.client.list(Claim, labels=SWAP_OWNER)
+            left = [each for each in claims if each.metadata.namespace in self.site.namespaces]
+            left += await self.volumes_in_swap()
             return not left and sorted(self.driver.volumes.values()) == sorted(text.encode() for text in texts)
 
         await self.cluster.eventually(check)

@@ -112,7 +112,7 @@ async def test_two_restores_of_the_same_claims_do_not_wait_for_each_other(shop, 
         for name, restore in zip(("data", "log"), restores, strict=True)
     }
     shop.driver.is_stalled = False
-    await cluster.eventually(lambda: OldVolume.all(shop.client))
+    await cluster.eventually(shop.volumes_in_swap)
     await asyncio.sleep(0.3)
     shop.driver.stalled_claims = set()
     for name in ("one", "two"):
@@ -209,9 +209,10 @@ async def test_a_restore_that_fails_after_its_swap_says_that_the_volumes_are_rep
 async def test_a_claim_whose_old_volume_is_deleted_midway_is_left_alone(shop, site):
     await shop.add_storage_class()
     before, _ = await shop.back_up("data", "log")
-    shop.driver.stalled_claims = {staging_key(Key(shop.name, "log"), (await stall(shop)).metadata.uid)}
+    uid = (await stall(shop)).metadata.uid
+    shop.driver.stalled_claims = {staging_key(Key(shop.name, "log"), uid)}
     shop.driver.is_stalled = False
-    (old,) = (await shop.cluster.eventually(lambda: OldVolume.all(shop.client))).values()
+    (old,) = (await shop.cluster.eventually(lambda: OldVolume.all(shop.client, uid))).values()
     await shop.client.delete(old.volume)
     shop.driver.stalled_claims = set()
     restore = await site.final(ApplicationRestore, "restore", site.admin, "Failed")
