@@ -1,10 +1,10 @@
 import pytest
 
-from snapctl.testing import find_program
+from tests.support.programs import program_path
 
 pytest_plugins = ["snapctl.testing"]
 
 
 @pytest.fixture(scope="session")
 def kubectl():
-    return find_program("kubectl")
+    return program_path("kubectl")

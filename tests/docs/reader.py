@@ -19,8 +19,8 @@ import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from snapctl.testing import find_program
 from tests.support.processes import BIN, environment
+from tests.support.programs import program_path
 
 _TIMEOUT = 150
 
@@ -41,7 +41,7 @@ class _Reader:
         self._scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         self._pasted = []
         self._printed = ""
-        path = os.pathsep.join([str(BIN), str(find_program("kubectl").parent), os.environ["PATH"]])
+        path = os.pathsep.join([str(BIN), str(program_path("kubectl").parent), os.environ["PATH"]])
         self._environment = environment(PATH=path, KUBECACHEDIR=self._scratch / "kubectl")
 
     def take(self, block):

@@ -10,8 +10,8 @@ import yaml
 from kubernetes.client import V1Lease
 
 from snapctl import Client, LeaderElection, Manager
-from snapctl.testing import find_program
 from tests.support.processes import environment, run_async
+from tests.support.programs import program_path
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 READ = {"get", "list", "watch"}
@@ -26,7 +26,7 @@ class Deployed:
 
 
 async def kubectl(cluster, *arguments, stdin=None):
-    command = [find_program("kubectl"), f"--cache-dir={cluster.kubeconfig}.cache", *arguments]
+    command = [program_path("kubectl"), f"--cache-dir={cluster.kubeconfig}.cache", *arguments]
     variables = environment(KUBECONFIG=cluster.kubeconfig)
     return await asyncio.to_thread(
         subprocess.run, command, input=stdin, capture_output=True, text=True, env=variables, timeout=60
