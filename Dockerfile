@@ -1,7 +1,9 @@
 FROM python:3.13-slim AS build
 COPY . /src
+# py-rattler only fetches the servers of the local control plane, which no pod runs.
 RUN python -m venv --without-pip /opt/snapctl \
-    && python -m pip --python /opt/snapctl/bin/python install --no-cache-dir "/src[backup]"
+    && python -m pip --python /opt/snapctl/bin/python install --no-cache-dir "/src[backup]" \
+    && python -m pip --python /opt/snapctl/bin/python uninstall --yes py-rattler
 
 FROM python:3.13-slim
 COPY --from=build /opt/snapctl /opt/snapctl

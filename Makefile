@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-slow bench chaos lint generate
+.PHONY: demo test test-slow image e2e bench chaos lint generate
 
 demo: $(VENV)/.installed
 	$(BIN)/snapctl demo
@@ -16,6 +16,16 @@ test: $(VENV)/.installed-dev
 test-slow:
 	$(MAKE) test ARGS="-m slow $(ARGS)"
 
+# dist/snapctl.tar, built without Docker. It needs root and Debian.
+image: $(VENV)/.installed
+	$(BIN)/python -m images
+
+# The chart and that image in real pods, on a node in private namespaces. It needs root and Debian.
+e2e: $(VENV)/.installed-dev image
+	$(BIN)/python -m tests.support.programs
+	$(BIN)/python -m tests.e2e.programs
+	$(BIN)/pytest -n 2 --dist loadfile --timeout 900 tests/e2e $(ARGS)
+
 # UPSTREAM=path/to/snapshot-controller runs that beside ours.
 bench: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks $(if $(UPSTREAM),--upstream=$(UPSTREAM)) $(ARGS)
@@ -28,7 +38,7 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/mypy benchmarks examples charts/generate.py
+	$(BIN)/mypy benchmarks examples images charts/generate.py
 	$(BIN)/lint-imports
 
 # The chart's RBAC and CRDs. A test fails when they are out of date.

@@ -12,6 +12,7 @@ import click
 
 from snapctl.errors import ConfigError
 from snapctl.model.builtin_kinds import plural_of
+from snapctl.version import version
 
 # Its module would hide one that snapctl, or its test, imports.
 _TAKEN = {*sys.stdlib_module_names, *keyword.kwlist, "conftest", "controller", "condition", "context", "model"}
@@ -41,6 +42,7 @@ def new(name: str) -> None:
         "name": "-".join(words).lower(),
         "module": module,
         "Kind": kind,
+        "version": version(),
         "plural": plural_of(kind),
         "dependencies": json.dumps([f"kube-snapctl @ {origin}"] if (origin := _origin()) else []),
     }

@@ -1,14 +1,15 @@
 """A throwaway certificate authority for the local control plane."""
 
 import ipaddress
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 
-def write_certificates(folder: Path) -> None:
+def write_certificates(folder: Path, addresses: Sequence[str] = ()) -> None:
     """Write `ca.crt`, `server.crt`, their keys, and `accounts.key` for service-account tokens.
 
-    The CA has no key identifiers, like those of many real clusters.
+    The server's is for loopback and `addresses`. The CA has no key identifiers, like those of many real clusters.
     """
     from cryptography import x509
     from cryptography.hazmat.primitives import hashes, serialization
@@ -25,7 +26,7 @@ def write_certificates(folder: Path) -> None:
         )
     hosts = [
         *(x509.DNSName(name) for name in ("localhost", "kubernetes")),
-        *(x509.IPAddress(ipaddress.ip_address(address)) for address in ("127.0.0.1", "::1")),
+        *(x509.IPAddress(ipaddress.ip_address(address)) for address in ("127.0.0.1", "::1", *addresses)),
     ]
     now = datetime.now(UTC)
     for name, extension in (

@@ -36,7 +36,8 @@ _NO_CHECKSUM = "<Error><Code>InvalidRequest</Code><Message>Object Lock needs a d
 
 
 class S3:
-    def __init__(self):
+    def __init__(self, host=HOST):
+        self._host = host
         self.access_key, self.secret_key = "tester", secrets.token_hex(16)
 
     def config(self, **changes):
@@ -107,11 +108,11 @@ class S3:
         with ExitStack() as held:
             ports = {name: held.enter_context(socket.create_server((HOST, 0))).getsockname()[1] for name in _PORTS}
         self.port = ports["s3.port"]
-        self.endpoint = f"{HOST}:{self.port}"
+        self.endpoint = f"{self._host}:{self.port}"
         flags = ports | {
             "dir": folder,
-            "ip": HOST,
-            "ip.bind": HOST,
+            "ip": self._host,
+            "ip.bind": self._host,
             "master.telemetry": "false",
             "master.peers": "none",
             "master.volumeSizeLimitMB": 256,
