@@ -221,3 +221,23 @@ class Ties(msgspec.Struct, frozen=True, omit_defaults=True):
     version: Literal[1]
     owners: Sequence[StoredOwner] = ()
     finalizers: Sequence[str] = ()
+
+
+class SnapshotFolder(msgspec.Struct, frozen=True):
+    """Where a snapshot's files lie on a node, so that a mover can read them with no second copy."""
+
+    version: Literal[1]
+    node: str
+    path: str
+
+
+class Verification(msgspec.Struct, frozen=True, omit_defaults=True):
+    """The result of reading a backup back. `Failed` means that it could not be read, so nothing is known."""
+
+    version: Literal[1]
+    time: datetime
+    percent: int
+    result: Literal["Verified", "Damaged", "Failed"]
+    message: str
+    damaged: Sequence[str] = ()
+    """The NAMESPACE/NAME of claims whose copy in the bucket is damaged."""

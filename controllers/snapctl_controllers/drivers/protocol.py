@@ -30,7 +30,8 @@ class DamagedSnapshotError(DriverError):
 class Snapshot:
     """A driver's description of a snapshot in storage. `size` is the bytes that a restore needs, or 0 if unknown.
 
-    `warning` tells of a flaw in a snapshot that is usable all the same. It becomes a Warning event.
+    `warning` tells of a flaw in a snapshot that is usable all the same. It becomes a Warning event. `folder` is a path
+    on the driver's node that holds the snapshot's files, if there is one. Backups then need no clone.
     """
 
     handle: str
@@ -38,6 +39,7 @@ class Snapshot:
     ready: bool
     size: int = 0
     warning: str = ""
+    folder: str = ""
 
 
 class Driver(ABC):

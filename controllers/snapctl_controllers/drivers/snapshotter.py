@@ -1,5 +1,6 @@
 """Creating and deleting a driver's snapshots, as the csi-snapshotter sidecar does for a CSI driver."""
 
+import msgspec
 from msgspec.structs import replace
 
 from snapctl import ConflictError, Context, LeadershipLostError, SnapctlError
@@ -14,7 +15,9 @@ from snapctl_controllers.api.keys import (
     RESERVED_PARAMETER_PREFIX,
     SECRET_NAME,
     SECRET_NAMESPACE,
+    SNAPSHOT_FOLDER,
 )
+from snapctl_controllers.api.records import SnapshotFolder
 from snapctl_controllers.api.storage import Secret
 from snapctl_controllers.common.binding import GROUP_SNAPSHOTS, handle_of
 from snapctl_controllers.common.stale_cache import confirm_unchanged
@@ -89,9 +92,12 @@ class Snapshotter:
             if isinstance(error, DamagedSnapshotError):
                 await mark_sharers(content, message, ctx)
             raise
-        if snapshot.warning and content.metadata.annotations.get(DRIVER_WARNING) != snapshot.warning:
-            # Before the status, so that the snapshot is never ready without it.
-            annotations = {DRIVER_WARNING: snapshot.warning}
+        annotations = {DRIVER_WARNING: snapshot.warning} if snapshot.warning else {}
+        if snapshot.folder and content.spec.source.volume_handle is not None:
+            folder = SnapshotFolder(version=1, node=self._driver.node, path=snapshot.folder)
+            annotations[SNAPSHOT_FOLDER] = msgspec.json.encode(folder).decode()
+        if not annotations.items() <= content.metadata.annotations.items():
+            # Before the status, so that the snapshot is never ready without them.
             content = await ctx.client.patch(content, {"metadata": {"annotations": annotations}}, guard=True)
         content = await ctx.client.set_status(content, _with_snapshot(status, snapshot))
         await _set_being_created(content, False, ctx)

@@ -93,9 +93,13 @@ class LocalDriver(Driver):
         return name
 
     def _to_snapshot(self, stored: StoredSnapshot) -> Snapshot:
-        handle = f"{self.node}/{stored.name}"
         return Snapshot(
-            handle=handle, created_ns=stored.created_ns, ready=True, size=stored.size_bytes, warning=stored.warning
+            handle=f"{self.node}/{stored.name}",
+            created_ns=stored.created_ns,
+            ready=True,
+            size=stored.size_bytes,
+            warning=stored.warning,
+            folder=str(self._store.snapshot_path(stored.name)),
         )
 
 

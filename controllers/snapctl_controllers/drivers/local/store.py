@@ -157,6 +157,10 @@ class LocalStore:
                     self._restore(snapshot, draft, spare, stop)
             return path
 
+    def snapshot_path(self, name: str) -> Path:
+        """The directory that holds a snapshot's files."""
+        return self._path(_SNAPSHOTS, name) / DATA
+
     def volume_path(self, name: str) -> Path:
         """The directory of the volume, whether or not it exists."""
         return self._path(_VOLUMES, name)
