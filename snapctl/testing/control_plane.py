@@ -23,13 +23,14 @@ from snapctl.testing.programs import find_program
 _HOST = "127.0.0.1"
 _START_TIMEOUT = 120
 _PORT_ATTEMPTS = 3
+# Their short names, which old releases of Kubernetes know too.
 _CONTROLLERS = (
-    "garbage-collector-controller",
-    "namespace-controller",
-    "persistentvolume-binder-controller",
-    "persistentvolume-protection-controller",
-    "persistentvolumeclaim-protection-controller",
-    "clusterrole-aggregation-controller",
+    "garbagecollector",
+    "namespace",
+    "persistentvolume-binder",
+    "pv-protection",
+    "pvc-protection",
+    "clusterrole-aggregation",
 )
 # The servers share its process group. When our end of its stdin closes, however we ended, it ends them.
 _WATCHDOG = """
