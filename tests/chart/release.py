@@ -18,6 +18,11 @@ DEPLOYMENT = untyped("apps/v1", "Deployment")
 DAEMON_SET = untyped("apps/v1", "DaemonSet")
 
 
+def released_chart(version="0.1.0"):
+    """The folder of the chart as that release had it. Do not write there."""
+    return ROOT / "tests" / "release" / version / "helm-chart"
+
+
 class Helm:
     """It keeps its files in `home`, and knows no cluster but the kubeconfig's."""
 
@@ -57,9 +62,15 @@ def pod_of(workload):
     return workload["spec"]["template"]["spec"]
 
 
+async def admit_pod(cluster, workload):
+    pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "trial"}, "spec": pod_of(workload)}
+    path = f"/api/v1/namespaces/{cluster.namespace}/pods"
+    await cluster.client.request("POST", path, params={"dryRun": "All"}, body=pod)
+
+
 @asynccontextmanager
-async def running(cluster, workload):
-    """Its container as a process, with its own arguments and account. `address` is where it listens."""
+async def running(cluster, workload, via=None):
+    """Its container as a process, with its own arguments and account, perhaps via a relay. It listens at `address`."""
     pod = pod_of(workload)
     (container,) = pod["containers"]
     (program,) = container["command"]
@@ -69,7 +80,7 @@ async def running(cluster, workload):
         each["name"]: each.get("value") or fields[each["valueFrom"]["fieldRef"]["fieldPath"]]
         for each in container.get("env", ())
     }
-    kubeconfig = await cluster.write_kubeconfig(account=account)
+    kubeconfig = await cluster.write_kubeconfig(account=account, via=via)
     # The later flag wins: a test listens on loopback alone.
     arguments = [*container["args"], "--http-endpoint=127.0.0.1:0", f"--kubeconfig={kubeconfig}"]
     async with started(*arguments, program=program, **variables) as process:

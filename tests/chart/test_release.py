@@ -9,7 +9,7 @@ from snapctl import ApiError, untyped
 from snapctl_controllers.api import VolumeSnapshot
 from snapctl_controllers.api.schedules import VolumeSnapshotSchedule
 from snapctl_controllers.api.storage import Claim
-from tests.chart.release import CHART, DAEMON_SET, DEPLOYMENT, pod_of, running
+from tests.chart.release import CHART, DAEMON_SET, DEPLOYMENT, admit_pod, pod_of, running
 from tests.support.storage import Storage, claim_manifest
 
 CRD = untyped("apiextensions.k8s.io/v1", "CustomResourceDefinition")
@@ -26,12 +26,6 @@ def older_chart(folder):
     del crd["spec"]["names"]["shortNames"]
     file.write_text(yaml.safe_dump(crd))
     return chart
-
-
-async def admit_pod(cluster, workload):
-    pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "trial"}, "spec": pod_of(workload)}
-    path = f"/api/v1/namespaces/{cluster.namespace}/pods"
-    await cluster.client.request("POST", path, params={"dryRun": "All"}, body=pod)
 
 
 async def check_probes(workload, process):

@@ -213,6 +213,7 @@ def main(folder):
     folder.mkdir()  # it fails for a release that has its files
     shutil.copytree(ROOT / "examples", folder / "examples", ignore=shutil.ignore_patterns("__pycache__", ".*"))
     shutil.copytree(surface.CHART / "generated", folder / "chart")
+    shutil.copytree(surface.CHART, folder / "helm-chart")
     for section, listing in surface.measure(folder / "examples").items():
         listings.write(folder / f"{section}.json", listing)
     with ControlPlane() as plane:

@@ -1,0 +1,81 @@
+{{- $controllers := include "snapctl.controllers" . }}
+{{- $backup := .Values.controllers.backup | ternary .Values.backup dict }}
+{{- if ne (empty $backup.root) (empty $backup.volume) }}
+{{- fail "backup.root is where backup.volume is mounted; set both, or neither" }}
+{{- end }}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ include "snapctl.name" . }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "snapctl.labels" . | nindent 4 }}
+spec:
+  replicas: {{ .Values.replicas }}
+  selector:
+    matchLabels: {{- include "snapctl.selector" . | nindent 6 }}
+      app.kubernetes.io/component: controller
+  template:
+    metadata:
+      labels: {{- include "snapctl.labels" . | nindent 8 }}
+        app.kubernetes.io/component: controller
+        {{- with .Values.podLabels }}{{ toYaml . | nindent 8 }}{{ end }}
+      {{- include "snapctl.optional" (dict "annotations" .Values.podAnnotations) | indent 6 }}
+    spec:
+      serviceAccountName: {{ include "snapctl.name" . }}
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        fsGroup: 65532
+        fsGroupChangePolicy: OnRootMismatch
+        seccompProfile: {type: RuntimeDefault}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {{- include "snapctl.selector" . | nindent 14 }}
+              app.kubernetes.io/component: controller
+      {{- include "snapctl.optional" (pick .Values "priorityClassName" "nodeSelector" "tolerations" "affinity") | indent 6 }}
+      {{- include "snapctl.optional" (dict "imagePullSecrets" .Values.image.pullSecrets) | indent 6 }}
+      containers:
+        - name: controller
+          {{- include "snapctl.container" . | nindent 10 }}
+          args:
+            - run
+            - --controllers={{ $controllers }}
+            - --leader-election
+            - --leader-election-id={{ (include "snapctl.needs" (list . $controllers) | fromYaml).lease }}
+            - --leader-election-namespace={{ .Values.leaderElection.namespace | default .Release.Namespace }}
+            - --http-endpoint=:8080
+            - --logging-format=json
+            {{- range $flag, $on := include "snapctl.switches" . | fromYaml }}
+            {{- if $on }}
+            - --{{ $flag }}
+            {{- end }}
+            {{- end }}
+            {{- with $backup.adminNamespace }}
+            - --admin-namespace={{ . }}
+            {{- end }}
+            {{- with $backup.root }}
+            - {{ printf "--backup-root=%s" . | quote }}
+            {{- end }}
+            {{- range .Values.extraArgs }}
+            - {{ quote . }}
+            {{- end }}
+          {{- include "snapctl.optional" (pick .Values "env" "resources") | indent 10 }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: tmp, mountPath: /tmp}
+            {{- with $backup.root }}
+            - {name: backups, mountPath: {{ quote . }}}
+            {{- end }}
+      volumes:
+        - {name: tmp, emptyDir: {}}
+        {{- with $backup.volume }}
+        - name: backups
+          {{- toYaml . | nindent 10 }}
+        {{- end }}
