@@ -27,6 +27,14 @@ enableRules: false
 # Label each content with its volume's node, for CSI sidecars there. It takes the right to read nodes.
 enableDistributedSnapshotting: false
 
+rbac:
+  # Let the ClusterRoles view, edit and admin use the namespaced kinds of the enabled controllers.
+  aggregateClusterRoles: false
+
+openshift:
+  # Set no user, group or fsGroup on the controller's pods, so that OpenShift can assign them.
+  enabled: false
+
 backup:
   # Backups and restores in this namespace may cover others.
   adminNamespace: kube-system
@@ -47,6 +55,9 @@ disruptionBudget:
 extraArgs: []
 # Such as {name: TZ, value: Europe/Berlin}.
 env: []
+# As in a pod's volumes, and a container's volumeMounts.
+extraVolumes: []
+extraVolumeMounts: []
 resources:
   requests: {cpu: 50m, memory: 128Mi}
 serviceAccountAnnotations: {}
@@ -62,7 +73,16 @@ localDriver:
   # It runs as root with a hostPath, so this namespace must allow privileged pods. By default the release's.
   namespace: ""
   root: /var/lib/snapctl
+  storageClass:
+    create: false
+    name: snapctl-local
+    # Make it the cluster's default StorageClass.
+    defaultClass: false
+    # Kubernetes does not let this change once the class exists.
+    reclaimPolicy: Delete
   extraArgs: []
+  extraVolumes: []
+  extraVolumeMounts: []
   resources:
     requests: {cpu: 20m, memory: 128Mi}
   priorityClassName: ""

@@ -92,6 +92,9 @@ def test_the_local_driver_has_the_nodes_path_and_no_election(helm):
         ({"controllers": dict.fromkeys(DEFAULTS, False)}, "no controller is enabled"),
         ({"controllers": {"backup": True}, "backup": {"root": "/backups"}}, "set both, or neither"),
         ({"localDriver": {"root": "/"}}, "/localDriver/root"),
+        ({"extraVolumeMounts": [{"name": "keys"}]}, "mountPath"),
+        ({"localDriver": {"storageClass": {"name": "Not A Name"}}}, "/localDriver/storageClass/name"),
+        ({"localDriver": {"storageClass": {"default": True}}}, "/localDriver/storageClass"),
     ],
 )
 def test_bad_values_are_refused(helm, values, message):

@@ -1,3 +1,8 @@
+{{/*
+`helm upgrade --reuse-values` uses the defaults of the chart that was installed, not those in this values.yaml.
+So a template must work without any value that 0.1.0 lacked, and the schema must not require one.
+*/}}
+
 {{/* Short enough for the longest suffix, -local-driver. */}}
 {{- define "snapctl.name" -}}
 {{- ternary .Release.Name (printf "snapctl-%s" .Release.Name) (hasPrefix "snapctl" .Release.Name) | replace "." "-" | trunc 50 | trimSuffix "-" -}}
@@ -73,6 +78,21 @@ local-driver:
   namespace: {{ .Values.localDriver.namespace | default .Release.Namespace | quote }}
   controllers: local-driver
 {{- end }}
+{{- end -}}
+
+{{/* The names of the CRDs that the components use, as a list. */}}
+{{- define "snapctl.crds" -}}
+{{- $names := list -}}
+{{- range include "snapctl.components" . | fromYaml -}}
+{{- $names = concat $names (include "snapctl.needs" (list $ .controllers) | fromYaml).crds -}}
+{{- end -}}
+{{- uniq $names | toYaml -}}
+{{- end -}}
+
+{{/* The name of the local driver's StorageClass, or nothing if the chart makes none. */}}
+{{- define "snapctl.storageClass" -}}
+{{- $class := .Values.localDriver.storageClass | default dict -}}
+{{- if and .Values.localDriver.enabled $class.create }}{{ $class.name | default "snapctl-local" }}{{ end -}}
 {{- end -}}
 
 {{/* What the containers of both components share. */}}

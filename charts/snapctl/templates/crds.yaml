@@ -1,10 +1,6 @@
 {{- /* Templates, since Helm never upgrades a crds/ folder. Kept, since a CRD takes all its objects with it. */ -}}
 {{- $wanted := dict "snapshot.storage.k8s.io" .Values.crds.snapshot "stork.libopenstorage.org" .Values.crds.stork -}}
-{{- $names := list -}}
-{{- range include "snapctl.components" . | fromYaml -}}
-{{- $names = concat $names (include "snapctl.needs" (list $ .controllers) | fromYaml).crds -}}
-{{- end -}}
-{{- range uniq $names }}
+{{- range include "snapctl.crds" . | fromYamlArray }}
 {{- $crd := $.Files.Get (printf "generated/crds/%s.yaml" .) | fromYaml }}
 {{- if get $wanted $crd.spec.group }}
 ---

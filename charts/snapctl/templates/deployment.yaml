@@ -24,9 +24,11 @@ spec:
       serviceAccountName: {{ include "snapctl.name" . }}
       securityContext:
         runAsNonRoot: true
+        {{- if not (dig "openshift" "enabled" false .Values.AsMap) }}
         runAsUser: 65532
         runAsGroup: 65532
         fsGroup: 65532
+        {{- end }}
         fsGroupChangePolicy: OnRootMismatch
         seccompProfile: {type: RuntimeDefault}
       topologySpreadConstraints:
@@ -81,6 +83,7 @@ spec:
             {{- if $backup.caConfigMap }}
             - {name: backup-ca, mountPath: /etc/snapctl/backup-ca, readOnly: true}
             {{- end }}
+            {{- with .Values.extraVolumeMounts }}{{ toYaml . | nindent 12 }}{{ end }}
       volumes:
         - {name: tmp, emptyDir: {}}
         {{- with $backup.caConfigMap }}
@@ -91,3 +94,4 @@ spec:
         - name: backups
           {{- toYaml . | nindent 10 }}
         {{- end }}
+        {{- with .Values.extraVolumes }}{{ toYaml . | nindent 8 }}{{ end }}

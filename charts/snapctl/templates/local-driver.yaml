@@ -46,7 +46,9 @@ spec:
           volumeMounts:
             # Volumes name their folders by the node's paths, so the path must be the same in here.
             - {name: root, mountPath: {{ quote $driver.root }}, mountPropagation: HostToContainer}
+            {{- with $driver.extraVolumeMounts }}{{ toYaml . | nindent 12 }}{{ end }}
       volumes:
         - name: root
           hostPath: {path: {{ quote $driver.root }}, type: DirectoryOrCreate}
+        {{- with $driver.extraVolumes }}{{ toYaml . | nindent 8 }}{{ end }}
 {{- end }}
