@@ -25,8 +25,12 @@ class Prometheus:
         return (await self.get("query", query=expression))["result"]
 
     async def firing(self):
-        alerts = (await self.get("alerts"))["alerts"]
-        return {each["labels"]["alertname"]: each for each in alerts if each["state"] == "firing"}
+        """The summaries of the alerts that fire, by the alert's name."""
+        found = {}
+        for each in (await self.get("alerts"))["alerts"]:
+            if each["state"] == "firing":
+                found.setdefault(each["labels"]["alertname"], []).append(each["annotations"]["summary"])
+        return found
 
 
 @asynccontextmanager
