@@ -12,12 +12,12 @@ from cachetools import LRUCache
 from informers import Key, UnreadableError
 from snapctl.client.client import Client
 from snapctl.client.writes import NO_SUCH_VERSION, applicable
-from snapctl.errors import ApiError, ConflictError, OwnershipError
+from snapctl.errors import ApiError, ConflictError, OwnershipError, SnapctlError
 from snapctl.model.kind import Kind, metadata_of, metadata_only, type_of
 from snapctl.model.resource import ObjectMeta
 from snapctl.runtime.cache import Cache
-from snapctl.runtime.ownership import controller_of, mark_owned, owner_uids, owners
-from snapctl.runtime.recreation import delete_for_recreation, require_recreatable
+from snapctl.runtime.ownership import confirm_owner, controller_of, mark_owned, owner_uids, owners
+from snapctl.runtime.recreation import delete_for_recreation, may_be_immutable, require_recreatable
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,15 +39,14 @@ class Children:
         self._transformed = transformed
         # By UID: what was last applied, and the version that came of it.
         self._applied = LRUCache[str, tuple[bytes, str]](maxsize=65536)
+        # By UID: what was applied to a child that `recreate` made.
+        self._recreated = LRUCache[str, bytes](maxsize=65536)
 
     def forget(self, uid: str) -> None:
         """Make the next apply of an object go to the server, since it was written and the cache may not show it."""
         self._applied.pop(uid, None)
 
-    async def apply(
-        self, child: Any, owner: Any, options: ApplyOptions, wanted: set[tuple[str, Key]], client: Client, cache: Cache
-    ) -> Any:
-        """Apply a child. It is added to `wanted` even if that fails, so that `ctx.prune` spares it."""
+    async def apply(self, child: Any, owner: Any, options: ApplyOptions, client: Client, cache: Cache) -> Any:
         kind, body = await client._kind_of(child), applicable(child)
         metadata = body["metadata"]
         if not kind.namespaced:
@@ -55,7 +54,6 @@ class Children:
         elif not metadata.setdefault("namespace", metadata_of(owner).namespace):
             raise ValueError(f"cannot apply {kind} {metadata['name']}: its owner has no namespace to give it")
         key = Key(metadata.get("namespace", ""), metadata["name"])
-        wanted.add((kind.resource, key))
         if options.recreate:
             require_recreatable(kind, key)
         mark_owned(metadata, owner, block_owner_deletion=options.block_owner_deletion)
@@ -65,10 +63,17 @@ class Children:
             try:
                 applied = await client._apply(kind, {**body, "metadata": metadata | precondition}, None, True)
             except ApiError as error:
-                if not (options.recreate and error.code == 422 and "uid" in precondition):
+                if not (options.recreate and may_be_immutable(error) and "uid" in precondition):
                     raise
-                await delete_for_recreation(kind, body, precondition["uid"], client)
-                return await apply(resourceVersion=NO_SUCH_VERSION)
+                if self._recreated.get(precondition["uid"]) == digest:
+                    raise SnapctlError(
+                        f"{error}. Creating it again did not help, since an admission webhook or the server changes "
+                        "that field in a new object; apply the value that it gets, or leave the field out"
+                    ) from None
+                await delete_for_recreation(kind, body, precondition["uid"], owner, client)
+                created = await apply(resourceVersion=NO_SUCH_VERSION)
+                self._recreated[metadata_of(created).uid] = digest
+                return created
             result = metadata_of(applied)
             self._applied[result.uid] = (digest, result.resource_version)
             return applied
@@ -92,11 +97,11 @@ class Children:
             return await apply(resourceVersion=NO_SUCH_VERSION)
         if metadata_of(owner).uid in owner_uids(live):
             return await apply(uid=live.metadata.uid)
-        _require_adoptable(kind, live.metadata, owner, options.adopt)
+        await _require_adoptable(kind, live.metadata, owner, options.adopt, client)
         return await apply(uid=live.metadata.uid, resourceVersion=live.metadata.resource_version)
 
 
-def _require_adoptable(kind: Kind[Any], live: ObjectMeta, owner: Any, adopt: bool) -> None:
+async def _require_adoptable(kind: Kind[Any], live: ObjectMeta, owner: Any, adopt: bool, client: Client) -> None:
     """Raise `OwnershipError` unless `owner` may take over an object that is not its own."""
     controller = controller_of(live)
     if controller:
@@ -105,6 +110,8 @@ def _require_adoptable(kind: Kind[Any], live: ObjectMeta, owner: Any, adopt: boo
         advice = "delete it, choose another name, or take it over with adopt=True"
     elif live.deletion_timestamp:
         advice = "it is being deleted, and will be created once it is gone"
+    elif (await confirm_owner(owner, client)).deletion_timestamp:  # as after kubectl delete --cascade=orphan
+        advice = "an owner that is being deleted adopts nothing, so return early for it"
     else:
         return
     raise OwnershipError(

@@ -23,7 +23,7 @@ from snapctl.runtime.cache import Cache, Index
 from snapctl.runtime.children import ApplyOptions, Children
 from snapctl.runtime.events import Occurrence, Recorder, Subject
 from snapctl.runtime.lasting_warnings import LastingWarnings
-from snapctl.runtime.ownership import controller_of
+from snapctl.runtime.pruning import WantedChildren
 from workqueue import Clock
 
 T = TypeVar("T")
@@ -105,7 +105,7 @@ class Context(Runtime):
         self._unanswered: list[UnansweredWrite] = []
         self._lasting: set[Occurrence] = set()
         self._requeue_at: float | None = None
-        self._applied: set[tuple[str, Key]] = set()  # by resource
+        self._wanted = WantedChildren()
         self._condition_types: set[str] = set()  # those that the reconciler has built or set
 
     @property
@@ -149,8 +149,8 @@ class Context(Runtime):
         - `block_owner_deletion`: a foreground deletion of this object waits until the child is gone.
         """
         options = ApplyOptions(adopt, recreate, block_owner_deletion)
-        children = self._services.children
-        return cast(T, await children.apply(child, self._latest, options, self._applied, self.client, self.cache))
+        self._wanted.add(child, self.namespace)
+        return cast(T, await self._services.children.apply(child, self._latest, options, self.client, self.cache))
 
     async def prune(self, *kinds: AnyKind) -> None:
         """Delete this object's children of these kinds that this pass has not applied. Call it after every `apply`.
@@ -163,19 +163,12 @@ class Context(Runtime):
         """
         if not kinds:
             raise TypeError("name the kinds to prune, as in ctx.prune(V1ConfigMap)")
-        children = [(Kind.of(kind).resource, child) for kind in kinds for child in self.children(kind)]
-        for resource, child in children:
-            metadata = metadata_of(child)
-            controller = controller_of(metadata)
-            is_wanted = (resource, Key(metadata.namespace, metadata.name)) in self._applied
-            if controller and controller[0] == self._metadata.uid and not (is_wanted or metadata.deletion_timestamp):
-                await self.client.delete(child, guard=True)  # it may have changed hands since the cache saw it
+        by_owner = {Kind.of(kind): self._owner_index(kind) for kind in kinds}
+        await self._wanted.prune(by_owner, self._latest, self.client, self.cache)
 
     def children(self, kind: type[T] | Kind[T]) -> list[T]:
         """The cached objects of a kind in `owns=` that belong to this object."""
-        index = self._services.by_owner.get(Kind.of(kind))
-        if index is None:
-            raise ConfigError(f"controller {self._services.name} does not own {Kind.of(kind)}; add it to owns=")
+        index = self._owner_index(kind)
         return self.cache[kind].by(index, self._metadata.uid)
 
     async def set_status(self, status: Any) -> None:
@@ -244,6 +237,12 @@ class Context(Runtime):
     @property
     def _latest(self) -> Any:
         return self._versions[-1]
+
+    def _owner_index(self, kind: AnyKind) -> Index[Any]:
+        index = self._services.by_owner.get(Kind.of(kind))
+        if index is None:
+            raise ConfigError(f"controller {self._services.name} does not own {Kind.of(kind)}; add it to owns=")
+        return index
 
     def _occurrence(self, type: str, reason: str, message: str, on: Any) -> Occurrence:
         subject = self._latest if on is None else on

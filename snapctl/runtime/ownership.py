@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from informers import Key
+from snapctl.client.client import Client
+from snapctl.errors import ConflictError
 from snapctl.model.codec import to_json
-from snapctl.model.kind import metadata_of, owner_reference
+from snapctl.model.kind import metadata_of, metadata_only, owner_reference
 from snapctl.model.resource import ObjectMeta
 
 # "v1:<uid>:<namespace>/<name>". The garbage collector would delete a child with a reference across namespaces.
@@ -33,6 +35,19 @@ def controller_of(child: ObjectMeta) -> tuple[str, str] | None:
             return reference.uid, f"{reference.kind} {reference.name}"
     plain = {reference.uid for reference in child.owner_references}
     return next(((uid, str(key)) for uid, key in owners(child) if uid not in plain), None)
+
+
+async def confirm_owner(owner: Any, client: Client) -> ObjectMeta:
+    """Read an owner's metadata live. Raises `ConflictError` if the owner is gone, or its spec has changed.
+
+    The cache may be behind, and an outdated spec must not make a pass delete or take over anything.
+    """
+    kind, known = await client._kind_of(owner), metadata_of(owner)
+    live = await client.find(metadata_only(kind), Key.of(owner))
+    version = "generation" if known.generation else "resource_version"
+    if live is None or live.metadata.uid != known.uid or getattr(live.metadata, version) != getattr(known, version):
+        raise ConflictError(f"{kind} {Key.of(owner)} has changed since this pass read it", 409, "Conflict")
+    return live.metadata
 
 
 def mark_owned(child: dict[str, Any], owner: Any, *, block_owner_deletion: bool = False) -> None:
