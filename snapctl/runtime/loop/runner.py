@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -11,27 +11,26 @@ from typing import Any, cast
 from prometheus_client.registry import Collector
 
 from informers import Key, UnreadableError
-from snapctl.errors import LeadershipLostError, PermanentError, SnapctlError, traceback_of
+from snapctl.errors import LeadershipLostError, SnapctlError, traceback_of
 from snapctl.model.resource import ObjectMeta
 from snapctl.runtime.context import Context, Runtime, Services
 from snapctl.runtime.controller import Controller, Trigger
 from snapctl.runtime.events import Occurrence, Subject
 from snapctl.runtime.health import Problem
 from snapctl.runtime.loop.caches import ControllerCaches
-from snapctl.runtime.loop.error_reports import report_outcome
+from snapctl.runtime.loop.dispatcher import Dispatcher, unwrapped
 from snapctl.runtime.loop.hot_loops import HotLoops
 from snapctl.runtime.loop.own_writes import OwnWrites
-from snapctl.runtime.loop.retries import PassTimeoutError, Retries
-from snapctl.runtime.loop.router import Cause, EventRouter, require_key
+from snapctl.runtime.loop.retries import Retries
+from snapctl.runtime.loop.router import Cause, EventRouter
+from snapctl.runtime.loop.triggers import follow_trigger
 from snapctl.runtime.metrics import RESULTS, Metrics, registered_by_lifespan
 from snapctl.runtime.tasks import OnFailure, Tasks, is_being_cancelled
 from workqueue import LOW_PRIORITY, ExponentialRateLimiter, ShutDownError, WorkQueue
 
 HUNG_AFTER = 2.0
 _SWEEP_PERIOD = 30.0
-_TRIGGER_RETRY = 1.0, 60.0
 _LOOK_UP_RETRY = 1.0
-_REPORT_RETRY = 30.0
 
 OnFault = Callable[[str, Key, BaseException], None]
 """Is told the controller's name, the key and the error of each failed pass and hot loop. Strict tests use it."""
@@ -85,11 +84,11 @@ class Runner:
         self._caches = caches
         self._services = services
         self._runtime = Runtime(services)
-        self._fence = fence
         self._on_fault = on_fault
         self._worker_count = controller.workers or tuning.workers
         self._resync = tuning.resync if controller.resync is None else controller.resync
         self._router = EventRouter(controller, caches, self._wake, self._forget)
+        self._dispatcher = Dispatcher(controller, self._router, self.retries, fence)
         self._own_writes = own_writes
         self._hot_loops = HotLoops(tuning.retry_start, tuning.retry_max)
         self._running: dict[Key, _RunningPass] = {}
@@ -183,7 +182,7 @@ class Runner:
                     opened.set_result(None)
                 await self._closing.wait()
         except Exception as error:
-            if isinstance(_unwrapped(error), LeadershipLostError):  # the election deals with that
+            if isinstance(unwrapped(error), LeadershipLostError):  # the election deals with that
                 self._runtime.log.warning(f"its lifespan could not write: {error}")
                 self.queue.shut_down()
             elif opened.done():
@@ -212,23 +211,8 @@ class Runner:
         self._services.warnings.forget(key)
 
     async def _follow(self, trigger: Trigger) -> None:
-        """Wake each key that a trigger yields. One that fails is called again, if it is a function."""
         current_runner.set(self)
-        retries = ExponentialRateLimiter(*_TRIGGER_RETRY)
-        while True:
-            try:
-                async for key in trigger() if callable(trigger) else trigger:
-                    self._wake(require_key(key), None, False)
-                    retries.forget(None)
-                    await asyncio.sleep(0)
-                return
-            except (Exception, asyncio.CancelledError) as error:
-                if is_being_cancelled():
-                    raise
-                self._runtime.log.error("a trigger failed", exception=traceback_of(error))
-                if not callable(trigger):
-                    return
-            await asyncio.sleep(retries.when(None))
+        await follow_trigger(trigger, lambda key: self._wake(key, None, False), self._runtime.log)
 
     async def _sweep(self) -> None:
         while True:
@@ -290,9 +274,7 @@ class Runner:
         running = self._running[key] = _RunningPass(time.monotonic())
         self.passes += 1
         try:
-            failure = await self._attempt(lambda: self._dispatch(obj, metadata, ctx))
-            if self._controller.report_errors and not is_being_cancelled():
-                failure = await self._report(self._controller.report_errors, key, ctx, failure)
+            failure = await self._dispatcher.run(key, obj, ctx)
         finally:
             del self._running[key]
             self._own_writes.expect(key, ctx._writes, ctx._unanswered)
@@ -302,55 +284,6 @@ class Runner:
         self._results[self._schedule_next(key, ctx, failure)].inc()
         for cause, unchanged in running.wakes:
             self._wake(key, cause, unchanged)
-
-    async def _report(self, type: str, key: Key, ctx: Context, failure: BaseException | None) -> BaseException | None:
-        """Show a pass's outcome on its object. Returns the pass's error or, if it had none, that of the report."""
-        is_ours = ctx._metadata.deletion_timestamp is None and self._router.selects(ctx._metadata)
-        if self.retries.is_quiet(key, failure) if failure else not is_ours:
-            return failure
-        error = await self._attempt(lambda: report_outcome(type, failure, ctx))
-        if error and failure:
-            ctx.log.warning(f"cannot report the error in the condition {type}: {error}")
-            if isinstance(failure, PermanentError) and not is_being_cancelled():  # which no retry follows
-                ctx.requeue_after(_REPORT_RETRY)
-        return failure or error
-
-    async def _attempt(self, work: Callable[[], Awaitable[None]]) -> BaseException | None:
-        """Do some work of a pass, and return its error, if it has one."""
-        try:
-            # In a task of its own, a stray cancellation fails the pass and spares the worker.
-            return await asyncio.create_task(self._within_timeout(work))
-        except asyncio.CancelledError as cancelled:
-            return cancelled
-
-    async def _within_timeout(self, work: Callable[[], Awaitable[None]]) -> BaseException | None:
-        deadline = asyncio.timeout(self._controller.timeout)
-        try:
-            async with deadline:
-                self._fence()
-                await work()
-        except Exception as error:
-            if not deadline.expired():
-                return _unwrapped(error)
-            late = PassTimeoutError(f"the pass took over {self._controller.timeout:g} s; raise timeout= if it must")
-            late.__cause__ = error
-            return late
-        return None
-
-    async def _dispatch(self, obj: Any, metadata: ObjectMeta, ctx: Context) -> None:
-        """Call the reconciler or, for a deleted object, the finalizer's cleanup."""
-        finalizer = self._controller.finalizer
-        if finalizer is None:
-            await self._controller.reconcile(obj, ctx)
-        elif metadata.deletion_timestamp is not None:
-            if finalizer.name in metadata.finalizers:
-                await finalizer.cleanup(obj, ctx)
-                if ctx._requeue_at is None:
-                    await ctx.change_finalizers(remove=[finalizer.name])
-        elif self._router.selects(metadata):
-            if finalizer.name not in metadata.finalizers:
-                await ctx.change_finalizers(add=[finalizer.name])
-            await self._controller.reconcile(ctx._latest, ctx)
 
     def _schedule_next(self, key: Key, ctx: Context, failure: BaseException | None) -> str:
         """Queue the retry, requeue or renewal of warnings that a pass calls for. Returns the pass's `result` label."""
@@ -388,13 +321,6 @@ class Runner:
         warning = Occurrence(self._services.event_source, subject, "Warning", "Unreadable", message)
         self._services.warnings.warn(key, warning)
         self._renew_warnings_later(key, {warning})
-
-
-def _unwrapped(error: Exception) -> Exception:
-    """The only error of an exception group. A task group wraps even one, which would hide its type."""
-    while isinstance(error, ExceptionGroup) and len(error.exceptions) == 1:
-        error = error.exceptions[0]
-    return error
 
 
 async def _finish(tasks: Tasks, grace: float) -> None:
