@@ -14,22 +14,21 @@ import yaml
 
 from informers import Key, UnreadableError
 from snapctl.client.client import Client, connect
-from snapctl.deploy.crds import crds_of
-from snapctl.errors import AlreadyExistsError, ApiError, MissingKindError
+from snapctl.errors import AlreadyExistsError, ApiError
 from snapctl.model.kind import Kind, manifest_of, metadata_of, untyped
 from snapctl.model.resource import Resource
 from snapctl.runtime.application import Application
 from snapctl.runtime.controller import Controller
-from snapctl.runtime.loop.error_reports import describe
 from snapctl.runtime.manager import Manager
 from snapctl.testing.clock import AdvanceableClock
 from snapctl.testing.control_plane import ControlPlane
+from snapctl.testing.faults import Faults
+from snapctl.testing.installing import install_crd, is_served, manifests_of
 from snapctl.testing.mutation import MutationDetector
 from snapctl.testing.relay import Relay
 from snapctl.testing.rights import own_account
 from snapctl.testing.settling import unsettled
 from snapctl.webhooks.admission import Mutate, Validate
-from snapctl.webhooks.reviews import NotIdempotentError
 
 if TYPE_CHECKING:
     from snapctl.testing.webhooks import LocalWebhooks
@@ -63,7 +62,7 @@ class Cluster:
         self._stack = AsyncExitStack()
         self._managers: list[Manager] = []
         self._webhooks: dict[str, LocalWebhooks] = {}
-        self._fault: AssertionError | None = None
+        self._faults = Faults()
 
     async def __aenter__(self) -> Self:
         self.kubeconfig = self.control_plane.write_kubeconfig(namespace=self.namespace)
@@ -86,24 +85,11 @@ class Cluster:
 
         It returns once new kinds are served.
         """
-        manifests = crds_of([thing for thing in things if isinstance(thing, Controller | Validate | Mutate | type)])
-        for thing in things:
-            if isinstance(thing, Path | str):
-                text = thing.read_bytes() if isinstance(thing, Path) else thing
-                manifests.extend(filter(None, yaml.safe_load_all(text)))
-            elif isinstance(thing, Mapping):
-                manifests.append(dict(thing))
-            elif not isinstance(thing, Controller | Validate | Mutate | type):
-                raise TypeError(
-                    f"install takes controllers, resource classes and manifests, not a {type(thing).__name__}"
-                )
-        for each in manifests:
-            if not isinstance(each, dict) or "kind" not in each:
-                raise ValueError("install takes manifests that have a kind; to name a file, pass a Path, not a str")
+        manifests = manifests_of(things)
         definitions = [each for each in manifests if each["kind"] == "CustomResourceDefinition"]
-        new = [await self._install_crd(definition) for definition in definitions]
+        new = [await install_crd(definition, self.client) for definition in definitions]
         if any(new):
-            await asyncio.gather(*(self._wait_until_served(definition["spec"]) for definition in definitions))
+            await asyncio.gather(*(self.eventually(partial(is_served, each, self.client)) for each in definitions))
             await asyncio.to_thread(self.control_plane.restart_controller_manager)
         for manifest in manifests:
             if manifest["kind"] != "CustomResourceDefinition":
@@ -151,11 +137,11 @@ class Cluster:
             detector = MutationDetector(manager._pool.informers)
             manager._pool.on_new = detector.attach
             if strict:
-                manager._on_fault = partial(self._note_fault, "controller")
+                manager._on_fault = partial(self._faults.note, "controller")
             self._managers.append(manager)
             host = manager._webhooks
             for reviewer in host.reviewers.values() if host else ():
-                reviewer.on_fault = partial(self._note_webhook_fault, strict)
+                reviewer.on_fault = partial(self._faults.note_of_webhook, strict)
             if host and local:
                 await stack.enter_async_context(local.replica(host))
             await stack.enter_async_context(manager)
@@ -164,7 +150,7 @@ class Cluster:
                 await local.wait_until_called(host)
             yield manager
         detector.check()
-        self._raise_fault()
+        self._faults.raise_first()
 
     async def settled(self, *, timeout: float = _TIMEOUT) -> None:
         """Wait until the running controllers have dealt with every change so far, and have sent their events.
@@ -175,7 +161,7 @@ class Cluster:
         async for _ in self._polls(timeout):
             running = [manager for manager in self._managers if not manager._stopping.is_set()]
             if not (problem := await unsettled(running, self.client)):
-                return self._raise_fault()
+                return self._faults.raise_first()
         raise AssertionError("\n".join([f"not settled after {timeout:g} s: {problem}", *self._errors()]))
 
     async def relay(self) -> Relay:
@@ -264,7 +250,7 @@ class Cluster:
         yield
         while time.monotonic() < deadline:
             await asyncio.sleep(pause)
-            self._raise_fault()
+            self._faults.raise_first()
             pause = min(pause * 1.3, _LAST_POLL)
             yield
 
@@ -275,46 +261,6 @@ class Cluster:
             self._webhooks[name] = LocalWebhooks(name, self.client)
             self._stack.callback(self._webhooks[name].close)
         return self._webhooks[name]
-
-    def _note_webhook_fault(self, strict: bool, name: str, key: Key, error: BaseException) -> None:
-        if strict or isinstance(error, NotIdempotentError):
-            self._note_fault("webhook", name, key, error)
-
-    def _note_fault(self, role: str, name: str, key: Key, error: BaseException) -> None:
-        if self._fault is None:
-            self._fault = AssertionError(f"{role} {name} failed on {key}: {describe(error)}")
-            self._fault.__cause__ = error
-
-    def _raise_fault(self) -> None:
-        __tracebackhide__ = True
-        fault, self._fault = self._fault, None
-        if fault is not None:
-            raise fault
-
-    async def _install_crd(self, definition: dict[str, Any]) -> bool:
-        kind = untyped(definition["apiVersion"], definition["kind"])
-        known = await self.client.find(kind, definition["metadata"]["name"])
-        definition = {name: value for name, value in definition.items() if name != "status"}
-        if known and "url" in known["spec"].get("conversion", {}).get("webhook", {}).get("clientConfig", {}):
-            # A controller has registered its URL, beside which a Service would be refused.
-            if "conversion" in definition["spec"]:
-                definition["spec"] = {**definition["spec"], "conversion": known["spec"]["conversion"]}
-            else:
-                await self.client.patch(known, {"spec": {"conversion": {"strategy": "None", "webhook": None}}})
-        applied = await self.client.apply(definition, force=True)
-        return known is None or known["metadata"]["generation"] != applied["metadata"]["generation"]
-
-    async def _wait_until_served(self, spec: dict[str, Any]) -> None:
-        version = next(version["name"] for version in spec["versions"] if version["served"])
-        path = f"/apis/{spec['group']}/{version}"
-
-        async def served() -> bool:
-            with suppress(MissingKindError):
-                await self.client.request("GET", f"{path}/{spec['names']['plural']}", params={"limit": "1"})
-                return any(kind.plural == spec["names"]["plural"] for kind in await self.client.discover(spec["group"]))
-            return False
-
-        await self.eventually(served)
 
     async def _describe(self, kind: Kind[Any], name: str, namespace: str | None, problem: str) -> str:
         key = Key((namespace or self.namespace) if kind.namespaced else "", name)
