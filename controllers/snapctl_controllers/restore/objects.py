@@ -12,9 +12,10 @@ from snapctl_controllers.api.keys import DISTANT_OWNER
 from snapctl_controllers.common import kinds
 from snapctl_controllers.common.errors import FatalError
 from snapctl_controllers.common.progress import FAILED, SUCCESSFUL, describe_error
+from snapctl_controllers.common.restored import is_restored_by
 from snapctl_controllers.restore.loading import load_items
 from snapctl_controllers.restore.order import Item, in_order
-from snapctl_controllers.restore.owners import OwnerLinker, OwnerLookup, is_restored_by
+from snapctl_controllers.restore.owners import OwnerLinker, OwnerLookup
 from snapctl_controllers.restore.replacing import StillDeletingError
 from snapctl_controllers.restore.results import Result, Results
 from snapctl_controllers.restore.source import BackupSource

@@ -6,19 +6,15 @@ from typing import Any
 import msgspec
 
 from snapctl import Client, ForbiddenError, Key, Kind, printable
-from snapctl_controllers.api.keys import DISTANT_OWNER, RESTORED_BY
+from snapctl_controllers.api.keys import DISTANT_OWNER
 from snapctl_controllers.api.records import StoredOwner
 from snapctl_controllers.common import kinds
 from snapctl_controllers.common.kinds import Manifest, group_of
+from snapctl_controllers.common.restored import is_restored_by
 from snapctl_controllers.restore.copies import is_copy
 from snapctl_controllers.restore.order import Item
 from snapctl_controllers.restore.source import BackupSource
 from snapctl_controllers.restore.validation import replaces_existing
-
-
-def is_restored_by(obj: Manifest, restore_uid: str) -> bool:
-    """Whether this restore created or replaced the object, perhaps in an earlier pass."""
-    return bool(obj["metadata"].get("annotations", {}).get(RESTORED_BY) == restore_uid)
 
 
 class OwnerLookup:

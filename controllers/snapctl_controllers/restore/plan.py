@@ -16,6 +16,7 @@ from snapctl_controllers.common.errors import FatalError
 from snapctl_controllers.common.kinds import Manifest
 from snapctl_controllers.common.names import uid_tail
 from snapctl_controllers.common.progress import PARTIAL, SUCCESSFUL
+from snapctl_controllers.common.restored import is_restored_by
 from snapctl_controllers.drivers.plugin import installed_eligibility
 from snapctl_controllers.drivers.restore_checks import requested_bytes
 from snapctl_controllers.restore.permissions import RestorePermissions
@@ -25,7 +26,7 @@ from snapctl_controllers.restore.rewriting import for_target_namespace
 from snapctl_controllers.restore.snapshots import ClaimToFill
 from snapctl_controllers.restore.source import BackupSource, objects_of_kind
 from snapctl_controllers.restore.validation import replaces_existing
-from snapctl_controllers.volumes.claims import NewClaim, claim_manifest, is_made_by, unbound_claim
+from snapctl_controllers.volumes.claims import NewClaim, claim_manifest, unbound_claim
 from snapctl_controllers.volumes.live import LiveObjects
 
 USE_DEFAULT_CLASS = "use-default-storage-class"
@@ -160,7 +161,9 @@ class _VolumePlanner:
         if stored.status != SUCCESSFUL:
             return PlannedVolume(stored, target, no_data=_NO_DATA)
         existing = await self._live.claim(target)
-        is_foreign = existing and not (is_made_by(existing, self._restore_uid) or existing.metadata.deletion_timestamp)
+        is_foreign = existing and not (
+            is_restored_by(existing, self._restore_uid) or existing.metadata.deletion_timestamp
+        )
         if is_foreign and not replaces_existing(self._source.spec):
             return PlannedVolume(stored, target)
         return PlannedVolume(stored, target, self._claim_to_fill(claim, typed.class_name, size, stored))

@@ -6,7 +6,7 @@ from typing import Any
 from snapctl import Client, Key
 from snapctl_controllers.common.errors import FatalError
 from snapctl_controllers.common.kinds import Catalog, Manifest
-from snapctl_controllers.volumes.claims import is_made_by
+from snapctl_controllers.common.restored import is_restored_by
 from snapctl_controllers.volumes.live import LiveObjects
 
 Identity = tuple[str, str, str]
@@ -20,7 +20,7 @@ async def check_pods(
     live = LiveObjects(client)
     for key in claims:
         claim = await live.claim(key)
-        if claim is None or claim.metadata.deletion_timestamp or is_made_by(claim, restore_uid):
+        if claim is None or claim.metadata.deletion_timestamp or is_restored_by(claim, restore_uid):
             continue
         for pod in await live.pods_using(key):
             owners = {owner async for owner in _ancestors(pod, catalog, client)}

@@ -11,11 +11,11 @@ from snapctl_controllers.api.backups import ApplicationRestore, RestoreVolume
 from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.common.errors import FatalError
 from snapctl_controllers.common.progress import FAILED, IN_PROGRESS, PENDING, RETAINED, SUCCESSFUL
+from snapctl_controllers.common.restored import is_restored_by
 from snapctl_controllers.restore.plain_claims import create_plain_claim, why_never_bound
 from snapctl_controllers.restore.plan import Plan, PlannedVolume
 from snapctl_controllers.restore.snapshots import ensure_snapshot
 from snapctl_controllers.restore.validation import replaces_existing
-from snapctl_controllers.volumes.claims import is_made_by
 from snapctl_controllers.volumes.filling import ClaimFailedError, Progress, State, fill_progress, working
 from snapctl_controllers.volumes.live import LiveObjects
 from snapctl_controllers.volumes.swap import VolumeSwap
@@ -84,7 +84,7 @@ async def check_volumes(restore_uid: str, plan: Plan, wait_for_pods: bool, ctx: 
         claim = await live.claim(new.key)
         if claim is None or claim.metadata.deletion_timestamp:
             failures[new.key] = "it was deleted during the restore"
-        elif is_made_by(claim, restore_uid):
+        elif is_restored_by(claim, restore_uid):
             try:
                 progress[new.key] = found = await fill_progress(claim, new, live, ctx)
             except ClaimFailedError as error:
@@ -105,7 +105,7 @@ async def after_failure(restore: ApplicationRestore, reason: str, ctx: Context) 
         namespace = restore.spec.namespace_mapping.get(entry.source_namespace, entry.source_namespace)
         key = Key(namespace, entry.persistent_volume_claim)
         claim = await live.claim(key)
-        is_ours = claim is not None and is_made_by(claim, restore.metadata.uid)
+        is_ours = claim is not None and is_restored_by(claim, restore.metadata.uid)
         if entry.status in (PENDING, IN_PROGRESS) or (entry.status == SUCCESSFUL and not is_ours):
             cause = reason.removeprefix(f"claim {key}: ")
             entry = replace(entry, status=FAILED, reason=cause[:500], restore_volume="")
@@ -150,7 +150,7 @@ def _results_without_filling(
     no_data = FAILED, volume.no_data or "the claim of that name was deleted during the restore"
     if claim is None:
         return no_data, no_data
-    if is_made_by(claim, restore_uid) or (volume.stored is None and claim.phase == "Pending"):
+    if is_restored_by(claim, restore_uid) or (volume.stored is None and claim.phase == "Pending"):
         return (SUCCESSFUL, ""), no_data
     kept = RETAINED, "; ".join(filter(None, ["a claim of that name exists", volume.no_data]))
     return kept, kept

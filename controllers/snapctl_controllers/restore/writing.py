@@ -8,10 +8,11 @@ from snapctl_controllers.api.keys import STOPPED, SWAP_OWNER
 from snapctl_controllers.common import kinds
 from snapctl_controllers.common.kinds import Manifest
 from snapctl_controllers.common.progress import RETAINED, SUCCESSFUL
+from snapctl_controllers.common.restored import is_restored_by
 from snapctl_controllers.restore.comparison import is_identical, merging_patch
 from snapctl_controllers.restore.copies import is_copy
 from snapctl_controllers.restore.fallbacks import send_what_is_accepted
-from snapctl_controllers.restore.owners import OwnerLookup, is_restored_by
+from snapctl_controllers.restore.owners import OwnerLookup
 from snapctl_controllers.restore.replacing import Replacer, StillDeletingError
 from snapctl_controllers.restore.results import Result
 from snapctl_controllers.restore.rewriting import for_target_namespace

@@ -8,7 +8,6 @@ from typing import Any
 
 from snapctl import Key, from_json
 from snapctl_controllers.api.keys import (
-    RESTORED_BY,
     SCHEDULE_REQUEST_PREFIX,
     SCHEDULES_CREATED,
     SELECTED_NODE,
@@ -49,11 +48,6 @@ class NewClaim:
     def needs_its_own_name(self) -> bool:
         """Whether the class builds a Secret's name or a path from the claim's name, which staging would get wrong."""
         return any(each in value for value in self.storage_class.parameters.values() for each in _NAME_TEMPLATES)
-
-
-def is_made_by(claim: Claim, owner_uid: str) -> bool:
-    """Whether the claim was created, or taken over, by the restore of this UID."""
-    return claim.metadata.annotations.get(RESTORED_BY) == owner_uid
 
 
 def unbound_metadata(claim: Manifest) -> Manifest:

@@ -7,7 +7,7 @@ from snapctl_controllers.api.keys import CLAIM_FINALIZER, CLONING_FINALIZER
 from snapctl_controllers.api.schedules import VolumeSnapshotSchedule
 from snapctl_controllers.api.storage import Claim, Volume
 from snapctl_controllers.common.kinds import Manifest
-from snapctl_controllers.volumes.claims import is_made_by
+from snapctl_controllers.common.restored import is_restored_by
 from snapctl_controllers.volumes.live import LiveObjects
 from snapctl_controllers.volumes.old_volume import OldVolume, set_reclaim_policy
 from snapctl_controllers.volumes.workloads import delete_pods
@@ -66,7 +66,7 @@ async def evict(claim: Claim, old: OldVolume, live: LiveObjects, ctx: Context) -
     await old.save(evicted=sorted({*old.record.evicted, claim.metadata.uid}))
     volume = await ctx.client.find(Volume, claim.spec.volume_name) if claim.spec.volume_name else None
     if volume and volume.spec.claim_ref and volume.spec.claim_ref.uid == claim.metadata.uid:
-        is_copy = is_made_by(claim, old.owner_uid) and (
+        is_copy = is_restored_by(claim, old.owner_uid) and (
             volume.metadata.name == old.record.new_volume or volume.metadata.name.endswith(claim.metadata.uid)
         )
         if is_copy and not await live.pods_using(Key.of(claim)):

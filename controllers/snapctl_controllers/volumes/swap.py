@@ -7,8 +7,9 @@ from snapctl_controllers.api.storage import Claim, Volume
 from snapctl_controllers.common import kinds
 from snapctl_controllers.common.errors import FatalError
 from snapctl_controllers.common.kinds import Manifest
+from snapctl_controllers.common.restored import is_restored_by
 from snapctl_controllers.volumes.admission import create_on_reserved_volume, is_refusal
-from snapctl_controllers.volumes.claims import NewClaim, bound_to, is_made_by, recreatable, successor
+from snapctl_controllers.volumes.claims import NewClaim, bound_to, recreatable, successor
 from snapctl_controllers.volumes.filling import ClaimFailedError, Progress, State, fill_progress, working
 from snapctl_controllers.volumes.live import LiveObjects
 from snapctl_controllers.volumes.old_volume import OldVolume, check_staying, collision, set_reclaim_policy
@@ -92,7 +93,7 @@ class VolumeSwap:
                 return working(f"waiting for {new.storage_class.provisioner} to fill its volume")
             if claim.metadata.deletion_timestamp:
                 return working("waiting for the old claim to go; stop the pods that use it")
-            if is_made_by(claim, self._uid):
+            if is_restored_by(claim, self._uid):
                 return await self._follow(claim, new)
             if not replace:
                 return Progress(State.KEPT, "a claim of that name exists")
@@ -143,7 +144,7 @@ class VolumeSwap:
             await old.save(claim=recreatable(await self._raw(new.key)))
             await delete_claim(claim, old, self._live, self._ctx)
             return working("waiting for the old claim to go")
-        if not record.new_volume and is_made_by(claim, self._uid):
+        if not record.new_volume and is_restored_by(claim, self._uid):
             progress = await fill_progress(claim, new, self._live, self._ctx)
             await old.save(new_volume=progress.volume)
             return working(progress.reason) if progress.state is State.NEEDS_A_POD else progress
@@ -198,7 +199,7 @@ class VolumeSwap:
 
     async def _adopt(self, claim: Claim, new: NewClaim, old: OldVolume) -> Progress:
         """Finish a claim that is bound to its new volume. If someone else created it, it gets our metadata too."""
-        if not is_made_by(claim, self._uid):
+        if not is_restored_by(claim, self._uid):
             metadata = {name: new.manifest["metadata"][name] for name in ("labels", "annotations")}
             await self._ctx.client.patch(claim, {"metadata": metadata})
         return Progress(State.DONE, volume=old.record.new_volume)

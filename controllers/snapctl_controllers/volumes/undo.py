@@ -4,8 +4,9 @@ from enum import Enum, auto
 
 from snapctl import AlreadyExistsError, Context
 from snapctl_controllers.api.storage import Claim, Volume
+from snapctl_controllers.common.restored import is_restored_by
 from snapctl_controllers.volumes.admission import create_on_reserved_volume
-from snapctl_controllers.volumes.claims import is_made_by, staging_key
+from snapctl_controllers.volumes.claims import staging_key
 from snapctl_controllers.volumes.live import LiveObjects
 from snapctl_controllers.volumes.old_volume import OldVolume, reserve
 from snapctl_controllers.volumes.removal import adopt_schedules, evict, hurry_deletion, may_still_bind
@@ -55,7 +56,7 @@ async def undo_swaps(owner_uid: str, ctx: Context) -> str:
 def _has_new_volume(claim: Claim | None, old: OldVolume) -> bool:
     if claim is None or claim.phase != "Bound" or claim.metadata.deletion_timestamp:
         return False
-    return claim.spec.volume_name == old.record.new_volume and is_made_by(claim, old.owner_uid)
+    return claim.spec.volume_name == old.record.new_volume and is_restored_by(claim, old.owner_uid)
 
 
 async def _give_back(old: OldVolume, live: LiveObjects, ctx: Context) -> _End | str:
@@ -71,7 +72,7 @@ async def _give_back(old: OldVolume, live: LiveObjects, ctx: Context) -> _End | 
         return _End.BOUND_AGAIN
     if old.volume.claim_key not in (None, old.claim_key) or await live.is_going(old.claim_key.namespace):
         return _End.IMPOSSIBLE
-    is_ours = staying is not None and is_made_by(staying, old.owner_uid)
+    is_ours = staying is not None and is_restored_by(staying, old.owner_uid)
     # Our own claim goes first. While it is pending it would bind the old volume, and pass for a restored one.
     if not is_ours and (reference is None or reference.uid):
         old.volume = await reserve(old.volume, old.claim_key, ctx.client)
