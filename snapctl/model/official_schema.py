@@ -41,6 +41,12 @@ def official_schema(cls: Any, parents: tuple[type, ...] = ()) -> Schema:
     return {"type": "object", "properties": properties, **({"required": required} if required else {})}
 
 
+def has_conditions(cls: Any) -> bool:
+    """Whether an official model has `status.conditions`."""
+    status = cls.model_fields.get("status")
+    return any("conditions" in getattr(each, "model_fields", ()) for each in _options(status and status.annotation))
+
+
 def _schema(annotation: Any, parents: tuple[type, ...], *, is_amount: bool) -> Schema:
     options = _options(annotation)
     if is_amount and options == [str]:

@@ -32,9 +32,13 @@ def conditions_patch(
     for name, condition in by_type.items():
         if name not in places:
             steps.append({"op": "add", "path": "/status/conditions/-", "value": condition})
-        elif {key: value for key, value in present[places[name]].items() if value} != condition:
+        elif _filled(present[places[name]]) != _filled(condition):
             steps.append({"op": "replace", "path": f"/status/conditions/{places[name]}", "value": condition})
     return steps
+
+
+def _filled(condition: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in condition.items() if value}
 
 
 def with_condition_of(present: Mapping[str, Any], type: str, wanted: dict[str, Any]) -> dict[str, Any]:

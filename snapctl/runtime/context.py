@@ -16,7 +16,7 @@ from snapctl.client.client import Client
 from snapctl.client.writes import LastKnown, UnansweredWrite, Write
 from snapctl.errors import ConfigError
 from snapctl.model.codec import from_json, to_json
-from snapctl.model.kind import AnyKind, Kind, field_of, metadata_of, shows_conditions, type_of
+from snapctl.model.kind import AnyKind, Kind, field_of, is_typed, metadata_of, shows_conditions, type_of
 from snapctl.model.patches import conditions_patch
 from snapctl.model.resource import Condition, ObjectMeta
 from snapctl.runtime.cache import Cache, Index
@@ -27,6 +27,9 @@ from snapctl.runtime.pruning import WantedChildren
 from workqueue import Clock
 
 T = TypeVar("T")
+
+REPORT_REASONS = SUCCEEDED, FAILED, FAILED_PERMANENTLY = "Succeeded", "ReconcileError", "PermanentError"
+"""The reasons of the condition of `report_errors=`."""
 
 _VERSIONS_KEPT = 3
 
@@ -173,6 +176,10 @@ class Context(Runtime):
 
     async def set_status(self, status: Any) -> None:
         """Make the object's status equal `status`. Nothing is sent if it already does."""
+        if (type := self._services.error_condition) and isinstance(whole := to_json(status), dict):
+            given = (each for each in whole.get("conditions") or () if each.get("type") == type)
+            if any(each.get("reason") not in REPORT_REASONS for each in given):  # and not our report, passed on
+                self._condition_types.add(type)
         await self.client.set_status(self._latest, status)
 
     def condition(self, type: str, status: bool | None, reason: str, message: str = "") -> Condition:
@@ -200,10 +207,11 @@ class Context(Runtime):
                 f"{self._kind.form.__name__} has no status.conditions; "
                 "add conditions: Sequence[Condition] = () to its status"
             )
-        self._condition_types.update(each["type"] for each in to_json(conditions))
-        await self.client._patch_status(
-            self._latest, to_json(conditions), partial(conditions_patch, self._conditions())
-        )
+        wanted = to_json(conditions)
+        self._condition_types.update(each["type"] for each in wanted)
+        if not is_typed(self._kind) or self._kind.form.__declaration__.view:
+            wanted = [{"message": "", **each} for each in wanted]  # a CRD that is made from Go requires one
+        await self.client._patch_status(self._latest, wanted, partial(conditions_patch, self._conditions()))
 
     async def change_finalizers(self, *, add: Iterable[str] = (), remove: Iterable[str] = ()) -> None:
         """Add and remove finalizers of the object in one write. Nothing is sent if nothing changes."""

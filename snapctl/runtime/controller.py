@@ -11,6 +11,8 @@ from informers import Key
 from informers.selectors import LABEL_NAME, Labels
 from snapctl.model.functions import require_async
 from snapctl.model.kind import AnyKind, Kind, shows_conditions
+from snapctl.model.official import is_official
+from snapctl.model.official_schema import has_conditions
 from snapctl.model.permissions import Permission
 from snapctl.runtime.cache import Index
 from snapctl.runtime.context import Context, Runtime
@@ -208,6 +210,8 @@ def _validate(controller: Controller[Any]) -> None:
                 f"controller {name} has report_errors=, but {controller.kind.form.__name__} has no status.conditions; "
                 "add conditions: Sequence[Condition] = () to its status"
             )
+        if is_official(form := controller.kind.form) and not has_conditions(form):
+            raise ValueError(f"controller {name}: a {controller.kind} has no conditions; leave report_errors= out")
     transforms: dict[Kind[Any], object] = {}
     for watch in controller.all_watches:
         if transforms.setdefault(Kind.of(watch.kind), watch.transform) != watch.transform:

@@ -106,7 +106,7 @@ class Cluster:
     ) -> AsyncIterator[Manager]:
         """Run controllers in this namespace, on `clock`, with quick retries. `options` go to the `Manager`.
 
-        - With `strict`, the test fails as soon as a pass does, or a reconciler is in a hot loop.
+        - With `strict`, the test fails as soon as any of their code does, or a reconciler is in a hot loop.
         - With `rbac`, they have only the rights that `snapctl manifests` would give them.
 
         Webhooks are served on loopback, and are in force when the block begins. A mutator that is not idempotent fails
@@ -128,6 +128,7 @@ class Cluster:
             local = self._local_webhooks(application.name)
             options["webhook_server"] = local.settings
         async with AsyncExitStack() as stack:
+            stack.enter_context(self._faults.added_to_errors())
             if rbac:
                 scope = options["namespaces"], options.get("election"), options.get("webhook_server")
                 account = await stack.enter_async_context(own_account(parts, *scope, self.client))
@@ -149,6 +150,8 @@ class Cluster:
                 stack.callback(local.begin_to_stop, host)
                 await local.wait_until_called(host)
             yield manager
+            if strict:
+                await self._finish_retries(manager, options["stop_timeout"])
         detector.check()
         self._faults.raise_first()
 
@@ -160,6 +163,8 @@ class Cluster:
         __tracebackhide__ = True
         async for _ in self._polls(timeout):
             running = [manager for manager in self._managers if not manager._stopping.is_set()]
+            if not running:
+                raise AssertionError("no controller is running; call settled() inside cluster.running(...)")
             if not (problem := await unsettled(running, self.client)):
                 return self._faults.raise_first()
         raise AssertionError("\n".join([f"not settled after {timeout:g} s: {problem}", *self._errors()]))
@@ -253,6 +258,17 @@ class Cluster:
             self._faults.raise_first()
             pause = min(pause * 1.3, _LAST_POLL)
             yield
+
+    async def _finish_retries(self, manager: Manager, patience: float) -> None:
+        """Let quiet retries succeed or become errors. A pass under way, which may need one, gets `patience` seconds."""
+        __tracebackhide__ = True
+        deadline = time.monotonic() + patience
+        passes = {each.runner: each.runner.passes for each in manager._supervisor.controllers.values()}
+        async for _ in self._polls(_TIMEOUT):
+            is_working = any(runner.is_working and runner.passes == count for runner, count in passes.items())
+            is_retrying = any(runner.retries.pending and not runner.queue.shutting_down for runner in passes)
+            if not (is_retrying or (is_working and time.monotonic() < deadline)):
+                return
 
     def _local_webhooks(self, name: str) -> "LocalWebhooks":
         from snapctl.testing.webhooks import LocalWebhooks

@@ -19,6 +19,10 @@ async def unsettled(managers: Sequence[Manager], client: Client) -> str:
     runners = {
         managed.runner: name for manager in managers for name, managed in manager._supervisor.controllers.items()
     }
+    states = [each for manager in managers for each in manager._supervisor.states().items()]
+    for name, state in states:
+        if state == "starting" or (state == "standby" and (name, "running") not in states):
+            return f"controller {name} has not started, or waits for the Lease"
     passes = [runner.passes for runner in runners]
     if busy := _busy(runners):
         return busy

@@ -6,7 +6,7 @@ from informers import Key
 from snapctl.errors import ConflictError, NotFoundError, PermanentError, SnapctlError, without_inputs
 from snapctl.model.kind import metadata_of
 from snapctl.model.text import one_line
-from snapctl.runtime.context import Context
+from snapctl.runtime.context import FAILED, FAILED_PERMANENTLY, SUCCEEDED, Context
 
 _MAX_MESSAGE = 1000
 _ATTEMPTS = 3
@@ -17,9 +17,9 @@ async def report_outcome(type: str, failure: BaseException | None, ctx: Context)
     if failure is None:
         if type in ctx._condition_types:
             return
-        status, reason, message = True, "Succeeded", ""
+        status, reason, message = True, SUCCEEDED, ""
     else:
-        reason = "PermanentError" if isinstance(failure, PermanentError) else "ReconcileError"
+        reason = FAILED_PERMANENTLY if isinstance(failure, PermanentError) else FAILED
         status, message = False, describe(failure)
         ctx.warn(reason, message, lasting=True)
     with suppress(NotFoundError):

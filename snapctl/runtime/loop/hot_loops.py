@@ -32,6 +32,10 @@ REQUEUEING_AFTER = 100
 CHANGING_DELAY = 1.0
 REQUEUEING_DELAY = 0.1
 
+_REQUEUEING = (
+    f"{REQUEUEING_AFTER} passes in a row asked for the next at once; give requeue_after a time that has not passed. "
+    "Its passes are slowed down"
+)
 _STATES_KEPT = 4
 _OBJECTS_KEPT = 256
 _BOOKKEEPING = ("resourceVersion", "managedFields", "lastTransitionTime")
@@ -117,19 +121,19 @@ class HotLoops:
             return asked
         self._requeues[key] = count + 1
         if count == REQUEUEING_AFTER:
-            ctx.log.warning(
-                f"{count} passes in a row asked for the next at once; give requeue_after a time that has not passed. "
-                "Its passes are slowed down"
-            )
+            ctx.log.warning(_REQUEUEING)
         return REQUEUEING_DELAY if count >= REQUEUEING_AFTER else 0
 
     @property
     def slowed(self) -> list[Key]:
         """The keys whose next pass is held back."""
-        return [key for key, streak in self._streaks.items() if streak.delay and streak.woke_itself]
+        requeueing = (key for key, count in self._requeues.items() if count > REQUEUEING_AFTER)
+        return [*requeueing, *(key for key, streak in self._streaks.items() if streak.delay and streak.woke_itself)]
 
     def warning_for(self, key: Key) -> str:
         """What is wrong with the key's passes, if they are being slowed down."""
+        if self._requeues.get(key, 0) > REQUEUEING_AFTER:
+            return _REQUEUEING
         streak = self._streaks.get(key)
         return streak.warning if streak and streak.delay else ""
 

@@ -1,7 +1,6 @@
 """Routing changes in the cache to the keys that need a pass."""
 
 from collections.abc import Callable, Iterable
-from functools import partial
 from typing import Any, cast
 
 from informers import Key, Selector, Stored, Subscription, UnreadableError
@@ -14,21 +13,29 @@ Cause = tuple[str, str] | None
 """The UID and version behind a wake-up, which tell a pass's own writes from others'."""
 
 Wake = Callable[[Key, Cause, bool], None]
+_Route = Callable[[Scope, Stored | None, Stored | None, bool], None]
 
 
 class EventRouter:
     """Listens to a controller's informers, and calls `wake(key, cause, unchanged)` for each key that needs a pass.
 
-    `forget(key)` is called when an object of the controller's own kind is gone.
+    `forget(key)` is called when an object of the controller's own kind is gone, and `on_error` when a `when`
+    or a `to` raises.
     """
 
     def __init__(
-        self, controller: Controller[Any], caches: ControllerCaches, wake: Wake, forget: Callable[[Key], None]
+        self,
+        controller: Controller[Any],
+        caches: ControllerCaches,
+        wake: Wake,
+        forget: Callable[[Key], None],
+        on_error: Callable[[Key, BaseException], None],
     ) -> None:
         self._controller = controller
         self._caches = caches
         self._wake = wake
         self._forget = forget
+        self._on_error = on_error
         self._selector = Selector(controller.labels)
         self._own_scopes = [scope for scope in caches.scopes if scope.watch is controller.all_watches[0]]
         self._subscriptions: list[Subscription] = []
@@ -41,9 +48,9 @@ class EventRouter:
     def start(self, resync: float) -> None:
         for scope in self._caches.scopes:
             if scope in self._own_scopes:
-                self._subscriptions.append(scope.informer.add_listener(partial(self._on_primary, scope), resync=resync))
+                self._subscriptions.append(self._listen(scope, self._on_primary, resync))
             elif scope.watch.to is not None or any(scope.watch is owned for owned in self._controller.owns):
-                self._subscriptions.append(scope.informer.add_listener(partial(self._on_secondary, scope), resync=0))
+                self._subscriptions.append(self._listen(scope, self._on_secondary, 0))
 
     def wake_all(self) -> None:
         """Give every object a pass, as at the start."""
@@ -55,11 +62,21 @@ class EventRouter:
         # A new listener hears of every object, in slices that do not hold up the event loop.
         for subscription in self._replays:
             subscription.remove()
-        self._replays = [scope.informer.add_listener(partial(replay, scope), resync=0) for scope in self._own_scopes]
+        self._replays = [self._listen(scope, replay, 0) for scope in self._own_scopes]
 
     def stop(self) -> None:
         for subscription in (*self._subscriptions, *self._replays):
             subscription.remove()
+
+    def _listen(self, scope: Scope, route: _Route, resync: float) -> Subscription:
+        def listener(old: Stored | None, new: Stored | None, initial: bool) -> None:
+            try:
+                route(scope, old, new, initial)
+            except Exception as error:
+                self._on_error(Key.of(old if new is None else new), error)
+                raise  # for the informer to log
+
+        return scope.informer.add_listener(listener, resync=resync)
 
     def _on_primary(self, scope: Scope, old: Stored | None, new: Stored | None, initial: bool) -> None:
         if new is None:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, cast
 
 from prometheus_client.registry import Collector
@@ -32,8 +33,8 @@ HUNG_AFTER = 2.0
 _SWEEP_PERIOD = 30.0
 _LOOK_UP_RETRY = 1.0
 
-OnFault = Callable[[str, Key, BaseException], None]
-"""Is told the controller's name, the key and the error of each failed pass and hot loop. Strict tests use it."""
+OnFault = Callable[[str, Key | str, BaseException], None]
+"""Is told a controller's name, what its code failed on, and the error. Strict tests use it."""
 
 current_runner = ContextVar["Runner | None"]("current_runner", default=None)
 """The runner whose pass, trigger or lifespan the current task belongs to."""
@@ -84,10 +85,10 @@ class Runner:
         self._caches = caches
         self._services = services
         self._runtime = Runtime(services)
-        self._on_fault = on_fault
+        self._on_fault = partial(on_fault, name)
         self._worker_count = controller.workers or tuning.workers
         self._resync = tuning.resync if controller.resync is None else controller.resync
-        self._router = EventRouter(controller, caches, self._wake, self._forget)
+        self._router = EventRouter(controller, caches, self._wake, self._forget, self._on_fault)
         self._dispatcher = Dispatcher(controller, self._router, self.retries, fence)
         self._own_writes = own_writes
         self._hot_loops = HotLoops(tuning.retry_start, tuning.retry_max)
@@ -115,6 +116,7 @@ class Runner:
             (self._running, "has a pass under way"),
             (self.retries.pending, "is to be retried"),
             (self._waiting_for_cache, "waits for the cache"),
+            (self._paused, "waits for a kind that cannot be read"),
             (self._hot_loops.slowed, "is in a hot loop"),
         ):
             for key in keys:
@@ -212,7 +214,8 @@ class Runner:
 
     async def _follow(self, trigger: Trigger) -> None:
         current_runner.set(self)
-        await follow_trigger(trigger, lambda key: self._wake(key, None, False), self._runtime.log)
+        on_error = partial(self._on_fault, "a trigger")
+        await follow_trigger(trigger, lambda key: self._wake(key, None, False), on_error, self._runtime.log)
 
     async def _sweep(self) -> None:
         while True:
@@ -290,16 +293,16 @@ class Runner:
         if failure is None:
             self.retries.forget(key)
             self._hot_loops.after_pass(key, ctx)
-            if warning := self._hot_loops.warning_for(key):
-                self._on_fault(self._controller.name, key, SnapctlError(warning))
             result = "success" if ctx._requeue_at is None else "requeue_after"
         else:
             result = self.retries.after_failure(key, ctx, failure)
             if result == "error":
-                self._on_fault(self._controller.name, key, failure)
+                self._on_fault(key, failure)
         asked = None if ctx._requeue_at is None else ctx._requeue_at - self._services.clock.monotonic()
         if (delay := self._hot_loops.delay_of_requeue(key, ctx, asked)) is not None:
             self.queue.add_after(key, delay, priority=0)
+        if warning := self._hot_loops.warning_for(key):
+            self._on_fault(key, SnapctlError(warning))
         if failure is None or ctx._lasting:  # a pass that failed early has not shown that a state is over
             self._renew_warnings_later(key, ctx._lasting)
         return result
@@ -317,6 +320,7 @@ class Runner:
                 f"read; correct the object, or clean up by hand and remove the finalizer with kubectl edit. {error}"
             )
         self.retries.last_errors[key] = message
+        self._on_fault(key, SnapctlError(message))
         subject = Subject(kind.api_version, kind.name, key.namespace, key.name, metadata.uid)
         warning = Occurrence(self._services.event_source, subject, "Warning", "Unreadable", message)
         self._services.warnings.warn(key, warning)

@@ -15,7 +15,9 @@ from workqueue import ExponentialRateLimiter
 _TRIGGER_RETRY = 1.0, 60.0
 
 
-async def follow_trigger(trigger: Trigger, wake: Callable[[Key], None], log: FilteringBoundLogger) -> None:
+async def follow_trigger(
+    trigger: Trigger, wake: Callable[[Key], None], on_error: Callable[[BaseException], None], log: FilteringBoundLogger
+) -> None:
     """Wake each key that a trigger yields. One that fails is called again, if it is a function."""
     retries = ExponentialRateLimiter(*_TRIGGER_RETRY)
     while True:
@@ -29,6 +31,7 @@ async def follow_trigger(trigger: Trigger, wake: Callable[[Key], None], log: Fil
             if is_being_cancelled():
                 raise
             log.error("a trigger failed", exception=traceback_of(error))
+            on_error(error)
             if not callable(trigger):
                 return
         await asyncio.sleep(retries.when(None))

@@ -2,12 +2,14 @@
 
 import asyncio
 import time
+import traceback
 
 import pytest
 
-from snapctl import Controller, LeaderElection, Permission, untyped
-from tests.snapctl.support import Note, Passes, Widget, WidgetStatus, note, watches, widget
+from snapctl import Controller, LeaderElection, NotFoundError, Permission, Resource, Watch, untyped
+from tests.snapctl.support import GROUP, Note, Passes, Widget, WidgetStatus, note, results, watches, widget
 
+CRD = untyped("apiextensions.k8s.io/v1", "CustomResourceDefinition")
 ROLE = untyped("rbac.authorization.k8s.io/v1", "Role")
 
 
@@ -105,4 +107,89 @@ async def test_a_reconciler_that_keeps_failing_never_settles(cluster):
         await cluster.client.create(widget("a"))
         await cluster.eventually(lambda: list(cluster._errors()))
         with pytest.raises(AssertionError, match=r"(?s)not settled after 0\.5 s: controller widget: .*KeyError"):
+            await cluster.settled(timeout=0.5)
+
+
+async def test_strict_fails_on_an_error_that_is_still_retried_quietly_when_the_test_ends(cluster, monkeypatch):
+    async def reconcile(obj, ctx):
+        await ctx.apply(note("child"))
+        await ctx.client.get(Note, "misspelt")
+
+    monkeypatch.setattr("snapctl.runtime.loop.retries.QUIET_CONFLICTS", 5)
+    with pytest.raises(AssertionError, match=r"misspelt.* not found"):
+        async with cluster.running(Controller(Widget, reconcile, owns=[Note]), strict=True):
+            await cluster.client.create(widget("a"))
+            await cluster.wait_for(Note, "child")
+
+
+def fail(*_):
+    raise KeyError("colour")
+
+
+async def at_once(obj, ctx):
+    ctx.requeue_after(0)
+
+
+class Picky(Widget, api_version=f"{GROUP}/v1", kind="Widget", plural="widgets", view=True):
+    __post_init__ = fail
+
+
+@pytest.mark.parametrize(
+    ("controller", "text"),
+    [
+        (Controller(Widget, Passes(), watches=[Watch(Note, fail)]), "KeyError: 'colour'"),
+        (Controller(Widget, Passes(), when=fail), "KeyError: 'colour'"),
+        (Controller(Widget, Passes(), triggers=[fail]), "KeyError: 'colour'"),
+        (Controller(Picky, Passes()), "raised KeyError"),
+        (Controller(Widget, at_once), "asked for the next at once"),
+    ],
+    ids=["to", "when", "trigger", "unreadable", "requeue"],
+)
+async def test_strict_fails_on_a_fault_outside_the_reconciler(cluster, controller, text):
+    with pytest.raises(AssertionError, match=f"controller widget failed.*{text}"):
+        async with cluster.running(controller, strict=True):
+            await cluster.client.create(widget("a"))
+            await cluster.client.create(note("b"))
+            await cluster.wait_for(Note, "never", timeout=10)
+
+
+async def test_a_test_that_fails_by_itself_also_shows_the_fault_and_passes_it_to_no_later_block(cluster):
+    await cluster.client.create(widget("a"))
+    with pytest.raises(NotFoundError) as caught:
+        async with cluster.running(Controller(Widget, broken), strict=True) as manager:
+            while not results(manager, "error"):
+                await asyncio.sleep(0.01)
+            await cluster.client.get(Note, "child")
+    assert "KeyError: 'colour'" in "".join(traceback.format_exception(caught.value))
+    async with cluster.running(Controller(Widget, Passes()), strict=True):
+        await cluster.settled()
+
+
+async def test_settled_waits_for_the_election_but_not_for_a_standby(cluster):
+    passes, relay = Passes(), await cluster.relay()
+    relay.delay(0.3, when=lambda request: request.resource == "leases" and request.is_write, times=1)
+    controller, election = Controller(Widget, passes), LeaderElection("lock", namespace=cluster.namespace)
+    await cluster.client.create(widget("a"))
+    async with cluster.running(controller, client=await cluster.connect(via=relay), election=election):
+        await cluster.settled()
+        assert passes == ["a"]
+        async with cluster.running(controller, election=election):
+            await cluster.settled()
+
+
+async def test_settled_fails_if_nothing_runs(cluster):
+    with pytest.raises(AssertionError, match="no controller is running"):
+        await cluster.settled()
+
+
+async def test_a_paused_controller_is_not_settled(cluster):
+    class Brief(Resource, api_version=f"{GROUP}/v1", plural="briefs"):
+        pass
+
+    await cluster.install(Brief)
+    async with cluster.running(Controller(Widget, Passes(), reads=[Brief])) as manager:
+        await cluster.client.delete(await cluster.client.get(CRD, f"briefs.{GROUP}"))
+        await cluster.eventually(lambda: manager.health().controllers == {"widget": "paused"})
+        await cluster.client.create(widget("a"))
+        with pytest.raises(AssertionError, match="waits for a kind"):
             await cluster.settled(timeout=0.5)

@@ -3,9 +3,22 @@
 import asyncio
 
 import pytest
+from kubernetes.client import V1ConfigMap, V1Ingress, V1Service
+from msgspec.structs import replace
 
-from snapctl import ConflictError, Controller, Finalizer, PermanentError, generation_changed
-from tests.snapctl.support import FINALIZER, Note, Passes, Widget, WidgetStatus, widget, written
+from snapctl import (
+    Condition,
+    ConflictError,
+    Controller,
+    Finalizer,
+    ObjectMeta,
+    PermanentError,
+    Resource,
+    crd,
+    generation_changed,
+    untyped,
+)
+from tests.snapctl.support import FINALIZER, GROUP, Note, Passes, Widget, WidgetSpec, WidgetStatus, widget, written
 
 
 def outcome(obj):
@@ -109,8 +122,55 @@ async def test_a_cleanup_that_fails_is_reported(cluster):
 
 @pytest.mark.parametrize(
     ("kind", "type", "text"),
-    [(Note, "Ready", "has no status.conditions"), (Widget, True, "takes the type"), (Widget, "not ok", "takes the")],
+    [
+        (Note, "Ready", "has no status.conditions"),
+        (V1ConfigMap, "Ready", "has no conditions"),
+        (V1Ingress, "Ready", "has no conditions"),
+        (Widget, True, "takes the type"),
+        (Widget, "not ok", "takes the"),
+    ],
 )
 def test_a_declaration_that_cannot_report_is_refused(kind, type, text):
     with pytest.raises(ValueError, match=text):
         Controller(kind, Passes(), report_errors=type)
+
+
+def test_an_official_model_with_conditions_can_report():
+    assert Controller(V1Service, Passes(), report_errors="Ready").report_errors == "Ready"
+
+
+async def test_a_verdict_that_the_reconciler_built_by_hand_stands_but_not_an_error_that_it_passed_on(cluster):
+    async def reconcile(obj, ctx):
+        if obj.spec.text == "fail":
+            raise PermanentError("no")
+        own = [Condition(type="Reconciled", status="False", reason="Waiting")]
+        await ctx.set_status(WidgetStatus(conditions=own if obj.spec.text else obj.status.conditions))
+
+    async with cluster.running(Controller(Widget, reconcile, report_errors="Reconciled")):
+        obj = await cluster.client.create(replace(widget("a"), spec=WidgetSpec(text="fail")))
+        await shows(cluster, "False", "PermanentError", "no", 1)
+        await cluster.client.patch(obj, {"spec": {"text": ""}})
+        await shows(cluster, "True", "Succeeded", "", 2)
+        await cluster.client.patch(obj, {"spec": {"text": "wait"}})
+        await cluster.settled(timeout=10)
+    assert outcome(await cluster.client.get(Widget, "a"))[:2] == ("False", "Waiting")
+
+
+async def test_it_reports_on_a_crd_that_requires_a_message_as_those_from_go_do(cluster):
+    class Foreign(Resource, api_version=f"{GROUP}/v1", plural="foreigns"):
+        status: WidgetStatus | None = None
+
+    class View(Foreign, api_version=f"{GROUP}/v1", kind="Foreign", plural="foreigns", view=True):
+        pass
+
+    definition, relay = crd(Foreign), await cluster.relay()
+    status = definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["status"]
+    status["properties"]["conditions"]["items"]["required"] += ["lastTransitionTime", "message", "reason"]
+    await cluster.install(definition)
+    await cluster.client.create(View(metadata=ObjectMeta(name="a")))
+    for kind in (View, untyped(f"{GROUP}/v1", "Foreign", plural="foreigns")):
+        controller = Controller(kind, Passes(), report_errors="Reconciled")
+        async with cluster.running(controller, client=await cluster.connect(via=relay), strict=True):
+            await cluster.settled()
+    assert outcome(await cluster.client.get(View, "a")) == ("True", "Succeeded", "", 1)
+    assert len(written(relay, "foreigns/status")) == 1
