@@ -7,6 +7,8 @@ from typing import Any
 
 from snapctl.cli.importing.names import attribute_name, capitalised, class_name, docstring, literal, needs_explicit_name
 from snapctl.cli.importing.sources import KindSchema, Schema
+from snapctl.errors import ConfigError
+from snapctl.model import quantity
 from snapctl.model.builtin_kinds import BUILT_IN
 
 _IMPORTS = {
@@ -22,8 +24,14 @@ _OURS = {
     "io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta": "ObjectMeta",
 }
 _SCALARS = {"string": "str", "integer": "int", "number": "float", "boolean": "bool"}
+# Ours and controller-gen's. Any other may admit text that is no quantity, such as 50%.
+_QUANTITY_PATTERNS = (
+    quantity.PATTERN,
+    r"^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))"
+    r"(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$",
+)
 _HEAD = ("apiVersion", "kind", "metadata")
-_UNSPEAKABLE = re.compile(r'["\\\x00-\x1f]')  # msgspec takes no JSON name with one of these
+_UNSPEAKABLE = re.compile(r'["\\\x00-\x1f\ud800-\udfff]')  # msgspec takes no JSON name with one of these
 
 
 @dataclass(frozen=True)
@@ -56,7 +64,13 @@ class _Module:
 
     def text(self) -> str:
         for name, each in self._kind_names.items():
-            self._add_kind(name, each)
+            try:
+                self._add_kind(name, each)
+            except (AttributeError, TypeError, RecursionError):
+                raise ConfigError(
+                    f"the schema of {each.kind.resource} is malformed, or nested too deeply; "
+                    "check its CRD with kubectl apply --dry-run=server"
+                ) from None
         imports = ""
         for module, names in _IMPORTS.items():
             used = [name for name in names if name in self._imported]
@@ -120,7 +134,7 @@ class _Module:
         if reference := next((each["$ref"] for each in (schema, *schema.get("allOf", ())) if "$ref" in each), None):
             return self._referenced(reference.rpartition("/")[2], place)
         if schema.get("x-kubernetes-int-or-string") or schema.get("format") == "int-or-string":
-            return self._use("Quantity") if "[KMGTPE]i" in schema.get("pattern", "") else "int | str"
+            return self._use("Quantity") if schema.get("pattern") in _QUANTITY_PATTERNS else "int | str"
         match schema.get("type"), schema.get("format"):
             case "string", "date-time":
                 return self._use("datetime")

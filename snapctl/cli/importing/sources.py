@@ -1,5 +1,6 @@
 """Reading the schemas of kinds: from a file of CRDs, or from a cluster's OpenAPI documents."""
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -38,7 +39,7 @@ for _tag in ("value", "timestamp"):
 def kinds_in_file(content: bytes, name: str, version: str) -> list[KindSchema]:
     """The kinds of the CRDs in a YAML or JSON file. Other objects in it are ignored."""
     try:
-        definitions = list(_crds_among(list(yaml.load_all(content, _Loader))))
+        definitions = list(_crds_among(_documents(content)))
     except yaml.YAMLError as error:
         raise ConfigError(f"{name} is not YAML or JSON: {error}") from None
     if not definitions:
@@ -53,6 +54,13 @@ def kinds_in_file(content: bytes, name: str, version: str) -> list[KindSchema]:
                 "as in apiextensions.k8s.io/v1"
             ) from None
     return found
+
+
+def _documents(content: bytes) -> list[Any]:
+    try:
+        return [json.loads(content)]  # first, since YAML refuses the escape with which JSON writes an emoji
+    except ValueError:
+        return list(yaml.load_all(content, _Loader))
 
 
 def _crds_among(documents: Sequence[Any]) -> Iterator[Schema]:

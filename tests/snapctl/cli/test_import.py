@@ -1,11 +1,13 @@
 """`snapctl import`."""
 
+import ast
 import asyncio
 import importlib
 import json
 import secrets
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 import yaml
@@ -21,11 +23,16 @@ from tests.support.processes import run_async
 
 GROUP = "import.test.snapctl.io"
 TEXT = {"type": "string"}
+GO_QUANTITY = (
+    r"^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))"
+    r"(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$"
+)
 ODD_NAMES = ["from", "class", "None", "str", "field", "datetime", "self", "$ref", "x-y.z/w", "2fa", "_hidden", "größe"]
 ODD_NAMES += ["podIPs", "fooBar", "foo_bar", "FooBar", "on", "__init__", "名前", "metadata"]
 SPEC = {
     **dict.fromkeys(ODD_NAMES, TEXT),
-    "size": {"x-kubernetes-int-or-string": True, "pattern": "^[0-9]+([KMGTPE]i)?$"},
+    "size": {"x-kubernetes-int-or-string": True, "pattern": GO_QUANTITY},
+    "share": {"x-kubernetes-int-or-string": True, "pattern": "^[0-9]+(%|[KMGTPE]i)$"},
     "port": {"x-kubernetes-int-or-string": True},
     "mode": {**TEXT, "enum": ["a", 'b"\\'], "description": 'Ends with """ and \\\x1b[2J "'},
     "since": {**TEXT, "format": "date-time"},
@@ -39,6 +46,7 @@ SPEC = {
 VALUES = {
     **{name: name for name in ODD_NAMES},
     "size": "1Gi",
+    "share": "50%",
     "port": 80,
     "mode": 'b"\\',
     "since": "2030-01-01T00:00:00Z",
@@ -130,12 +138,36 @@ def test_any_names_and_descriptions_give_a_class_that_keeps_its_fields(names, de
     assert to_json(from_json(module["Thing"], {"metadata": {}, "spec": spec}))["spec"] == spec
 
 
+def test_json_with_escapes_that_yaml_lacks_and_code_in_its_texts_gives_only_classes(tmp_path, capsys):
+    code = '"""\nraise SystemExit\n"""\'); raise SystemExit #\\'
+    spec = {"a": {**TEXT, "description": f"\U0001f680 {code}", "enum": [code]}, code: TEXT, "\ud800": TEXT}
+    (tmp_path / "file").write_text(json.dumps(definition(f"A{code}", spec, code), indent="\t"))
+    with suppress(SystemExit):
+        main(["import", "-f", str(tmp_path / "file")])
+    text, module = capsys.readouterr().out, {}
+    assert "\U0001f680" in text
+    assert not any(isinstance(node, ast.Raise) for node in ast.walk(ast.parse(text)))
+    exec(text, module)
+    assert from_json(module["ARaiseSystemExitRaiseSystemExit"], {"metadata": {}, "spec": {"a": code}}).spec.a == code
+
+
 @pytest.mark.parametrize(
     ("content", "arguments", "text"),
     [
         ("kind: Pod", [], "holds no CustomResourceDefinition"),
         ("a: [", [], "is not YAML or JSON"),
         ("kind: CustomResourceDefinition", [], "is incomplete"),
+        (
+            json.dumps(definition("A", {"a": {"type": "object", "properties": {"b": TEXT}, "required": True}})),
+            [],
+            "malformed",
+        ),
+        (json.dumps(definition("A", {"a": {"allOf": None}})), [], "malformed"),
+        (
+            json.dumps(definition("A", {"a": {"type": "array", "items": "@"}})).replace('"@"', "&a {items: *a}"),
+            [],
+            "not YAML",
+        ),
         (json.dumps({"items": [definition("A", {})]}), ["--api-version=v2"], "has no version v2; choose from v1beta1"),
     ],
 )
