@@ -30,6 +30,7 @@ from snapctl import (
 )
 
 GROUP = "examples.snapctl.io"
+PART_OF = f"{GROUP}/database"
 CLIENT_OF = f"{GROUP}/client-of"
 STATEFUL_SET = untyped("apps/v1", "StatefulSet")
 GIBIBYTE = 2**30
@@ -139,7 +140,7 @@ async def tell_host(pod: Pod, review: Review[Pod]) -> Pod:
 
 def stateful_set(database: Database) -> dict[str, Any]:
     name, spec = database.metadata.name, database.spec
-    labels = {f"{GROUP}/database": name}
+    labels = {PART_OF: name}
     container = {"name": "database", "image": spec.engine, "resources": to_json(spec.resources) or {}}
     claim = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": spec.storage}}}
     return {
@@ -156,17 +157,21 @@ def stateful_set(database: Database) -> dict[str, Any]:
 
 
 async def reconcile(database: Database, ctx: Context) -> None:
+    if database.metadata.deletion_timestamp:  # its children are being deleted, or orphaned
+        return
     for user in database.spec.users:
         name = f"{database.metadata.name}-{user.name}"
         known = await ctx.client.find(V1Secret, name)
         password = ((known and known.data) or {}).get("password") or b64encode(secrets.token_hex(16).encode()).decode()
-        await ctx.apply(V1Secret(metadata=V1ObjectMeta(name=name), data={"password": password}), adopt=True)
+        # Only a Secret that someone labelled for this database is adopted, since prune may delete it later.
+        is_offered = bool(known and (known.metadata.labels or {}).get(PART_OF) == database.metadata.name)
+        await ctx.apply(V1Secret(metadata=V1ObjectMeta(name=name), data={"password": password}), adopt=is_offered)
     await ctx.prune(V1Secret)
 
     # The claim template is immutable. The pods and their claims stay while the StatefulSet is created again.
     workload = await ctx.apply(stateful_set(database), recreate=True, block_owner_deletion=True)
     replicas = workload.get("status", {}).get("replicas", 0)
-    await ctx.set_status(DatabaseStatus(replicas=replicas, selector=f"{GROUP}/database={database.metadata.name}"))
+    await ctx.set_status(DatabaseStatus(replicas=replicas, selector=f"{PART_OF}={database.metadata.name}"))
     ctx.requeue_after(max(database.spec.check_every, Duration("10s")))
 
 

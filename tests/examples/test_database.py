@@ -6,7 +6,7 @@ from itertools import count
 
 import pytest
 import yaml
-from kubernetes.client import V1Secret
+from kubernetes.client import V1ObjectMeta, V1Secret
 
 from examples.database import CLIENT_OF, GROUP, STATEFUL_SET, Database, DatabaseV1alpha1, controller
 from snapctl import ForbiddenError, crd, untyped
@@ -51,6 +51,25 @@ async def test_it_keeps_its_children_right_and_its_webhooks_are_in_force(cluster
         pod = await client.create({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
         assert pod["spec"]["containers"][0]["env"] == [{"name": "DATABASE_HOST", "value": "shop"}]
         await client.delete(created)
+
+
+async def test_it_adopts_only_a_secret_that_is_labelled_for_it_and_leaves_orphans_alone(cluster):
+    client = cluster.client
+    await cluster.install(controller)
+    for name, labels in (("shop-ada", {f"{GROUP}/database": "shop"}), ("shop-tls", {})):
+        await client.create(V1Secret(metadata=V1ObjectMeta(name=name, labels=labels), string_data={"password": "a"}))
+    async with cluster.running(controller):
+        created = await client.create(database("v1", "shop", users=[{"name": "ada"}, {"name": "tls"}]))
+        await cluster.wait_for(Database, "shop", lambda it: "shop-tls" in it.status.conditions[0].message, timeout=10)
+        await client.patch(created, {"spec": {"users": [{"name": "ada"}]}})
+        await cluster.settled()
+    adopted = await client.get(V1Secret, "shop-ada")
+    assert adopted.metadata.owner_references and adopted.data == (await client.get(V1Secret, "shop-tls")).data
+    async with cluster.running(controller, strict=True):
+        await cluster.settled()
+        await client.delete(created, propagation="Orphan")
+        await cluster.wait_gone(Database, "shop")
+    assert not (await client.get(V1Secret, "shop-ada")).metadata.owner_references
 
 
 def free_port():
