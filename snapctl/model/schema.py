@@ -123,6 +123,7 @@ def _check_list_keys(schema: Schema, place: _Place) -> None:
         if key not in fields:
             raise ConfigError(
                 f"{place.path} is keyed by {key!r}, so it must be a list of models with a field of that JSON name"
+                + ("" if place.strict else "; a list of official models also needs strict=True on the kind")
             )
         if key not in item.get("required", ()) and "default" not in fields[key]:
             raise ConfigError(f"{place.path} is keyed by {key!r}; make that field required, or give it a default")

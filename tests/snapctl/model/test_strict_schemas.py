@@ -7,7 +7,7 @@ from typing import Annotated
 
 import kubernetes.client
 import pytest
-from kubernetes.client import V1PodTemplateSpec, V1ResourceRequirements
+from kubernetes.client import V1EnvVar, V1PodTemplateSpec, V1ResourceRequirements
 
 from snapctl import ApiError, ConfigError, Duration, Model, Quantity, Resource, Scale, cel, crd, keyed_by
 from snapctl.model.official_schema import ANYTHING, INT_OR_STRING, QUANTITY, official_schema
@@ -124,6 +124,7 @@ class Optional(Model):
         (EngineSpec, {"selectable_fields": [".spec.users"]}, "is no string or integer or boolean field"),
         (Annotated[Sequence[User], keyed_by("user_name")], {}, "a field of that JSON name"),
         (Annotated[Sequence[Optional], keyed_by("name")], {}, "make that field required"),
+        (Annotated[Sequence[V1EnvVar], keyed_by("name")], {}, "also needs strict=True"),
     ],
 )
 def test_a_path_or_key_that_leads_nowhere_is_named(field, options, text):
