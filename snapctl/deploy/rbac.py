@@ -38,8 +38,8 @@ def _permissions_of(controller: Controller[Any]) -> Iterator[Permission]:
         namespaces = watch.namespaces if Kind.of(watch.kind).namespaced else None
         return Permission(watch.kind, verbs, subresource=subresource, namespaces=namespaces)
 
-    primary, kind = controller.all_watches[0], controller.kind
-    for watch in controller.all_watches:
+    primary, kind = controller._all_watches[0], controller.kind
+    for watch in controller._all_watches:
         yield on(watch, "get", "list", "watch")
     for watch in controller.owns:
         yield on(watch, "create", "patch", "delete")

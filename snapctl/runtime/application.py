@@ -75,8 +75,8 @@ def _versions_of(cls: type[Resource]) -> Sequence[Any]:
 
 def _needed_kinds(controller: Controller[Any]) -> Iterator[Kind[Any]]:
     """The kinds that a controller names, without those of other API groups that it watches only optionally."""
-    watched = {Kind.of(watch.kind).resource for watch in controller.all_watches}
-    optional = watched - {Kind.of(watch.kind).resource for watch in controller.all_watches if not watch.optional}
+    watched = {Kind.of(watch.kind).resource for watch in controller._all_watches}
+    optional = watched - {Kind.of(watch.kind).resource for watch in controller._all_watches if not watch.optional}
     permitted = (Kind.of(each.kind) for each in controller.permissions if not isinstance(each.kind, str))
     for kind in (*controller.kinds, *permitted, *(Kind.of(each.kind) for each in controller.webhooks)):
         if kind.group == controller.kind.group or kind.resource not in optional:

@@ -158,7 +158,7 @@ class Controller(Generic[T]):
         _validate(self)
 
     @cached_property
-    def all_watches(self) -> Sequence[Watch[Any]]:
+    def _all_watches(self) -> Sequence[Watch[Any]]:
         """A `Watch` for everything that it caches. The first is for its own kind."""
         own = Watch(self.kind, labels=self.labels, fields=self.fields, namespaces=self.namespaces, when=self.when)
         declared = (own, *self.owns, *self.watches, *self.reads)
@@ -169,7 +169,7 @@ class Controller(Generic[T]):
     @property
     def kinds(self) -> list[Kind[Any]]:
         """Every kind that it caches, its own first."""
-        return list(dict.fromkeys(Kind.of(watch.kind) for watch in self.all_watches))
+        return list(dict.fromkeys(Kind.of(watch.kind) for watch in self._all_watches))
 
     def __repr__(self) -> str:
         return f"Controller({self.kind}, name={self.name!r})"
@@ -213,7 +213,7 @@ def _validate(controller: Controller[Any]) -> None:
         if is_official(form := controller.kind.form) and not has_conditions(form):
             raise ValueError(f"controller {name}: a {controller.kind} has no conditions; leave report_errors= out")
     transforms: dict[Kind[Any], object] = {}
-    for watch in controller.all_watches:
+    for watch in controller._all_watches:
         if transforms.setdefault(Kind.of(watch.kind), watch.transform) != watch.transform:
             raise ValueError(
                 f"controller {name} caches {Kind.of(watch.kind)} with two different transforms, but has one cache "

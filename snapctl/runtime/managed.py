@@ -121,7 +121,7 @@ class ManagedController:
             clock=shared.clock,
             by_owner=self.caches.by_owner,
             cached_resources={kind.resource for kind in controller.kinds},
-            children=Children({Kind.of(watch.kind) for watch in controller.all_watches if watch.transform}),
+            children=Children({Kind.of(watch.kind) for watch in controller._all_watches if watch.transform}),
             warnings=LastingWarnings(shared.recorder, shared.clock),
             error_condition=controller.report_errors,
         )

@@ -78,8 +78,8 @@ class ControllerCaches:
         self._deadline = client._transport.deadline
         self._changed = asyncio.Event()
         self._released = False
-        own, owned = controller.all_watches[0], [Kind.of(watch.kind) for watch in controller.owns]
-        for watch in controller.all_watches:
+        own, owned = controller._all_watches[0], [Kind.of(watch.kind) for watch in controller.owns]
+        for watch in controller._all_watches:
             kind = Kind.of(watch.kind)
             # With a finalizer, an object that loses its label must stay in sight, or it could never be deleted.
             labels = Selector(None if watch is own and controller.finalizer else watch.labels)

@@ -37,7 +37,7 @@ class EventRouter:
         self._forget = forget
         self._on_error = on_error
         self._selector = Selector(controller.labels)
-        self._own_scopes = [scope for scope in caches.scopes if scope.watch is controller.all_watches[0]]
+        self._own_scopes = [scope for scope in caches.scopes if scope.watch is controller._all_watches[0]]
         self._subscriptions: list[Subscription] = []
         self._replays: list[Subscription] = []
 
