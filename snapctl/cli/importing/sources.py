@@ -1,17 +1,22 @@
 """Reading the schemas of kinds: from a file of CRDs, or from a cluster's OpenAPI documents."""
 
+import asyncio
 import json
+import time
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 import yaml
 
 from snapctl.client.client import Client, connect
-from snapctl.errors import ApiError, ConfigError
+from snapctl.errors import ApiError, ConfigError, MissingKindError
 from snapctl.model.kind import Kind
 
 Schema = Mapping[str, Any]
+
+_PATIENCE, _POLL = 10.0, 0.25
 
 
 @dataclass(frozen=True)
@@ -90,14 +95,8 @@ async def kinds_in_cluster(
     """The kinds that the cluster serves under these names."""
     async with connect(kubeconfig, context=context) as client:
         served = await _served(client)
-        documents: dict[str, Any] = {}
-        found = []
-        for resource in resources:
-            kind = _resolve(resource, version, served)
-            if kind.api_version not in documents:
-                documents[kind.api_version] = await client.request("GET", f"/openapi/v3{_path(kind.api_version)}")
-            found.append(_with_schema(kind, documents[kind.api_version]["components"]["schemas"]))
-        return found
+        definitions: dict[str, Mapping[str, Schema]] = {}
+        return [await _with_schema(_resolve(each, version, served), definitions, client) for each in resources]
 
 
 async def _served(client: Client) -> list[tuple[Kind[Any], set[str]]]:
@@ -128,12 +127,26 @@ def _resolve(resource: str, version: str, served: Sequence[tuple[Kind[Any], set[
     raise ConfigError(f"the cluster serves no {wanted}; see kubectl api-resources, or give its CRD with -f")
 
 
-def _with_schema(kind: Kind[Any], definitions: Mapping[str, Schema]) -> KindSchema:
+async def _with_schema(kind: Kind[Any], known: dict[str, Mapping[str, Schema]], client: Client) -> KindSchema:
+    """A kind with its schema, which for a new CRD comes a moment late. `known` has the schemas of each apiVersion."""
+    deadline = time.monotonic() + _PATIENCE
+    while (found := _find_schema(kind, known.get(kind.api_version, {}))) is None:
+        if time.monotonic() > deadline:
+            raise ConfigError(f"the cluster publishes no schema for {kind.resource}; give its CRD with -f")
+        with suppress(MissingKindError):
+            document = await client.request("GET", f"/openapi/v3{_path(kind.api_version)}")
+            known[kind.api_version] = document.get("components", {}).get("schemas", {})
+        if _find_schema(kind, known.get(kind.api_version, {})) is None:
+            await asyncio.sleep(_POLL)
+    return found
+
+
+def _find_schema(kind: Kind[Any], definitions: Mapping[str, Schema]) -> KindSchema | None:
     wanted = {"group": kind.group, "version": kind.api_version.rpartition("/")[2], "kind": kind.name}
     for schema in definitions.values():
         if wanted in schema.get("x-kubernetes-group-version-kind", ()):
             return KindSchema(kind, schema, definitions)
-    raise ConfigError(f"the cluster publishes no schema for {kind.resource} yet; try again, or give its CRD with -f")
+    return None
 
 
 def _path(api_version: str) -> str:

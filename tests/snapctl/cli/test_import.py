@@ -182,3 +182,9 @@ def test_a_file_that_will_not_do_gets_one_line(tmp_path, capsys, content, argume
 async def test_a_kind_that_is_not_served_is_named(cluster):
     result = await run_async("import", f"--kubeconfig={cluster.kubeconfig}", "pods.apps")
     assert (result.returncode, "serves no 'pods.apps'" in result.stderr) == (1, True)
+
+
+async def test_it_waits_for_a_schema_that_is_published_a_moment_after_its_kind(cluster):
+    relay = await cluster.relay()
+    relay.fail(404, when=lambda request: request.path.startswith("/openapi/"), times=2)
+    assert "class Lease(" in await imported(f"--kubeconfig={relay.kubeconfig}", "leases")
