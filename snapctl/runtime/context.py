@@ -16,17 +16,20 @@ from snapctl.client.client import Client
 from snapctl.client.writes import LastKnown, UnansweredWrite, Write
 from snapctl.errors import ConfigError
 from snapctl.model.codec import from_json, to_json
-from snapctl.model.kind import AnyKind, Kind, field_of, metadata_of, shows_conditions, type_of
+from snapctl.model.kind import AnyKind, Kind, field_of, is_typed, metadata_of, shows_conditions, type_of
 from snapctl.model.patches import conditions_patch
 from snapctl.model.resource import Condition, ObjectMeta
 from snapctl.runtime.cache import Cache, Index
 from snapctl.runtime.children import ApplyOptions, Children
 from snapctl.runtime.events import Occurrence, Recorder, Subject
 from snapctl.runtime.lasting_warnings import LastingWarnings
-from snapctl.runtime.ownership import controller_of
+from snapctl.runtime.pruning import WantedChildren
 from workqueue import Clock
 
 T = TypeVar("T")
+
+REPORT_REASONS = SUCCEEDED, FAILED, FAILED_PERMANENTLY = "Succeeded", "ReconcileError", "PermanentError"
+"""The reasons of the condition of `report_errors=`."""
 
 _VERSIONS_KEPT = 3
 
@@ -105,7 +108,7 @@ class Context(Runtime):
         self._unanswered: list[UnansweredWrite] = []
         self._lasting: set[Occurrence] = set()
         self._requeue_at: float | None = None
-        self._applied: set[tuple[str, Key]] = set()  # by resource
+        self._wanted = WantedChildren()
         self._condition_types: set[str] = set()  # those that the reconciler has built or set
 
     @property
@@ -149,8 +152,8 @@ class Context(Runtime):
         - `block_owner_deletion`: a foreground deletion of this object waits until the child is gone.
         """
         options = ApplyOptions(adopt, recreate, block_owner_deletion)
-        children = self._services.children
-        return cast(T, await children.apply(child, self._latest, options, self._applied, self.client, self.cache))
+        self._wanted.add(child, self.namespace)
+        return cast(T, await self._services.children.apply(child, self._latest, options, self.client, self.cache))
 
     async def prune(self, *kinds: AnyKind) -> None:
         """Delete this object's children of these kinds that this pass has not applied. Call it after every `apply`.
@@ -163,23 +166,20 @@ class Context(Runtime):
         """
         if not kinds:
             raise TypeError("name the kinds to prune, as in ctx.prune(V1ConfigMap)")
-        children = [(Kind.of(kind).resource, child) for kind in kinds for child in self.children(kind)]
-        for resource, child in children:
-            metadata = metadata_of(child)
-            controller = controller_of(metadata)
-            is_wanted = (resource, Key(metadata.namespace, metadata.name)) in self._applied
-            if controller and controller[0] == self._metadata.uid and not (is_wanted or metadata.deletion_timestamp):
-                await self.client.delete(child, guard=True)  # it may have changed hands since the cache saw it
+        by_owner = {Kind.of(kind): self._owner_index(kind) for kind in kinds}
+        await self._wanted.prune(by_owner, self._latest, self.client, self.cache)
 
     def children(self, kind: type[T] | Kind[T]) -> list[T]:
         """The cached objects of a kind in `owns=` that belong to this object."""
-        index = self._services.by_owner.get(Kind.of(kind))
-        if index is None:
-            raise ConfigError(f"controller {self._services.name} does not own {Kind.of(kind)}; add it to owns=")
+        index = self._owner_index(kind)
         return self.cache[kind].by(index, self._metadata.uid)
 
     async def set_status(self, status: Any) -> None:
         """Make the object's status equal `status`. Nothing is sent if it already does."""
+        if (type := self._services.error_condition) and isinstance(whole := to_json(status), dict):
+            given = (each for each in whole.get("conditions") or () if each.get("type") == type)
+            if any(each.get("reason") not in REPORT_REASONS for each in given):  # and not our report, passed on
+                self._condition_types.add(type)
         await self.client.set_status(self._latest, status)
 
     def condition(self, type: str, status: bool | None, reason: str, message: str = "") -> Condition:
@@ -207,10 +207,11 @@ class Context(Runtime):
                 f"{self._kind.form.__name__} has no status.conditions; "
                 "add conditions: Sequence[Condition] = () to its status"
             )
-        self._condition_types.update(each["type"] for each in to_json(conditions))
-        await self.client._patch_status(
-            self._latest, to_json(conditions), partial(conditions_patch, self._conditions())
-        )
+        wanted = to_json(conditions)
+        self._condition_types.update(each["type"] for each in wanted)
+        if not is_typed(self._kind) or self._kind.form.__declaration__.view:
+            wanted = [{"message": "", **each} for each in wanted]  # a CRD that is made from Go requires one
+        await self.client._patch_status(self._latest, wanted, partial(conditions_patch, self._conditions()))
 
     async def change_finalizers(self, *, add: Iterable[str] = (), remove: Iterable[str] = ()) -> None:
         """Add and remove finalizers of the object in one write. Nothing is sent if nothing changes."""
@@ -244,6 +245,12 @@ class Context(Runtime):
     @property
     def _latest(self) -> Any:
         return self._versions[-1]
+
+    def _owner_index(self, kind: AnyKind) -> Index[Any]:
+        index = self._services.by_owner.get(Kind.of(kind))
+        if index is None:
+            raise ConfigError(f"controller {self._services.name} does not own {Kind.of(kind)}; add it to owns=")
+        return index
 
     def _occurrence(self, type: str, reason: str, message: str, on: Any) -> Occurrence:
         subject = self._latest if on is None else on

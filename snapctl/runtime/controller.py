@@ -11,6 +11,8 @@ from informers import Key
 from informers.selectors import LABEL_NAME, Labels
 from snapctl.model.functions import require_async
 from snapctl.model.kind import AnyKind, Kind, shows_conditions
+from snapctl.model.official import is_official
+from snapctl.model.official_schema import has_conditions
 from snapctl.model.permissions import Permission
 from snapctl.runtime.cache import Index
 from snapctl.runtime.context import Context, Runtime
@@ -156,7 +158,7 @@ class Controller(Generic[T]):
         _validate(self)
 
     @cached_property
-    def all_watches(self) -> Sequence[Watch[Any]]:
+    def _all_watches(self) -> Sequence[Watch[Any]]:
         """A `Watch` for everything that it caches. The first is for its own kind."""
         own = Watch(self.kind, labels=self.labels, fields=self.fields, namespaces=self.namespaces, when=self.when)
         declared = (own, *self.owns, *self.watches, *self.reads)
@@ -167,7 +169,7 @@ class Controller(Generic[T]):
     @property
     def kinds(self) -> list[Kind[Any]]:
         """Every kind that it caches, its own first."""
-        return list(dict.fromkeys(Kind.of(watch.kind) for watch in self.all_watches))
+        return list(dict.fromkeys(Kind.of(watch.kind) for watch in self._all_watches))
 
     def __repr__(self) -> str:
         return f"Controller({self.kind}, name={self.name!r})"
@@ -208,8 +210,10 @@ def _validate(controller: Controller[Any]) -> None:
                 f"controller {name} has report_errors=, but {controller.kind.form.__name__} has no status.conditions; "
                 "add conditions: Sequence[Condition] = () to its status"
             )
+        if is_official(form := controller.kind.form) and not has_conditions(form):
+            raise ValueError(f"controller {name}: a {controller.kind} has no conditions; leave report_errors= out")
     transforms: dict[Kind[Any], object] = {}
-    for watch in controller.all_watches:
+    for watch in controller._all_watches:
         if transforms.setdefault(Kind.of(watch.kind), watch.transform) != watch.transform:
             raise ValueError(
                 f"controller {name} caches {Kind.of(watch.kind)} with two different transforms, but has one cache "
