@@ -25,8 +25,6 @@ def install(node, chart=CHART, **values):
     node.load(ARCHIVE)
     node.add_restricted_namespace(NAMESPACE)
     helm(node, "install", chart, **values)
-    storage_class = {"metadata": {"name": STORAGE_CLASS}, "provisioner": "local.snapctl.io"}
-    node.apply({"apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", **storage_class})
 
 
 def complaints(node):

@@ -6,12 +6,13 @@ from datetime import UTC, datetime, timedelta
 
 from images import NAME
 from images.buildah import full_name
-from snapctl import untyped
+from snapctl import ObjectMeta, untyped
 from snapctl_controllers.api import VolumeSnapshot
 from snapctl_controllers.api.schedules import VolumeSnapshotSchedule
-from tests.chart.release import CHART
+from snapctl_controllers.api.storage import StorageClass
+from tests.chart.release import released_chart
 from tests.e2e import chart
-from tests.snapctl_controllers.backup.support import manifest
+from tests.snapctl_controllers.backup.support import DRIVER, manifest
 from tests.support.schedules import STORK
 from tests.support.storage import SIZE
 
@@ -28,6 +29,7 @@ async def leader(cluster):
 
 
 async def add_schedules(cluster):
+    await cluster.client.create(StorageClass(metadata=ObjectMeta(name=chart.STORAGE_CLASS), provisioner=DRIVER))
     policy = {"interval": {"intervalMinutes": 1, "retain": 100}}
     await cluster.client.create(manifest(STORK, "SchedulePolicy", "each-minute", policy=policy))
     for number in range(SCHEDULES):
@@ -56,7 +58,7 @@ async def kill_leader(cluster, node):
 
 
 async def test_no_slot_is_lost_or_repeated(cluster, node):
-    chart.install(node, CHART)
+    chart.install(node, released_chart())
     async with asyncio.TaskGroup() as tasks:
         tasks.create_task(add_schedules(cluster))
         await asyncio.sleep(45)

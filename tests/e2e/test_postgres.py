@@ -21,7 +21,8 @@ RULES = {"preExecRule": "freeze", "postExecRule": "thaw"}
 @pytest.fixture(scope="module", autouse=True)
 def release(node):
     node.load(archive_of("postgres"))
-    chart.install(node, enableRules=True, controllers={"backup": True})
+    driver = chart.VALUES["localDriver"] | {"storageClass": {"create": True, "name": chart.STORAGE_CLASS}}
+    chart.install(node, enableRules=True, controllers={"backup": True}, localDriver=driver)
 
 
 @pytest.fixture(scope="module")
