@@ -1,34 +1,12 @@
 """Making up objects that fit a CRD's schema."""
 
-import base64
-import re
 from random import Random
 from typing import Any
-from uuid import UUID
 
 from snapctl.model.official_schema import Schema
+from snapctl.webhooks.placeholders import fitting_texts
 
-_TEXTS = (
-    "",
-    "a",
-    "b",
-    "main",
-    "Ab",
-    "a-b",
-    "a b",
-    "a,b",
-    "a:b/c",
-    "1",
-    "10",
-    "1.2.3",
-    "größe",
-    "1Gi",
-    "500m",
-    "90s",
-    "1h",
-)
 _NUMBERS = (0, 1, 2, 3, 7, 60, 1000, -1)
-_FORMATS = {"date-time": ("2030-01-02T03:04:05Z", "1999-12-31T23:59:59Z"), "date": ("2030-01-02", "1999-12-31")}
 _FULL_DEPTH = 4  # below it optional fields are rare, or a pod template would be huge
 
 
@@ -87,19 +65,6 @@ def _number(schema: Schema, chance: Random) -> Any:
 
 
 def _text(schema: Schema, chance: Random, path: str) -> str:
-    match schema.get("format"):
-        case "byte":
-            return base64.b64encode(chance.randbytes(3)).decode()
-        case "uuid":
-            return str(UUID(int=chance.getrandbits(128)))
-        case name if name in _FORMATS:
-            return chance.choice(_FORMATS[name])
-    least, given = schema.get("minLength", 0), [str(schema[key]) for key in ("example", "default") if key in schema]
-    fitting = [
-        text
-        for text in (*_TEXTS, "a" * least, *given)
-        if least <= len(text) <= schema.get("maxLength", len(text)) and re.search(schema.get("pattern", ""), text)
-    ]
-    if not fitting:
+    if not (fitting := fitting_texts(schema)):
         raise NoExampleError(f"cannot make up a value for {path}; give that field Meta(examples=[...])")
     return chance.choice(fitting)

@@ -49,33 +49,46 @@ class _Step:
 
     def __init__(self, source: type[Resource], target: type[Resource], function: Callable[[Any], Any] | None) -> None:
         self.source, self.target, self._function = source, target, function
-        self._schema = schema_of(source)
+        self._schema, self._target_schema = schema_of(source), schema_of(target)
+
+    def is_partial(self, content: Manifest) -> bool:
+        """Whether a field that is required or has a default is absent, as happens in a server-side apply."""
+        return bool(partial.completed(content, self._schema) != content)
+
+    def can_read(self, content: Manifest, metadata: Manifest) -> bool:
+        try:
+            self._read(partial.completed(content, self._schema), metadata)
+        except (ValueError, TypeError):
+            return False
+        return True
 
     def __call__(self, content: Manifest, metadata: Manifest) -> Manifest:
         if self._function is None:
             return content
-        whole = partial.completed(content, self._schema)
-        if whole == content:
+        if not self.is_partial(content):
             return self._typed(content, metadata)
-        # The server takes each field of the result for one that someone has set, so none may come from a default.
-        empty: Manifest = {key: {} for key, value in content.items() if isinstance(value, dict)}
         try:
-            result = self._typed(whole, metadata)
-        except Exception:
-            return {"metadata": content["metadata"]}  # all the rest gets parked
-        try:
-            invented = self._typed(partial.completed(empty, self._schema), metadata)
-        except Exception:
-            return result
-        return {"metadata": {}} | partial.without(result, invented)
+            return partial.convert(lambda it: self._typed(it, metadata), content, self._schema, self._target_schema)
+        except Exception as error:
+            empty = {key: {} for key in content} | {"metadata": content["metadata"]}
+            if partial.covers(partial.completed(empty, self._schema), content):
+                return {"metadata": content["metadata"]}  # it has only defaults, so nothing is lost
+            raise SnapctlError(
+                f"the object is partial, and the values made up for it led to a {type(error).__name__}; "
+                f"give the required fields of {self.source.__name__} Meta(examples=[...])"
+            ) from error
+
+    def _read(self, content: Manifest, metadata: Manifest) -> Resource:
+        return from_json(self.source, {**content, "metadata": metadata | content["metadata"]})
 
     def _typed(self, content: Manifest, metadata: Manifest) -> Manifest:
         assert self._function is not None
-        result = self._function(from_json(self.source, {**content, "metadata": metadata | content["metadata"]}))
+        result = self._function(self._read(content, metadata))
         if not isinstance(result, self.target):
             name = getattr(self._function, "__name__", "a conversion")
             raise SnapctlError(f"{name} must return a {self.target.__name__}, not a {type(result).__name__}")
-        return _split(to_json(result))[0]
+        # The server sorts the keys of a map. The way back must be tried on what it will really get.
+        return _split(msgspec.json.decode(msgspec.json.encode(to_json(result), order="sorted")))[0]
 
 
 @dataclass(frozen=True)
@@ -124,16 +137,27 @@ class Converter:
             return obj
         content, metadata = _split(obj)
         annotations = dict(content["metadata"].pop("annotations", {}))
+        is_stored = source == self.kind.api_version
+        if annotations.get(parking.PARKED) == parking.TOO_LARGE and not is_stored:
+            raise self._too_large(source)
         parked = parking.take(annotations)
         content["metadata"] |= {"annotations": annotations} if annotations else {}
         if pair := self._pairs.get(source):
-            content = _move(content, metadata, parked, pair.up, pair.down)
+            content = _move(content, metadata, parked, pair.up, pair.down, is_lenient=False)
         if pair := self._pairs.get(api_version):
-            content = _move(content, metadata, parked, pair.down, pair.up)
+            content = _move(content, metadata, parked, pair.down, pair.up, is_lenient=True)
         annotations = dict(content["metadata"].get("annotations", {}))
         parking.put(annotations, parked)
+        if is_stored and not parking.fit(annotations):
+            annotations[parking.PARKED] = parking.TOO_LARGE  # an error would fail every list in that version
+        if not parking.fit(annotations):
+            raise self._too_large(api_version)
         metadata |= content["metadata"] | ({"annotations": annotations} if annotations else {})
         return {**content, "apiVersion": api_version, "kind": self.kind.name, "metadata": metadata}
+
+    def _too_large(self, api_version: str) -> SnapctlError:
+        remedy = "make it smaller" if api_version == self.kind.api_version else f"write it as {self.kind.api_version}"
+        return SnapctlError(f"what {api_version} cannot hold exceeds the 256 KiB of its annotations; {remedy}")
 
     def _report(self, obj: Manifest, api_version: str, error: Exception) -> str:
         """Log a failure, and return the message for the API server."""
@@ -145,14 +169,31 @@ class Converter:
         return message
 
 
-def _move(content: Manifest, metadata: Manifest, parked: dict[str, parking.Parked], there: _Step, back: _Step) -> Any:
-    """Convert by one step. What was parked for its target is restored, and what its source would lose is parked."""
+def _move(
+    content: Manifest,
+    metadata: Manifest,
+    parked: dict[str, parking.Parked],
+    there: _Step,
+    back: _Step,
+    *,
+    is_lenient: bool,
+) -> Manifest:
+    """Convert by one step. What was parked for its target is restored, and what its source would lose is parked.
+
+    If the restored fields do not fit the target, `is_lenient` leaves them out. That suits the way from the stored
+    version, on which an error would fail every list. On the way there, an error refuses one write.
+    """
     source, target = (Kind.of(each).api_version for each in (there.source, there.target))
     result = there(content, metadata)
     if (kept := parked.pop(target, None)) is not None:
-        result = {"metadata": {}} | carry_over(kept.original, kept.converted, result)
+        restored = {"metadata": {}} | carry_over(kept.original, kept.converted, result)
+        if not is_lenient or back.can_read(restored, metadata):
+            result = restored
     parked.pop(source, None)
-    if (lost := parking.difference(content, back(result, metadata))) is not None:
+    returned = back(result, metadata)
+    if there.is_partial(content):
+        returned = partial.narrowed(returned, content)  # that a field is absent is nothing to keep
+    if (lost := parking.difference(content, returned)) is not None:
         parked[source] = lost
     return result
 

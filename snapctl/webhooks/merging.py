@@ -3,14 +3,13 @@
 A typed view lacks fields, and has defaults that the real object lacks. Mutators and conversions both edit such a copy.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
+
+from snapctl.webhooks.list_items import match_copy, match_edited
 
 ABSENT: Any = object()
 """Stands for a key that an object does not have."""
-
-# The fields by which Kubernetes tells the items of a list apart. The first that an item has counts.
-_ITEM_KEYS = ("mountPath", "name", "type", "key", "containerPort", "port", "ip", "uid")
 
 
 def same(one: Any, other: Any) -> bool:
@@ -49,11 +48,14 @@ def _merged_fields(whole: Any, before: Any, after: Any) -> Any:
 
 def _merged_items(whole: Any, before: Any, after: Any) -> Any:
     """Each item that stays keeps its unseen fields, wherever it moves. So do the items that the copy never had."""
-    is_parallel = len(whole) == len(before) and not _is_reordered(whole, before)
-    sources = dict(enumerate(range(len(whole)))) if is_parallel else _pairs(whole, before)
-    origins, merged = _pairs(before, after), []
-    for place, item in enumerate(after):
-        origin = origins.get(place)
+    sources, origins, merged = match_copy(whole, before), match_edited(before, after), []
+    places = list(range(len(after)))
+    staying = [place for place in places if origins.get(place) in sources]
+    if staying == sorted(staying, key=origins.__getitem__):  # the edit moved nothing, so the whole's order stays
+        for slot, place in zip(staying, sorted(staying, key=lambda each: sources[origins[each]]), strict=True):
+            places[slot] = place
+    for place in places:
+        item, origin = after[place], origins.get(place)
         if origin is None:
             merged.append(item)
         elif origin in sources:
@@ -63,61 +65,6 @@ def _merged_items(whole: Any, before: Any, after: Any) -> Any:
     for place in sorted(set(range(len(whole))) - set(sources.values())):
         merged.insert(place, whole[place])
     return merged
-
-
-def _is_reordered(one: Sequence[Any], other: Sequence[Any]) -> bool:
-    names = [[item.get("name") for item in items if isinstance(item, dict)] for items in (one, other)]
-    return names[0] != names[1] and sorted(map(str, names[0])) == sorted(map(str, names[1]))
-
-
-def _pairs(old: Sequence[Any], new: Sequence[Any]) -> dict[int, int]:
-    """For each place in `new`, the place in `old` of the same item, even if that was edited or moved."""
-    pairs: dict[int, int] = {}
-    free = dict.fromkeys(range(len(old)))
-
-    def match(is_same_item: Callable[[Any, Any], bool], candidates: Callable[[int], Iterator[int]]) -> None:
-        for place in (each for each in range(len(new)) if each not in pairs):
-            for origin in candidates(place):
-                if origin in free and is_same_item(old[origin], new[place]):
-                    pairs[place] = origin
-                    del free[origin]
-                    break
-
-    if len(old) == len(new):  # of equal items, each is the one in its own place
-        match(same, lambda place: iter([place]))
-    match(same, lambda _: iter(free))
-    match(_has_same_key, lambda _: iter(free))
-    left = [place for place in range(len(new)) if place not in pairs]
-    if len(left) != len(free):
-        match(_is_alike, lambda _: iter(free))
-        left = [place for place in left if place not in pairs]
-    if len(left) >= len(free):  # as far as can be told, items were edited, and perhaps more were appended
-        in_order = dict(zip(left, free, strict=False))
-        match(_may_be_an_edit, lambda place: iter([in_order[place]] if place in in_order else []))
-    return pairs
-
-
-def _key_of(item: Any) -> str | None:
-    return next((key for key in _ITEM_KEYS if key in item), None) if isinstance(item, dict) else None
-
-
-def _has_same_key(old: Any, new: Any) -> bool:
-    key = _key_of(old)
-    return key is not None and key == _key_of(new) and old[key] == new[key]
-
-
-def _may_be_an_edit(old: Any, new: Any) -> bool:
-    """Whether an item in the place of another is that one, edited. With another name, nothing else may differ."""
-    if not (isinstance(old, dict) and isinstance(new, dict)):
-        return type(old) is type(new)
-    return "name" not in old or same(old, {**new, "name": old["name"]}) or _key_of(old) != "name"
-
-
-def _is_alike(old: Any, new: Any) -> bool:
-    """Whether two items that have no key agree in most of their fields."""
-    if not (isinstance(old, dict) and isinstance(new, dict)) or _key_of(old):
-        return False
-    return 2 * sum(same(value, new.get(key, ABSENT)) for key, value in old.items()) >= max(len(old), 1)
 
 
 def json_patch(old: Any, new: Any, path: str = "") -> Iterator[dict[str, Any]]:

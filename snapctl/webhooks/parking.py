@@ -6,10 +6,11 @@ from typing import Any, Literal
 
 import msgspec
 
-from snapctl.errors import SnapctlError
 from snapctl.webhooks.merging import same
 
 PARKED = "snapctl.io/parked"
+TOO_LARGE = '{"version":1,"tooLarge":true}'
+"""The annotation's value if what had to be parked did not fit. Such an object must not be converted back."""
 
 _COMPRESS_FROM = 8 * 2**10
 _MAX_ANNOTATIONS = 256 * 2**10
@@ -63,12 +64,15 @@ def take(annotations: dict[str, str]) -> dict[str, Parked]:
 
 
 def put(annotations: dict[str, str], versions: dict[str, Parked]) -> None:
-    """Add the annotation, if there is anything to park. Raises `SnapctlError` if it does not fit."""
+    """Add the annotation, if there is anything to park. It may not fit."""
     if not versions:
         return
     record, plain = _Annotation(1, versions), msgspec.json.encode(versions, order="sorted")
     if len(plain) >= _COMPRESS_FROM:
         record = _Annotation(1, zlib=base64.b64encode(zlib.compress(plain)).decode())
     annotations[PARKED] = msgspec.json.encode(record, order="sorted").decode()
-    if sum(len(f"{key}{value}".encode()) for key, value in annotations.items()) > _MAX_ANNOTATIONS:
-        raise SnapctlError("what that version cannot hold exceeds the 256 KiB of its annotations; use another version")
+
+
+def fit(annotations: dict[str, str]) -> bool:
+    """Whether the API server takes annotations of this size."""
+    return sum(len(f"{key}{value}".encode()) for key, value in annotations.items()) <= _MAX_ANNOTATIONS

@@ -1,7 +1,8 @@
 """Several versions of a kind, behind the real API server."""
 
+import json
 import secrets
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import permutations
 from random import Random
 from typing import Annotated
@@ -9,7 +10,7 @@ from typing import Annotated
 import pytest
 from msgspec.structs import replace
 
-from snapctl import ApiError, ConfigError, Meta, Model, Resource, Version, crd, keyed_by, untyped
+from snapctl import ApiError, ConfigError, Meta, Model, Resource, SnapctlError, Version, crd, keyed_by, untyped
 from snapctl.model.schema import schema_of
 from snapctl.testing import check_round_trips
 from snapctl.testing.examples import example_of
@@ -161,6 +162,91 @@ async def test_what_cannot_be_converted_is_refused_by_name_and_a_damaged_annotat
         assert (await client.get(ALPHA, "a"))["spec"]["hostAndPath"] == "h"
 
 
+async def test_parked_fields_that_do_not_fit_their_version_fail_no_list_and_are_never_stored(client):
+    def parked(kind, original):
+        versions = {kind.api_version: {"original": original, "converted": {}}}
+        return {"metadata": {"annotations": {PARKED: json.dumps({"version": 1, "versions": versions})}}}
+
+    created = await client.create(route(V1, {"host": "h"}))
+    for kind, field in ((ALPHA, "legacy"), (BETA, "note")):
+        for original in ({"spec": {field: 5}}, {"metadata": {"annotations": 5}}):
+            await client.patch(created, parked(kind, original))
+            assert [field in each["spec"] for each in await client.list(kind)] == [False]
+    with pytest.raises(ApiError, match="cannot convert Route"):
+        await client.patch(await client.get(ALPHA, "a"), parked(V1, {"spec": {"note": 5}}))
+
+
+async def test_an_object_with_too_much_to_park_can_be_read_in_an_old_version_but_not_written(client):
+    note = secrets.token_hex(250_000)
+    await client.create(route(V1, {"host": "h", "note": note}))
+    (old,) = await client.list(ALPHA)
+    assert old["spec"]["hostAndPath"] == "h"
+    with pytest.raises(ApiError, match=f"exceeds the 256 KiB of its annotations; write it as {GROUP}/v1"):
+        await client.patch(old, {"spec": {"seconds": 7}})
+    assert (await client.get(V1, "a"))["spec"]["note"] == note
+
+
+class Phase(Model):
+    phase: str = ""
+
+
+class PhaseAndCount(Phase):
+    count: int | None = None
+
+
+class MapSpec(Model):
+    hosts: Mapping[str, int] = {}
+
+
+class Host(Model):
+    host: str
+    weight: int
+    zone: str | None = None
+
+
+class ListSpec(Model):
+    hosts: Sequence[Host] = ()
+
+
+class FarmV1alpha1(Resource, api_version=f"{GROUP}/v1alpha1", kind="Farm", plural="farms"):
+    spec: MapSpec
+    status: Phase | None = None
+
+
+def farm_up(old):
+    spec = ListSpec(hosts=[Host(host=host, weight=weight) for host, weight in old.spec.hosts.items()])
+    return Farm(metadata=old.metadata, spec=spec, status=old.status and PhaseAndCount(phase=old.status.phase))
+
+
+def farm_down(new):
+    spec = MapSpec(hosts={each.host: each.weight for each in new.spec.hosts})
+    return FarmV1alpha1(metadata=new.metadata, spec=spec, status=new.status and Phase(phase=new.status.phase))
+
+
+class Farm(
+    Resource, api_version=f"{GROUP}/v1", plural="farms", also_serves=[Version(FarmV1alpha1, up=farm_up, down=farm_down)]
+):
+    spec: ListSpec
+    status: PhaseAndCount | None = None
+
+
+async def test_a_list_that_was_a_map_keeps_its_order_and_a_status_its_new_fields(cluster):
+    client, hosts = cluster.client, [{"host": "z", "weight": 1, "zone": "1"}, {"host": "a", "weight": 2, "zone": "2"}]
+    old_kind, new_kind = (untyped(f"{GROUP}/{version}", "Farm", plural="farms") for version in ("v1alpha1", "v1"))
+    await cluster.install(Farm)
+    async with cluster.running(Farm):
+        new = await client.create(route(new_kind, {"hosts": hosts}) | {"kind": "Farm"})
+        await client.patch(new, {"status": {"phase": "Old", "count": 3}}, subresource="status")
+        old = await client.patch(await client.get(old_kind, "a"), {"status": {"phase": "New"}}, subresource="status")
+        new = await client.get(new_kind, "a")
+        assert (new["spec"]["hosts"], new["status"]) == (hosts, {"phase": "New", "count": 3})
+
+        await client.patch(old, {"spec": {"hosts": {"z": 9}}})
+        new = await client.get(new_kind, "a")
+        assert (new["spec"]["hosts"], new["status"]["count"]) == ([hosts[0] | {"weight": 9}, hosts[1]], 3)
+        await client.delete(new)
+
+
 def test_the_helper_names_the_fields_that_the_functions_lose():
     lost = check_round_trips(Route, examples=100)
     assert {"v1:spec.note", "v1:spec.ports[].tls", "v1:spec.milliseconds", "v1alpha1:spec.legacy"} <= lost
@@ -216,5 +302,27 @@ def test_a_crd_never_converts_by_pruning():
 def test_a_partial_object_gains_no_field_and_comes_back_as_it_was():
     converter, partial = Converter(Route), route(V1, {"ports": [{"name": "a"}]})
     old = converter.convert(partial, ALPHA.api_version)
-    assert old["spec"].keys() == {"ports"}
+    assert (old["spec"], old["metadata"]) == (partial["spec"], partial["metadata"])
     assert converter.convert(old, V1.api_version)["spec"] == partial["spec"]
+
+
+def test_a_partial_object_that_cannot_be_completed_is_refused_unless_it_is_empty():
+    class Address(Model):
+        address: Annotated[str, Meta(pattern="^https://")]
+        size: int = 1
+
+    class Old(Resource, api_version=f"{GROUP}/v1alpha1", **NAMES):
+        spec: Address
+
+    version = Version(
+        Old,
+        up=lambda old: New(metadata=old.metadata, spec=old.spec),
+        down=lambda new: Old(metadata=new.metadata, spec=new.spec),
+    )
+
+    class New(Resource, api_version=f"{GROUP}/v1", also_serves=[version], **NAMES):
+        spec: Address
+
+    assert "spec" not in Converter(New).convert(route(ALPHA, None), V1.api_version)
+    with pytest.raises(SnapctlError, match=r"give the required fields of Old Meta\(examples="):
+        Converter(New).convert(route(ALPHA, {"size": 5}), V1.api_version)
