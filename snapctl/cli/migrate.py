@@ -16,7 +16,8 @@ from snapctl.errors import ConfigError
 def migrate(**options: Any) -> None:
     """Rewrite stored objects in the newest version, and trim the CRD's storedVersions.
 
-    ATTR is a controller or a resource class. Its CRD must be applied, and its conversion webhook running.
+    ATTR is a controller or a resource class. Its CRD must be applied, and its conversion webhook running. Run it
+    before you remove a version, since it also takes that version out of each object's managedFields.
     """
     from snapctl.deploy.migration import migrate_kind
     from snapctl.runtime.application import Application
@@ -29,7 +30,7 @@ def migrate(**options: Any) -> None:
         async with snapctl.connect(options["kubeconfig"], context=options["context"]) as client:
             for kind in {snapctl.Kind.of(cls).resource: snapctl.Kind.of(cls) for cls in classes}.values():
                 count = await migrate_kind(kind, client)
-                done = "it was already" if count is None else f"{count} objects were rewritten"
+                done = "1 object was rewritten" if count == 1 else f"{count} objects were rewritten"
                 click.echo(f"{kind.resource} is stored only as {kind.api_version}: {done}")
 
     asyncio.run(migrate_all())

@@ -310,7 +310,11 @@ class Cluster:
 
         async def served() -> bool:
             with suppress(MissingKindError):
-                await self.client.request("GET", f"{path}/{spec['names']['plural']}", params={"limit": "1"})
+                try:
+                    await self.client.request("GET", f"{path}/{spec['names']['plural']}", params={"limit": "1"})
+                except ApiError as error:
+                    if "conversion webhook" not in str(error):  # which does not run yet
+                        raise
                 return any(kind.plural == spec["names"]["plural"] for kind in await self.client.discover(spec["group"]))
             return False
 
