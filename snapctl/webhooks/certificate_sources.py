@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from snapctl.errors import ConfigError
 from snapctl.model.kind import Kind
 from snapctl.model.resource import Resource
 from snapctl.webhooks.certificates import Certificates, normalised_host
+from snapctl.webhooks.server import tls_context
 from snapctl.webhooks.settings import WebhookServer
 from workqueue import Clock
 
@@ -20,6 +21,9 @@ FORMAT = "snapctl.io/webhook-certificates"
 """Annotation on the Secret: the version of its format."""
 ROTATE = "snapctl.io/rotate"
 """Annotation that a user puts on the Secret to get a new CA. It is removed when the rotation has begun."""
+
+# Short, since an injector may have removed the old CA already.
+_TIME_TO_TRUST_MOUNTED = 5.0
 
 
 class _Secret(Resource, api_version="v1", kind="Secret"):
@@ -42,10 +46,22 @@ class MountedCertificates:
 
     informer = None
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, clock: Clock) -> None:
+        self._folder, self._clock = folder, clock
+        self._served: Served | None = None
+        self._switch_at = clock.monotonic()
 
     async def current(self, published_for: timedelta | None, *, live: bool) -> Served:
+        """What to serve. A new CA is returned at once, and its certificate a few seconds later."""
+        found, now = self._read(), self._clock.monotonic()
+        if self._served is not None and found.bundle != self._served.bundle:
+            tls_context(found.certificate, found.key)  # raises if they are no pair
+            self._served, self._switch_at = replace(self._served, bundle=found.bundle), now + _TIME_TO_TRUST_MOUNTED
+        elif self._served is None or now >= self._switch_at:
+            self._served = found
+        return self._served
+
+    def _read(self) -> Served:
         try:
             certificate, key = ((self._folder / name).read_bytes() for name in ("tls.crt", "tls.key"))
             ca = self._folder / "ca.crt"
@@ -67,7 +83,7 @@ class SharedCertificates:
     async def current(self, published_for: timedelta | None, *, live: bool) -> Served:
         """Take the step that is due, and return what to serve. Raises `ConflictError` if another replica was first.
 
-        `published_for` is how long the bundle that was returned last has been in place everywhere.
+        `published_for` is how long what was returned last has been in place everywhere.
         """
         secret = await self._client.find(_Secret, self._key) if live else self.informer.lister.get(self._key)
         annotations, now = secret.metadata.annotations if secret else {}, self._clock.now()
@@ -85,8 +101,7 @@ class SharedCertificates:
         elif ROTATE in annotations:
             wanted = stored.with_next_ca(now)
         else:
-            is_published = self._known is not None and self._known.bundle == stored.bundle
-            wanted = stored.advanced(self._hosts, now, published_for if is_published else None)
+            wanted = stored.advanced(self._hosts, now, published_for if is_known else None)
         if wanted is not stored or ROTATE in annotations:
             await self._store(wanted, secret)
         self._known = wanted

@@ -8,9 +8,10 @@ A new CA takes three steps, so that the API server always trusts whatever a repl
 """
 
 import ipaddress
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Set
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from typing import Self
 
 from cryptography import x509
@@ -81,7 +82,7 @@ class Certificates:
         return replace(self, next_ca=next_ca, next_ca_key=next_ca_key)
 
     def advanced(self, hosts: Collection[str], now: datetime, published_for: timedelta | None) -> Self:
-        """The certificates after the step that is due, if any. `published_for` is how long `bundle` has been so."""
+        """The certificates after the step that is due, if any. `published_for` is how long they have been so."""
         present = _hosts_of(self.certificate)
         hosts = {*hosts, *present}  # another replica may be known by another name
         if self.next_ca and published_for is not None and published_for >= TIME_TO_PUBLISH:
@@ -136,7 +137,8 @@ def _name_of(host: str) -> x509.GeneralName:
         return x509.DNSName(host)
 
 
-def _hosts_of(certificate: bytes) -> set[str]:
+@lru_cache(maxsize=8)
+def _hosts_of(certificate: bytes) -> Set[str]:
     names = (each.value for each in _load(certificate).extensions)
     return {str(name.value) for each in names if isinstance(each, x509.SubjectAlternativeName) for name in each}
 
@@ -147,6 +149,7 @@ def _is_old(certificate: bytes, life: timedelta, now: datetime) -> bool:
     return loaded.not_valid_after_utc - now < life / 3 or loaded.not_valid_before_utc > now
 
 
+@lru_cache(maxsize=8)
 def _load(certificate: bytes) -> x509.Certificate:
     return x509.load_pem_x509_certificate(certificate)
 

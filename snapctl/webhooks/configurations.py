@@ -40,8 +40,10 @@ def entry_of(webhook: Webhook, settings: WebhookServer, namespaces: Sequence[str
     }
     terms = [("In", list(namespaces))] if namespaces and kind.namespaced else []
     if kind.group in BUILT_IN_GROUPS and (kind.namespaced or kind.resource == "namespaces"):
-        # While the webhook is down, its own pods and the cluster's must still be able to start.
-        terms.append(("NotIn", sorted({"kube-system", *([] if settings.url else [settings.namespace])})))
+        # While the webhook is down, its own pods and the cluster's must still start, and nodes must stay ready.
+        terms.append(
+            ("NotIn", sorted({"kube-system", "kube-node-lease", *([] if settings.url else [settings.namespace])}))
+        )
     entry = {
         "name": f"{webhook.name}.{webhook._VERB}.snapctl.io",
         "admissionReviewVersions": ["v1"],

@@ -70,7 +70,7 @@ class _Step:
         try:
             return partial.convert(lambda it: self._typed(it, metadata), content, self._schema, self._target_schema)
         except Exception as error:
-            empty = {key: {} for key in content} | {"metadata": content["metadata"]}
+            empty: Manifest = {key: {} for key in content} | {"metadata": content["metadata"]}
             if partial.covers(partial.completed(empty, self._schema), content):
                 return {"metadata": content["metadata"]}  # it has only defaults, so nothing is lost
             raise SnapctlError(

@@ -18,10 +18,10 @@ from snapctl.errors import ConfigError, ConflictError, NotFoundError, SnapctlErr
 from snapctl.model.crd import conversion_path
 from snapctl.model.resource import Resource
 from snapctl.webhooks.admission import Webhook
-from snapctl.webhooks.certificate_sources import MountedCertificates, SharedCertificates
-from snapctl.webhooks.configurations import CRD, by_configuration, conversion_at, entry_of
+from snapctl.webhooks.certificate_sources import MountedCertificates, Served, SharedCertificates
+from snapctl.webhooks.configurations import by_configuration, conversion_at, entry_of
 from snapctl.webhooks.conversion import Converter
-from snapctl.webhooks.registration import Registration
+from snapctl.webhooks.registration import AdmissionRegistration, ConversionRegistration, Registration
 from snapctl.webhooks.reviews import Reviewer
 from snapctl.webhooks.server import MAX_ADMISSION, MAX_CONVERSION, ReviewServer, Route
 from snapctl.webhooks.settings import WebhookServer
@@ -63,21 +63,25 @@ class WebhookHost:
         if len(routes) < len(webhooks):
             paths = [each._path for each in webhooks]
             raise ConfigError(f"two webhooks are named {max(paths, key=paths.count)}; give one of them a name=")
-        self.registrations = [
-            Registration(kind, settings._configuration, [entry_of(it, settings, webhooks[it]) for it in its], client)
-            for kind, its in by_configuration(list(webhooks)).items()
-        ]
+        self.registrations: list[Registration] = []
+        for configuration, its in by_configuration(list(webhooks)).items():
+            entries = [entry_of(it, settings, webhooks[it]) for it in its]
+            self.registrations.append(
+                AdmissionRegistration(configuration, settings._configuration, entries, client, clock)
+            )
         for converter in map(Converter, converted):
             kind = converter.kind
             routes[conversion_path(kind)] = Route(converter.answer, MAX_CONVERSION)
-            self.registrations.append(Registration(CRD, kind.resource, conversion_at(kind, settings), client))
+            self.registrations.append(
+                ConversionRegistration(kind.resource, conversion_at(kind, settings), client, clock)
+            )
         self._server = ReviewServer(routes, urlsplit(settings.url or "").path.rstrip("/"), registry)
         self._certificates: MountedCertificates | SharedCertificates = (
-            MountedCertificates(Path(settings.cert_dir))
+            MountedCertificates(Path(settings.cert_dir), clock)
             if settings.cert_dir
             else SharedCertificates(settings, client, clock)
         )
-        self._published: tuple[bytes, datetime, float] | None = None  # the bundle, and since when by both clocks
+        self._published: tuple[Served, datetime, float] | None = None  # what is in place, and since when by both clocks
         self._changed = asyncio.Event()
 
     @property
@@ -137,8 +141,8 @@ class WebhookHost:
             await self._register()
         elif any(informer.error for informer in self.informers):
             self._published = None
-        elif self._published is None or self._published[0] != served.bundle:
-            self._published = served.bundle, self._clock.now(), time.monotonic()
+        elif self._published is None or self._published[0] != served:
+            self._published = served, self._clock.now(), time.monotonic()
 
     async def _register(self) -> None:
         """Correct each registration by live reads.

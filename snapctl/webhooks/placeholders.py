@@ -6,7 +6,8 @@ from typing import Any
 
 from snapctl.model.official_schema import Schema
 
-_TEXTS = ("", "a", "b", "main", "Ab", "a-b", "a b", "a,b", "a:b/c", "1", "10", "1.2.3", "größe", "1Gi", "500m", "90s", "1h")  # fmt: skip
+_WORDS = ("", "a", "b", "main", "Ab", "a-b", "a b", "a,b", "a:b/c", "1", "10", "1.2.3", "größe")
+_TEXTS = (*_WORDS, "1Gi", "500m", "90s", "1h")
 _FORMATTED = {
     "date-time": ("2030-01-02T03:04:05Z", "1999-12-31T23:59:59Z"),
     "date": ("2030-01-02", "1999-12-31"),

@@ -20,7 +20,6 @@ from snapctl.webhooks.admission import Mutate, Operation, Review, UserInfo, Webh
 from snapctl.webhooks.merging import carry_over, json_patch
 
 Manifest = dict[str, Any]
-OnFault = Callable[[str, Key, BaseException], None]
 
 # The share of its timeout after which a handler is given up, so that our refusal arrives before the server's own.
 _SHARE_OF_TIMEOUT = 0.8
@@ -63,7 +62,7 @@ class Reviewer:
     """Answers the reviews of one `Validate` or `Mutate`."""
 
     def __init__(self, webhook: Webhook, client: Client) -> None:
-        self.on_fault: OnFault | None = None
+        self.on_fault: Callable[[str, Key, BaseException], None] | None = None
         """Set by tests. It hears of each failure of the handler, and turns on the check of idempotence."""
         self._webhook, self._kind, self._client = webhook, Kind.of(webhook.kind), client
         self._late: set[asyncio.Task[Manifest]] = set()

@@ -35,7 +35,9 @@ class ReviewServer:
 
     def __init__(self, routes: Mapping[str, Route], prefix: str, registry: CollectorRegistry) -> None:
         self._routes, self._prefix = routes, prefix
-        self._tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        self._tls = self._listening = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        # Each certificate gets a new context. One context keeps a certificate for each type of key, old ones too.
+        self._listening.sni_callback = lambda connection, *_: setattr(connection, "context", self._tls)
         self._loaded: tuple[bytes, bytes] | None = None
         self._runner: web.ServerRunner | None = None
         self._is_stopping = False
@@ -49,25 +51,16 @@ class ReviewServer:
 
     def use(self, certificate: bytes, key: bytes) -> None:
         """Serve this certificate on new connections. If it is unusable, the one before stays."""
-        if self._loaded == (certificate, key):
-            return
-        try:
-            with tempfile.NamedTemporaryFile() as file:  # OpenSSL reads only files
-                file.write(certificate + b"\n" + key)
-                file.flush()
-                for context in (ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), self._tls):
-                    context.load_cert_chain(file.name, password="")
-        except ssl.SSLError:
-            raise ConfigError("tls.crt and tls.key are not a certificate and its key; give both as PEM") from None
-        except OSError as error:
-            raise ConfigError(f"cannot load the certificate: {error.strerror}; mount a writable /tmp") from None
-        self._loaded = certificate, key
+        if self._loaded != (certificate, key):
+            self._tls, self._loaded = tls_context(certificate, key), (certificate, key)
 
     async def start(self, host: str | None, port: int, *, share_port: bool) -> None:
         self._runner = web.ServerRunner(web.Server(self._handle, access_log=None), shutdown_timeout=_STOP_TIMEOUT)
         await self._runner.setup()
         try:
-            await web.TCPSite(self._runner, host, port, ssl_context=self._tls, reuse_port=share_port or None).start()
+            await web.TCPSite(
+                self._runner, host, port, ssl_context=self._listening, reuse_port=share_port or None
+            ).start()
         except OSError as error:
             raise ConfigError(
                 f"cannot serve webhooks on {host or ''}:{port}: {error.strerror}; choose another --webhook-endpoint"
@@ -100,6 +93,21 @@ class ReviewServer:
         if self._is_stopping or response.status != 200:
             response.force_close()
         return response
+
+
+def tls_context(certificate: bytes, key: bytes) -> ssl.SSLContext:
+    """A context that serves this certificate. Raises `ConfigError` if it is unusable."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    try:
+        with tempfile.NamedTemporaryFile() as file:  # OpenSSL reads only files
+            file.write(certificate + b"\n" + key)
+            file.flush()
+            context.load_cert_chain(file.name, password="")
+    except ssl.SSLError:
+        raise ConfigError("tls.crt and tls.key are not a certificate and its key; give both as PEM") from None
+    except OSError as error:
+        raise ConfigError(f"cannot load the certificate: {error.strerror}; mount a writable /tmp") from None
+    return context
 
 
 async def _respond(request: web.BaseRequest, route: Route) -> web.Response:

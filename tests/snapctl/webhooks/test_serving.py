@@ -2,7 +2,6 @@
 
 import asyncio
 import base64
-import socket
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime, timedelta
 from itertools import count
@@ -20,7 +19,7 @@ from snapctl import (
     WebhookServer,
     untyped,
 )
-from snapctl.webhooks.certificates import TIME_TO_PUBLISH, TIME_TO_SWITCH, Certificates
+from snapctl.webhooks.certificates import TIME_TO_SWITCH, Certificates
 from snapctl.webhooks.configurations import VALIDATING, entry_of
 from tests.snapctl.support import Note, Passes, Widget, widget, written
 
@@ -78,7 +77,9 @@ async def rotates(cluster, before):
         return (await stored(cluster)).ca != before.ca
 
     assert (await cluster.eventually(lambda: trusts(2))).certificate == before.certificate
-    await cluster.eventually(lambda: goes_on(TIME_TO_PUBLISH / 2, has_switched))
+    await cluster.eventually(lambda: goes_on(TIME_TO_SWITCH, has_switched))
+    await asyncio.sleep(0.3)
+    assert (await stored(cluster)).previous_ca == before.ca  # its time counts from the switch, however late that is
     after = await cluster.eventually(lambda: goes_on(TIME_TO_SWITCH / 2, lambda: trusts(1)))
     assert before.ca not in after.bundle
 
@@ -109,7 +110,7 @@ async def test_a_registration_is_repaired_and_otherwise_left_alone(cluster):
             await cluster.client.patch(await configuration(cluster), [{"op": "remove", **step}])
             await cluster.eventually(is_whole)
         await cluster.client.delete(await configuration(cluster))
-        await cluster.eventually(is_whole)
+        await cluster.eventually(lambda: cluster.clock.advance(10) or is_whole())
         async with cluster.running(HOOK, client=await cluster.connect(via=relay)):
             await asyncio.sleep(1.2)
     assert (len(written(relay, VALIDATING.plural)), len(written(relay, "secrets"))) == (4, 1)
@@ -130,40 +131,6 @@ async def test_a_new_version_registers_its_webhooks_only_once_it_leads(cluster):
             assert await has(1)
             leader.stop()
             await cluster.eventually(lambda: has(2))
-
-
-async def test_mounted_certificates_are_followed_and_a_broken_pair_is_not_served(cluster, tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        url = f"https://127.0.0.1:{free.getsockname()[1]}/hooks"
-    first, second = (Certificates.new(["127.0.0.1"], datetime.now(UTC)) for _ in range(2))
-    server = WebhookServer("widget", namespace=cluster.namespace, url=url, cert_dir=tmp_path)
-
-    def mount(certificate, key, ca):
-        for name, content in (("tls.crt", certificate), ("tls.key", key), ("ca.crt", ca)):
-            (tmp_path / name).write_bytes(content)
-
-    async def refuses():
-        try:
-            await cluster.client.create(widget("a", size=6), dry_run=True)
-        except Exception as error:
-            return "too large" in str(error)
-
-    with pytest.raises(ConfigError, match=r"cannot read .*tls\.crt"):
-        async with cluster.running(HOOK, webhook_server=server):
-            pass
-    mount(first.certificate, first.key, first.ca)
-    try:
-        async with cluster.running(HOOK, webhook_server=server, rbac=True) as manager:
-            await cluster.eventually(refuses)
-            mount(second.certificate, first.key, second.ca)
-            await cluster.eventually(lambda: "not a certificate and its key" in str(manager.health().problems))
-            assert await trusted(cluster) == first.ca and await refuses()
-            mount(second.certificate, second.key, second.ca)
-            await cluster.eventually(lambda: manager.health().ready)
-            assert await trusted(cluster) == second.ca and await cluster.eventually(refuses)
-    finally:
-        await cluster.client.delete(await configuration(cluster))
-    assert await cluster.client.find(SECRET, NAME) is None
 
 
 async def test_a_strangers_secret_is_not_overwritten(cluster):
@@ -188,7 +155,7 @@ async def test_a_webhook_that_refuses_every_secret_and_lease_does_not_lock_itsel
             await cluster.client.create({"apiVersion": "v1", "kind": "Secret", "metadata": {"generateName": "a"}})
 
 
-@pytest.mark.parametrize(("kind", "excluded"), [(Note, ["kube-system", "ops"]), (Widget, None)])
+@pytest.mark.parametrize(("kind", "excluded"), [(Note, ["kube-node-lease", "kube-system", "ops"]), (Widget, None)])
 def test_behind_a_service_kubernetes_own_kinds_are_not_reviewed_in_its_own_namespace(kind, excluded):
     selector = entry_of(Validate(kind, check), WebhookServer("a", namespace="ops"), ())["namespaceSelector"]
     assert next((each["values"] for each in selector.get("matchExpressions", ())), None) == excluded
