@@ -9,7 +9,7 @@ import yaml
 
 from snapctl.client.client import Client
 from snapctl.deploy.crds import crds_of
-from snapctl.errors import MissingKindError
+from snapctl.errors import ApiError, MissingKindError
 from snapctl.model.kind import untyped
 from snapctl.runtime.controller import Controller
 from snapctl.webhooks.admission import Mutate, Validate
@@ -52,6 +52,11 @@ async def is_served(definition: dict[str, Any], client: Client) -> bool:
     spec = definition["spec"]
     version = next(version["name"] for version in spec["versions"] if version["served"])
     with suppress(MissingKindError):
-        await client.request("GET", f"/apis/{spec['group']}/{version}/{spec['names']['plural']}", params={"limit": "1"})
+        path = f"/apis/{spec['group']}/{version}/{spec['names']['plural']}"
+        try:
+            await client.request("GET", path, params={"limit": "1"})
+        except ApiError as error:
+            if "conversion webhook" not in str(error):  # which does not run yet
+                raise
         return any(kind.plural == spec["names"]["plural"] for kind in await client.discover(spec["group"]))
     return False
