@@ -1,3 +1,5 @@
+FROM restic/restic:0.18.1 AS restic
+
 FROM python:3.13-slim AS build
 COPY . /src
 # py-rattler only fetches the servers of the local control plane, which no pod runs.
@@ -7,6 +9,7 @@ RUN python -m venv --without-pip /opt/snapctl \
 
 FROM python:3.13-slim
 COPY --from=build /opt/snapctl /opt/snapctl
+COPY --from=restic /usr/bin/restic /opt/snapctl/bin/restic
 ENV PATH=/opt/snapctl/bin:$PATH
 # A number, so that the kubelet can check runAsNonRoot.
 USER 65532:65532

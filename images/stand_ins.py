@@ -1,12 +1,16 @@
 """Stand-ins for the Dockerfile's base images, for a machine that reaches Debian's packages but no image registry."""
 
+import os
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from unittest import mock
 
 from images import BuildError, debian
 from images.buildah import Buildah
+from snapctl.testing import find_program
 
 LABEL = "io.snapctl.stand-in-for"
 """On each stand-in, and so on an image that is built on one."""
@@ -48,4 +52,11 @@ def _python(folder: Path) -> list[str]:
     return ["ADD debian.tar /", f"ENV PATH={_PATH}", 'CMD ["python3"]']
 
 
-_RECIPES: dict[str, Callable[[Path], list[str]]] = {"python:3.13-slim": _python}
+def _restic(folder: Path) -> list[str]:
+    """conda-forge's build of the same release, which is one static program too."""
+    with mock.patch.dict(os.environ, PATH=""):  # not an older one of this machine's
+        shutil.copy(find_program("restic", "restic==0.18.1"), folder)
+    return ["COPY restic /usr/bin/restic"]
+
+
+_RECIPES: dict[str, Callable[[Path], list[str]]] = {"python:3.13-slim": _python, "restic/restic:0.18.1": _restic}

@@ -43,6 +43,22 @@ backup:
   volume: {}
   # A ConfigMap in this namespace whose key ca.crt holds private CAs, which every S3 location then trusts.
   caConfigMap: ""
+  # The only servers that tenants' locations may name, such as minio.storage:9000 or "*.amazonaws.com". By default any.
+  tenantEndpoints: []
+
+# The pods that copy volume data to and from backup locations.
+movers:
+  # They run as root, and their Secrets hold keys, so let only administrators in. By default the chart creates one.
+  namespace: ""
+  # How many run at once.
+  max: 4
+  # One that makes no progress for this long is stopped.
+  timeoutSeconds: 1800
+  # Such as HTTPS_PROXY.
+  env: []
+  resources: {}
+  priorityClassName: ""
+  tolerations: []
 
 replicas: 2
 leaderElection:
@@ -115,3 +131,6 @@ monitoring:
     SnapshotStuck: {enabled: true, severity: warning, for: 5m, threshold: 3600}
     ScheduleOverdue: {enabled: true, severity: warning, for: 5m}
     ClaimsDropped: {enabled: true, severity: warning, for: 5m}
+    TransferFailed: {enabled: true, severity: warning, for: 0s}
+    PruneFailing: {enabled: true, severity: warning, for: 1h}
+    BackupNotVerified: {enabled: true, severity: critical, for: 5m}

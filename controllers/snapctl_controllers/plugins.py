@@ -11,10 +11,13 @@ from typing import Any
 import structlog
 
 from snapctl import ConfigError, Controller, Flag, Plugin
+from snapctl_controllers.archive.locations.endpoints import parse_allowed
 from snapctl_controllers.archive.tenancy import Tenancy
 from snapctl_controllers.backup.controller import backup_controller, sync_controller
 from snapctl_controllers.class_sync.controller import class_sync_controllers
 from snapctl_controllers.drivers import local
+from snapctl_controllers.mover.controller import mover_controller
+from snapctl_controllers.mover.settings import MoverSettings
 from snapctl_controllers.pvc_watcher.controller import pvc_watcher_controller
 from snapctl_controllers.restore.controller import leftovers_controller, restore_controller
 from snapctl_controllers.schedule.controller import schedule_controllers
@@ -40,8 +43,19 @@ def _build_snapshot(flags: Mapping[str, Any]) -> list[Controller[Any]]:
 
 def _build_backup(flags: Mapping[str, Any]) -> list[Controller[Any]]:
     root, ca_file = (Path(flags[name]) if flags[name] else None for name in ("backup-root", "backup-ca-file"))
-    tenancy = Tenancy(flags["admin-namespace"], root, ca_file)
-    return [backup_controller(tenancy), restore_controller(tenancy), leftovers_controller(), sync_controller(tenancy)]
+    movers = MoverSettings.of_flags(flags)
+    try:
+        endpoints = parse_allowed(flags["tenant-endpoints"])
+    except ValueError as error:
+        raise ConfigError(f"--tenant-endpoints: {error}") from None
+    tenancy = Tenancy(flags["admin-namespace"], root, ca_file, endpoints, has_movers=bool(movers.image))
+    return [
+        backup_controller(tenancy),
+        restore_controller(tenancy),
+        leftovers_controller(),
+        sync_controller(tenancy),
+        mover_controller(tenancy, movers),
+    ]
 
 
 snapshot = Plugin(
@@ -75,6 +89,12 @@ backup = Plugin(
         Flag("admin-namespace", "kube-system", "The namespace whose backups and restores may cover other namespaces."),
         Flag("backup-root", "", "The folder that holds the BackupLocations of type filesystem."),
         Flag("backup-ca-file", "", "A PEM file of private CAs that every S3 BackupLocation trusts."),
+        Flag("tenant-endpoints", "", "The only servers that tenants' locations may name, as HOST[:PORT],... or none."),
+        Flag("mover-image", "", "This controller's own image, for the pods that copy volume data."),
+        Flag("mover-namespace", "snapctl-movers", "Where those pods run. It must allow root, and exist."),
+        Flag("max-movers", 4, "How many of them may run at once."),
+        Flag("mover-timeout", 1800, "The seconds without progress after which one is stopped."),
+        Flag("mover-pod", "", "More settings for them, as JSON."),
     ],
 )
 

@@ -47,11 +47,12 @@ class Selection:
     def lease(self) -> str:
         """The default name of the Lease, made from the controllers' names.
 
-        Never change this formula, or old and new pods would both lead in an upgrade.
+        Never change this formula, or old and new pods would both lead in an upgrade. Optional controllers do not count,
+        so that a release can add one.
         """
         if self.wanted_lease:
             return self.wanted_lease
-        names = "-".join(sorted(each.name for each in self.controllers if each.leader_only))
+        names = "-".join(sorted(each.name for each in self.controllers if each.leader_only and not each.optional))
         plain = dashed(names)
         if plain != names or len(plain) > 48:
             plain = f"{plain[:39].rstrip('-')}-{hashlib.sha256(names.encode()).hexdigest()[:8]}"

@@ -75,6 +75,7 @@ class Controller(Generic[T]):
     - `lifespan(runtime)`: an async context manager that is open while this replica runs the controller.
     - `timeout`: seconds after which a pass is cancelled. `workers`, `resync`: by default the manager's.
     - `leader_only=False` runs it on every replica.
+    - `optional=True` leaves it idle while its own kind's CRD is missing or RBAC forbids it, and fails no probe.
     - `webhooks`: each a `Validate` or a `Mutate`, which every replica serves.
     - `report_errors`: the type of a condition that is False with the error of a failed pass, and True after a good one.
 
@@ -100,6 +101,7 @@ class Controller(Generic[T]):
     workers: int | None
     resync: float | None
     leader_only: bool
+    optional: bool
     event_source: str | None
     report_errors: str | None
     webhooks: Sequence[Validate[Any] | Mutate[Any]]
@@ -126,6 +128,7 @@ class Controller(Generic[T]):
         workers: int | None = None,
         resync: float | None = None,
         leader_only: bool = True,
+        optional: bool = False,
         event_source: str | None = None,
         report_errors: str | None = None,
         webhooks: Sequence[Validate[Any] | Mutate[Any]] = (),
@@ -151,6 +154,7 @@ class Controller(Generic[T]):
             workers=workers,
             resync=resync,
             leader_only=leader_only,
+            optional=optional,
             event_source=event_source,
             report_errors=report_errors,
             webhooks=tuple(webhooks),
@@ -160,7 +164,14 @@ class Controller(Generic[T]):
     @cached_property
     def _all_watches(self) -> Sequence[Watch[Any]]:
         """A `Watch` for everything that it caches. The first is for its own kind."""
-        own = Watch(self.kind, labels=self.labels, fields=self.fields, namespaces=self.namespaces, when=self.when)
+        own = Watch(
+            self.kind,
+            labels=self.labels,
+            fields=self.fields,
+            namespaces=self.namespaces,
+            when=self.when,
+            optional=self.optional,
+        )
         declared = (own, *self.owns, *self.watches, *self.reads)
         cached = {Kind.of(watch.kind) for watch in declared}
         indexed = dict.fromkeys(Kind.of(index.kind) for index in self.indexes)

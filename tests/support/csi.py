@@ -71,6 +71,7 @@ class CsiDriver:
             "accessModes": claim.spec.access_modes,
             "storageClassName": claim.class_name,
             "persistentVolumeReclaimPolicy": storage_class.reclaim_policy,
+            "volumeMode": claim.spec.volume_mode,
             "claimRef": {"namespace": metadata.namespace, "name": metadata.name, "uid": metadata.uid},
             "csi": {"driver": self.name, "volumeHandle": name},
         }

@@ -9,10 +9,11 @@ from snapctl.testing import find_program
 
 @contextmanager
 def running_kube_controllers(cluster, *names):
-    """Run a second kube-controller-manager with only these, such as "statefulset"."""
+    """Run a second kube-controller-manager with only these, such as "statefulset". It takes a control plane too."""
+    plane = getattr(cluster, "control_plane", cluster)
     command = [
         find_program("kube-controller-manager"),
-        f"--kubeconfig={cluster.control_plane.kubeconfig}",
+        f"--kubeconfig={plane.kubeconfig}",
         f"--controllers={','.join(f'{name}-controller' for name in names)}",
         "--secure-port=0",
         "--leader-elect=false",

@@ -1,4 +1,4 @@
-"""A stand-in for a kubelet's exec endpoint, behind the real API server. Each pod is a temporary folder."""
+"""A stand-in for a kubelet's exec and log endpoints, behind the real API server. Each pod is a temporary folder."""
 
 import asyncio
 import json
@@ -18,6 +18,8 @@ class Kubelet:
         self._cluster, self._folder = cluster, folder
         self.node = f"node-{secrets.token_hex(6)}"
         self._pods, self._processes, self._sockets = set(), [], set()
+        self.logs = {}
+        """The log file of each pod, by its name."""
 
     async def add_pod(self, name, labels=None, *, namespace=None, containers=("main",), phase="Running", **metadata):
         """Commands run in its folder, which is returned, with $POD, $CONTAINER and $LOG set."""
@@ -45,6 +47,10 @@ class Kubelet:
         """As when the client dies: commands run on, and their stdin ends."""
         for transport in self._sockets:
             transport.abort()
+
+    async def _log(self, request):
+        lines = self.logs[request.match_info["pod"]].read_text().splitlines(keepends=True)
+        return web.Response(text="".join(lines[-int(request.query["tailLines"]) :]))
 
     async def _exec(self, request):
         namespace, pod, container = (request.match_info[part] for part in ("namespace", "pod", "container"))
@@ -112,6 +118,7 @@ async def running_kubelet(cluster, folder):
     kubelet, plane = Kubelet(cluster, folder), cluster.control_plane
     application = web.Application()
     application.router.add_get("/exec/{namespace}/{pod}/{container}", kubelet._exec)
+    application.router.add_get("/containerLogs/{namespace}/{pod}/{container}", kubelet._log)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(plane.ca_file, plane.ca_key_file)  # any will do: this API server checks no kubelet's
     runner = web.AppRunner(application, access_log=None, shutdown_timeout=5)

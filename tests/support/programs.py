@@ -5,7 +5,12 @@ from unittest import mock
 
 from snapctl.testing import find_program
 
-_PACKAGES = {"helm": "kubernetes-helm==4.2.0", "prometheus": "prometheus==2.34.0", "weed": "seaweedfs==4.18"}
+_PACKAGES = {
+    "helm": "kubernetes-helm==4.2.0",
+    "prometheus": "prometheus==2.34.0",
+    "weed": "seaweedfs==4.18",
+    "restic": "restic==0.18.1",
+}
 
 
 def program_path(name):

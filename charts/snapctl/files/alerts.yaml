@@ -28,3 +28,15 @@ ClaimsDropped:
   needs: schedule
   expr: max by (kind, namespace, name) (snapctl_schedule_claims_dropped{JOB}) == 1
   summary: "A claim is gone from the runs of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}, and its last run will expire."
+TransferFailed:
+  needs: backup
+  expr: sum by (operation) (increase(snapctl_transfer_attempts_total{JOB, phase="Failed"}[1h])) > 0
+  summary: "A {{ $labels.operation }} of volume data has failed within the last hour."
+PruneFailing:
+  needs: backup
+  expr: max by (namespace, name) (snapctl_prunes_failing{JOB}) > 0
+  summary: "The data of deleted backups is not being removed from BackupLocation {{ $labels.namespace }}/{{ $labels.name }}."
+BackupNotVerified:
+  needs: backup
+  expr: count by (namespace, name, result) (snapctl_backup_verified_timestamp_seconds{JOB, result!="Verified"})
+  summary: "The verification of backup {{ $labels.namespace }}/{{ $labels.name }} has ended as {{ $labels.result }}."

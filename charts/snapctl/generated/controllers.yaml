@@ -2,7 +2,7 @@
 backup:
   crds: [applicationbackups.stork.libopenstorage.org, applicationrestores.stork.libopenstorage.org, backuplocations.stork.libopenstorage.org,
     rules.stork.libopenstorage.org, volumesnapshotclasses.snapshot.storage.k8s.io, volumesnapshotcontents.snapshot.storage.k8s.io,
-    volumesnapshots.snapshot.storage.k8s.io]
+    volumesnapshots.snapshot.storage.k8s.io, volumetransfers.snapctl.io]
   flags: {}
   lease: null
   rules:
@@ -14,7 +14,7 @@ backup:
     verbs: [get, list, watch]
   - apiGroups: ['']
     resources: [pods]
-    verbs: [get, list]
+    verbs: [get, list, watch]
   - apiGroups: ['']
     resources: [pods/exec]
     verbs: [create, get]
@@ -27,6 +27,12 @@ backup:
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [roles]
     verbs: [bind, escalate]
+  - apiGroups: [snapctl.io]
+    resources: [volumetransfers]
+    verbs: [get, list, patch, watch]
+  - apiGroups: [snapctl.io]
+    resources: [volumetransfers/status]
+    verbs: [patch]
   - apiGroups: [snapshot.storage.k8s.io]
     resources: [volumesnapshotclasses]
     verbs: [get, list, watch]

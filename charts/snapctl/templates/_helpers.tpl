@@ -125,3 +125,26 @@ terminationMessagePolicy: FallbackToLogsOnError
 {{- end -}}
 {{- end -}}
 {{- end -}}
+
+{{- define "snapctl.moverNamespace" -}}
+{{- (.Values.movers | default dict).namespace | default (printf "%s-movers" (include "snapctl.name" .)) -}}
+{{- end -}}
+
+{{/* The controller's flags for its movers, as a list. */}}
+{{- define "snapctl.moverFlags" -}}
+{{- $movers := .Values.movers | default dict -}}
+{{- $secrets := list -}}
+{{- range .Values.image.pullSecrets }}{{ $secrets = append $secrets (printf "%s/%s" $.Release.Namespace .name) }}{{ end -}}
+{{- $own := dict "imagePullPolicy" .Values.image.pullPolicy "imagePullSecrets" $secrets "backupVolume" .Values.backup.volume -}}
+{{- $pod := merge $own (pick $movers "env" "resources" "priorityClassName" "tolerations") -}}
+{{- $_ := set $pod "serviceAccountName" (printf "%s-mover" (include "snapctl.name" .)) -}}
+- {{ printf "--mover-image=%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+- --mover-namespace={{ include "snapctl.moverNamespace" . }}
+- {{ printf "--mover-pod=%s" (toJson $pod) | quote }}
+{{- with $movers.max }}
+- --max-movers={{ . }}
+{{- end }}
+{{- with $movers.timeoutSeconds }}
+- --mover-timeout={{ int . }}
+{{- end }}
+{{- end -}}

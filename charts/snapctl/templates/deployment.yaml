@@ -67,6 +67,12 @@ spec:
             {{- if $backup.caConfigMap }}
             - --backup-ca-file=/etc/snapctl/backup-ca/ca.crt
             {{- end }}
+            {{- with $backup.tenantEndpoints }}
+            - {{ printf "--tenant-endpoints=%s" (join "," .) | quote }}
+            {{- end }}
+            {{- if $backup }}
+            {{- include "snapctl.moverFlags" . | nindent 12 }}
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}

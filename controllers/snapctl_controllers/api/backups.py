@@ -51,6 +51,7 @@ class BackupSpec(Model):
     post_exec_rule: str = ""
     """A Rule to run once the snapshots are cut."""
     backup_type: str = ""
+    """Generic also copies each volume's data to the location. Normal, the default, leaves it in storage snapshots."""
     direct_kdmp: bool | None = field(default=None, name="directKDMP")
     backup_object_type: str = ""
     skip_auto_exec_rules: bool | None = None

@@ -17,6 +17,8 @@ LOCAL_MANIFEST_VERSION = 1
 """The version in the manifest.json of a local snapshot without checksums."""
 LOCAL_CHECKSUMS_VERSION = 2
 """The version in the manifest.json of a local snapshot that has checksums."""
+REPOSITORIES_VERSION = 1
+"""The version in _volumes/version.json of a location: one restic repository for each claim, with a folder `volume`."""
 
 
 class SyncedClass(msgspec.Struct, frozen=True, rename="camel"):

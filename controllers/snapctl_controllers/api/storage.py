@@ -6,6 +6,9 @@ from typing import Any
 from snapctl import Key, Model, Resource
 from snapctl_controllers.api.snapshots import GROUP
 
+NO_PROVISIONER = "kubernetes.io/no-provisioner"
+"""The provisioner of a StorageClass whose volumes are made by hand."""
+
 
 class DataSource(Model):
     """The object from which a claim's volume is filled."""
@@ -157,6 +160,7 @@ class StorageClass(Resource, api_version="storage.k8s.io/v1"):
     reclaim_policy: str = "Delete"
     volume_binding_mode: str = "Immediate"
     mount_options: Sequence[str] = ()
+    allowed_topologies: Sequence[Mapping[str, Any]] = ()
 
 
 class Node(Resource, api_version="v1"):

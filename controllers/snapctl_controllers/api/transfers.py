@@ -62,6 +62,10 @@ class TransferStatus(Model):
     phase: Phase = "Queued"
     reason: str = ""
     attempt: int = 0
+    last_error: str = ""
+    """Why the last attempt that ended has failed, if it has."""
+    namespace: str = ""
+    """Where its Job and its temporary objects are. They have the transfer's name."""
     active: bool = False
     """True from the start of an attempt until its pod and its temporary objects are gone."""
     last_progress_time: datetime | None = None
@@ -115,5 +119,13 @@ class VolumeTransfer(
         return Key(self.spec.owner.namespace, self.spec.owner.name)
 
     @property
+    def location_key(self) -> Key:
+        return Key(self.spec.owner.namespace, self.spec.location)
+
+    @property
     def has_ended(self) -> bool:
         return self.state.phase in ("Succeeded", "Failed")
+
+    @property
+    def fails_to_prune(self) -> bool:
+        return self.spec.operation == "Forget" and bool(self.state.last_error) and not self.metadata.deletion_timestamp

@@ -14,9 +14,10 @@ from snapctl import Model, from_json, to_json
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotClass, VolumeSnapshotContent
 from snapctl_controllers.api.backups import STORK_VERSION, ApplicationBackup
 from snapctl_controllers.api.keys import CHECKSUMS
-from snapctl_controllers.api.records import Checksums
+from snapctl_controllers.api.records import REPOSITORIES_VERSION, Checksums
 from snapctl_controllers.archive import json_arrays
-from snapctl_controllers.archive.locations import Bucket, MissingFileError
+from snapctl_controllers.archive.locations import Bucket, DamagedFileError, MissingFileError
+from snapctl_controllers.archive.locations.restic_access import REPOSITORIES
 from snapctl_controllers.archive.tenancy import Origin
 from snapctl_controllers.common.errors import FatalError
 from snapctl_controllers.common.kinds import Manifest, built_in_kind
@@ -26,9 +27,12 @@ T = TypeVar("T")
 
 RESOURCES, NAMESPACES, CRDS = "resources.json", "namespaces.json", "crds.json"
 STORAGE_CLASSES, SNAPSHOTS, METADATA = "storageclasses.json", "snapshots.json", "metadata.json"
+DRAFT = "draft.json"
+"""metadata.json as it would be without volume data. A backup that copies that writes it before it begins to."""
+_LAYOUT = f"{REPOSITORIES}/version.json"
 
-# These two files are read whole. Each claim adds under 1 KiB to metadata.json, and a few to snapshots.json.
-_MAX_BYTES = {METADATA: 64 * 2**20, SNAPSHOTS: 256 * 2**20}
+# These files are read whole. Each claim adds under 1 KiB to metadata.json, and a few to snapshots.json.
+_MAX_BYTES = {METADATA: 64 * 2**20, DRAFT: 64 * 2**20, _LAYOUT: 100, SNAPSHOTS: 256 * 2**20}
 # Stork leaves these out of a backup that has nothing to put in them.
 _OPTIONAL = (CRDS, STORAGE_CLASSES, SNAPSHOTS)
 _OBJECTS_BETWEEN_YIELDS = 100
@@ -79,11 +83,20 @@ class Archive:
 
     async def write_metadata(self, backup: ApplicationBackup) -> None:
         """Complete the backup by writing metadata.json, with the checksums of the files written so far."""
-        checksums = msgspec.json.encode(Checksums(version=1, sha256=self._sha256)).decode()
+        await self._write_record(METADATA, backup)
+
+    async def write_draft(self, backup: ApplicationBackup) -> None:
+        """Store what `write_metadata` will need once the volumes are copied, and mark the repositories' layout."""
+        await self._bucket.write(_LAYOUT, _document(_LAYOUT, {"version": REPOSITORIES_VERSION}))
+        await self._write_record(DRAFT, backup)
+
+    async def _write_record(self, name: str, backup: ApplicationBackup) -> None:
+        known = {file: digest for file, digest in self._sha256.items() if file != DRAFT}
+        checksums = msgspec.json.encode(Checksums(version=1, sha256=known)).decode()
         metadata = replace(backup.metadata, annotations={**backup.metadata.annotations, CHECKSUMS: checksums})
         record = to_json(replace(backup, metadata=metadata))
         record = {"apiVersion": STORK_VERSION, "kind": "ApplicationBackup", **record}
-        await self._write(METADATA, _document(METADATA, record))
+        await self._write(name, _document(name, record))
 
     async def invalidate(self) -> None:
         """Blank metadata.json, so that files which are about to be deleted never pass for a complete backup."""
@@ -95,14 +108,28 @@ class Archive:
 
     async def read_metadata(self) -> ApplicationBackup | None:
         """Read the backup object from metadata.json. None if the backup did not finish, or was invalidated."""
+        return await self._read_record(METADATA)
+
+    async def read_draft(self) -> ApplicationBackup | None:
+        """Read the draft, and its checksums. None if the backup has never begun to copy volume data."""
+        return await self._read_record(DRAFT)
+
+    async def check_files(self) -> None:
+        """Read every file. Raises `DamagedFileError` or `MissingFileError`. Call `read_metadata` first."""
+        for name in (RESOURCES, NAMESPACES, CRDS, STORAGE_CLASSES, SNAPSHOTS):
+            with self._unless_optional(name):
+                async with self._open(name):
+                    pass
+
+    async def _read_record(self, name: str) -> ApplicationBackup | None:
         try:
-            record = await self._read_document(METADATA, ApplicationBackup)
+            record = await self._read_document(name, ApplicationBackup)
         except MissingFileError:
             return None
         if not is_usable(record.status):
             return None
         if checksums := record.metadata.annotations.get(CHECKSUMS):
-            with self._parsing(METADATA):
+            with self._parsing(name):
                 self._sha256 = dict(msgspec.json.decode(checksums, type=Checksums).sha256)
         return record
 
@@ -166,11 +193,11 @@ class Archive:
 
     @contextmanager
     def _parsing(self, name: str) -> Iterator[None]:
-        """Turn a parse error within the block into a `FatalError` that names the file."""
+        """Turn a parse error within the block into a `DamagedFileError` that names the file."""
         try:
             yield
         except (ValueError, msgspec.DecodeError, RecursionError) as error:
-            raise FatalError(
+            raise DamagedFileError(
                 f"{self.origin.path}/{name} is damaged or encrypted ({str(error)[:100]}); "
                 "check the location's encryption key, or use another backup"
             ) from None

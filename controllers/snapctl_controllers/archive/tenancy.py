@@ -4,14 +4,17 @@ A tenant can write a status and a bucket's contents, so neither ever leads outsi
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from snapctl import Context, Resource
+from snapctl import Context, Key, Resource
 from snapctl_controllers.api.backups import ApplicationBackup
 from snapctl_controllers.api.keys import SYNCED_FROM
 from snapctl_controllers.api.locations import BackupLocation
-from snapctl_controllers.archive.locations import Bucket, open_location
+from snapctl_controllers.archive.locations import Bucket
+from snapctl_controllers.archive.locations.opening import Settings, read_settings
+from snapctl_controllers.archive.locations.restic_access import ResticAccess
 from snapctl_controllers.common.errors import FatalError
 from snapctl_controllers.common.names import NAMESPACE_NAME
 from snapctl_controllers.common.progress import FINAL
@@ -76,6 +79,9 @@ class Tenancy:
     admin_namespace: str
     backup_root: Path | None
     ca_file: Path | None = None
+    tenant_endpoints: Sequence[str] | None = None
+    """The servers that a tenant's location may name, or None for any."""
+    has_movers: bool = False
 
     def trusts(self, obj: Resource) -> bool:
         """Whether the object is in the admin namespace."""
@@ -88,15 +94,29 @@ class Tenancy:
             raise FatalError(f"{SYNCED_FROM} of backup {backup.metadata.name} must be {home}/NAME/UID; let sync set it")
         return origin
 
+    def may_cover(self, origin: Origin, namespace: str) -> bool:
+        """Whether a backup of this origin can hold anything of the namespace, whatever its files say."""
+        return origin.namespace in (namespace, self.admin_namespace)
+
     async def open(self, location: BackupLocation, ctx: Context) -> Bucket:
         """Open the location's bucket, with the rights of the namespace that the location is in."""
+        return await (await self._settings(location, ctx)).open(self.backup_root, self.ca_file)
+
+    async def restic_access(self, location: BackupLocation, claim: Key, ctx: Context) -> ResticAccess:
+        """The access to a claim's repository in the location, after the same checks as for `open`."""
+        settings = await self._settings(location, ctx)
+        await settings.open(self.backup_root, self.ca_file)
+        return settings.for_restic(claim, self.ca_file)
+
+    async def _settings(self, location: BackupLocation, ctx: Context) -> Settings:
         if unknown := await unknown_fields(location, "location", ctx.client):  # a misspelt key would mean plaintext
             raise FatalError(
                 f"BackupLocation {location.metadata.name}: {', '.join(unknown)} is not supported; correct it"
             )
-        return await open_location(
-            location, ctx.client, backup_root=self.backup_root, trusted=self.trusts(location), ca_file=self.ca_file
-        )
+        settings = await read_settings(location, ctx.client, trusted=self.trusts(location))
+        if self.tenant_endpoints is not None and not settings.trusted:
+            settings.check_endpoint(self.tenant_endpoints)
+        return settings
 
 
 async def location_of(backup: ApplicationBackup, ctx: Context) -> BackupLocation:

@@ -11,14 +11,19 @@ from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotClass, VolumeS
 from snapctl_controllers.api.backups import ApplicationBackup, ApplicationRestore
 from snapctl_controllers.api.keys import BACKUP_FINALIZER, BACKUP_UID
 from snapctl_controllers.api.locations import BackupLocation
+from snapctl_controllers.api.transfers import VolumeTransfer
 from snapctl_controllers.archive.contents import CONTENTS_BY_HANDLE
 from snapctl_controllers.archive.tenancy import Tenancy, declared_path
+from snapctl_controllers.archive.transfers import TRANSFERS_BY_OWNER, watch_transfers
 from snapctl_controllers.backup.deletion import BackupDeleter
-from snapctl_controllers.backup.location_status import BACKUPS_BY_LOCATION, LocationChecker
+from snapctl_controllers.backup.location_status import BACKUPS_BY_LOCATION, FAILING_PRUNES, LocationChecker
 from snapctl_controllers.backup.metrics import BackupMetrics
+from snapctl_controllers.backup.periodic_verification import verify_when_due
 from snapctl_controllers.backup.reconciler import BackupReconciler
+from snapctl_controllers.backup.snapshot_removal import CONTENTS_BY_BACKUP
 from snapctl_controllers.backup.state import FullLists
 from snapctl_controllers.backup.sync import BACKUPS_BY_PATH, BackupImporter
+from snapctl_controllers.backup.verification import BackupVerifier
 from snapctl_controllers.common import class_choice, kinds
 from snapctl_controllers.common.binding import driver_and_handle, snapshot_key
 from snapctl_controllers.common.progress import ATTEMPT_SECONDS, FINAL
@@ -86,6 +91,10 @@ def _is_final(backup: ApplicationBackup) -> bool:
     return backup.status is not None and backup.status.stage == FINAL
 
 
+def _pruning_has_changed(old: VolumeTransfer | None, new: VolumeTransfer | None) -> bool:
+    return bool(old and old.fails_to_prune) != bool(new and new.fails_to_prune)
+
+
 def _not_only_status(old: BackupLocation | None, new: BackupLocation | None) -> bool:
     """Whether a change of a location is more than a new status. On Stork's CRD, its generation does not tell."""
     return old is None or new is None or old.status == new.status or old.location != new.location
@@ -94,6 +103,11 @@ def _not_only_status(old: BackupLocation | None, new: BackupLocation | None) -> 
 def backup_controller(tenancy: Tenancy) -> Controller[ApplicationBackup]:
     """The controller that takes backups, and deletes their data."""
     full_lists: FullLists = {}
+    verifier, deleter = BackupVerifier(tenancy), BackupDeleter(tenancy, full_lists)
+
+    async def cleanup(backup: ApplicationBackup, ctx: Context) -> None:
+        verifier.forget(backup)
+        await deleter.cleanup(backup, ctx)
 
     @asynccontextmanager
     async def lifespan(runtime: Runtime) -> AsyncIterator[None]:
@@ -108,21 +122,22 @@ def backup_controller(tenancy: Tenancy) -> Controller[ApplicationBackup]:
 
     return Controller(
         ApplicationBackup,
-        BackupReconciler(tenancy, full_lists).reconcile,
+        BackupReconciler(tenancy, full_lists, verifier).reconcile,
         name="backup",
-        finalizer=Finalizer(BACKUP_FINALIZER, BackupDeleter(tenancy, full_lists).cleanup),
+        finalizer=Finalizer(BACKUP_FINALIZER, cleanup),
         watches=[
             Watch(VolumeSnapshot, _backups_of),
             Watch(VolumeSnapshotContent, _backups_of_content),
             # Optional, as restores are below: a post rule must run even if one of these CRDs has been deleted.
             Watch(BackupLocation, _backups_of_location, optional=True),
+            watch_transfers("Backup", "Verify", "Forget"),
             Watch(
                 VolumeSnapshotClass,
                 lambda _, cache: cache[ApplicationBackup].keys_by(_ACTIVE_BACKUPS, _ALL),
                 when=lambda old, _: old is None,
             ),
         ],
-        indexes=[_ACTIVE_BACKUPS, CONTENTS_BY_HANDLE],
+        indexes=[_ACTIVE_BACKUPS, CONTENTS_BY_HANDLE, CONTENTS_BY_BACKUP, TRANSFERS_BY_OWNER],
         reads=[*class_choice.READS, Watch(ApplicationRestore, optional=True)],
         permissions=_PERMISSIONS,
         lifespan=lifespan,
@@ -140,6 +155,7 @@ def sync_controller(tenancy: Tenancy) -> Controller[BackupLocation]:
 
     async def reconcile(location: BackupLocation, ctx: Context) -> None:
         await checker.reconcile(location, ctx)
+        await verify_when_due(location, ctx)
         await importer.reconcile(location, ctx)
 
     return Controller(
@@ -147,8 +163,11 @@ def sync_controller(tenancy: Tenancy) -> Controller[BackupLocation]:
         reconcile,
         name="backup-sync",
         when=_not_only_status,
-        watches=[Watch(ApplicationBackup, _location_to_check, when=_has_ended)],
-        indexes=[BACKUPS_BY_PATH, BACKUPS_BY_LOCATION],
+        watches=[
+            Watch(ApplicationBackup, _location_to_check, when=_has_ended),
+            Watch(VolumeTransfer, lambda each, _: each.location_key, when=_pruning_has_changed, optional=True),
+        ],
+        indexes=[BACKUPS_BY_PATH, BACKUPS_BY_LOCATION, FAILING_PRUNES],
         timeout=ATTEMPT_SECONDS,
         event_source="stork",
     )

@@ -3,19 +3,24 @@
 from snapctl import Context, Kind, SnapctlError, metadata_only
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
 from snapctl_controllers.api.backups import ApplicationBackup, ApplicationRestore
-from snapctl_controllers.api.keys import BACKUP_UID, BEING_DELETED, CONTENT_FINALIZER
-from snapctl_controllers.archive.contents import adopt_content, owner_of, restore_of
+from snapctl_controllers.api.keys import BACKUP_UID
+from snapctl_controllers.api.transfers import VolumeTransfer
+from snapctl_controllers.archive.contents import adopt_content
 from snapctl_controllers.archive.files import Archive
 from snapctl_controllers.archive.tenancy import Origin, Tenancy, identity_of, is_synced, location_of
 from snapctl_controllers.backup.backup_rules import BackupRules
 from snapctl_controllers.backup.foreign_snapshots import save_foreign_handles
+from snapctl_controllers.backup.forgetting import copied_claims, forget
+from snapctl_controllers.backup.snapshot_removal import delete_contents, own_contents
 from snapctl_controllers.backup.state import BackupState, FullLists
+from snapctl_controllers.backup.validation import copies_data
 from snapctl_controllers.common import kinds
-from snapctl_controllers.common.binding import driver_and_handle, dynamic_content_name, points_back, snapshot_key
+from snapctl_controllers.common.binding import dynamic_content_name
 from snapctl_controllers.common.errors import FatalError
 from snapctl_controllers.common.progress import (
     FAILED,
     FINAL,
+    STAGE_TIMEOUT,
     describe_error,
     has_timed_out,
     is_usable,
@@ -51,7 +56,7 @@ class BackupDeleter:
             raise
 
     async def _delete_data(self, backup: ApplicationBackup, ctx: Context) -> None:
-        """Invalidate the archive, delete the snapshots, and then delete the files. A retained backup keeps all."""
+        """Invalidate the archive, delete the snapshots and the copies, and then the files. Retain keeps all."""
         synced, usable = is_synced(backup), is_usable(backup.status)
         retained = _is_retained(backup)
         if (retained and usable) or (synced and (retained or not usable)):
@@ -63,14 +68,18 @@ class BackupDeleter:
         if restores := await _restores_under_way(backup, ctx):
             self._wait(backup, f"restore {restores[0]}", ctx)
             return
+        if mover := await _mover_at_work(backup, ctx):
+            self._wait(backup, f"transfer {mover}", ctx)
+            return
         may_delete_snapshots = self._tenancy.trusts(backup) or not synced
-        ours = await _own_contents(origin, ctx) if may_delete_snapshots else []
-        archive = None
+        ours = await own_contents(origin, ctx) if may_delete_snapshots else []
+        archive, copied = None, []
         try:
             bucket = await self._tenancy.open(await location_of(backup, ctx), ctx)
             archive = Archive(bucket, origin)
             if retained and await archive.read_metadata():
                 return
+            copied = await copied_claims(backup, archive, self._tenancy, ctx)
             await save_foreign_handles(backup, bucket, origin, ours, ctx)
             await archive.invalidate()
         except SnapctlError as error:
@@ -86,8 +95,13 @@ class BackupDeleter:
             archive = None
         if may_delete_snapshots and not await self._delete_snapshots(backup, origin, ctx):
             return
-        if archive is not None:
+        if archive is None:
+            return
+        since = backup.metadata.deletion_timestamp
+        if await forget(backup, copied, archive, ctx) or (retained and has_timed_out(since, ctx)):
             await archive.delete()
+        else:
+            ctx.requeue_after(STAGE_TIMEOUT)  # its transfers wake it sooner
 
     async def _delete_snapshots(self, backup: ApplicationBackup, origin: Origin, ctx: Context) -> bool:
         """Delete the backup's snapshots and contents. Returns False while some must still wait.
@@ -99,27 +113,10 @@ class BackupDeleter:
             content = await ctx.client.find(VolumeSnapshotContent, dynamic_content_name(snapshot))
             if content is None or await adopt_content(content, snapshot, origin, ctx.client):
                 await ctx.client.delete(snapshot)
-        ours = await _own_contents(origin, ctx)
-        if not ours:
-            return True
-        handles, names = set(filter(None, map(driver_and_handle, ours))), {each.metadata.name for each in ours}
-        others = [
-            each
-            async for each in ctx.client.iterate(VolumeSnapshotContent)
-            if driver_and_handle(each) in handles and each.metadata.name not in names
-        ]
-        done = True
-        for content in ours:
-            sharers = [each for each in others if driver_and_handle(each) == driver_and_handle(content)]
-            if restores := list(filter(None, map(restore_of, sharers))):
-                self._wait(backup, f"restore {restores[0]}", ctx)
-                done = False
-            elif await _delete_snapshot_of(content, ctx):
-                ctx.requeue_after(UNCACHED_RECHECK_SECONDS)
-                done = False
-            else:
-                await _delete_content(content, sharers, ctx)
-        return done
+        waiting = await delete_contents(await own_contents(origin, ctx), ctx)
+        if waiting:
+            self._wait(backup, waiting, ctx)
+        return waiting is None
 
     def _wait(self, backup: ApplicationBackup, user: str, ctx: Context) -> None:
         """Warn that `user` still needs the data, and ask for another pass soon."""
@@ -151,10 +148,14 @@ async def _original_exists(origin: Origin, ctx: Context) -> bool:
     return original is not None and identity_of(original) == origin
 
 
-async def _own_contents(origin: Origin, ctx: Context) -> list[VolumeSnapshotContent]:
-    """The contents that say that they are the backup's, and are not being deleted."""
-    labelled = await ctx.client.list(VolumeSnapshotContent, labels={BACKUP_UID: origin.uid})
-    return [each for each in labelled if owner_of(each) == origin and each.metadata.deletion_timestamp is None]
+async def _mover_at_work(backup: ApplicationBackup, ctx: Context) -> str:
+    """The name of a transfer that may still add to the backup's data, read live, or "". It is about to be deleted."""
+    if not (copies_data(backup.spec) and ctx.cache[VolumeTransfer].served):
+        return ""
+    async for each in ctx.client.iterate(VolumeTransfer):
+        if each.spec.owner.uid == backup.metadata.uid and each.spec.operation == "Backup":
+            return each.metadata.name
+    return ""
 
 
 async def _restores_under_way(backup: ApplicationBackup, ctx: Context) -> list[str]:
@@ -164,28 +165,3 @@ async def _restores_under_way(backup: ApplicationBackup, ctx: Context) -> list[s
         async for restore in ctx.client.iterate(ApplicationRestore, backup.metadata.namespace)
         if restore.spec.backup_name == backup.metadata.name and not (restore.status and restore.status.stage == FINAL)
     ]
-
-
-async def _delete_snapshot_of(content: VolumeSnapshotContent, ctx: Context) -> bool:
-    """Delete the content's VolumeSnapshot, and return whether there still was one.
-
-    The snapshot controller keeps it for as long as a claim restores from it.
-    """
-    key = snapshot_key(content)
-    snapshot = await ctx.client.find(VolumeSnapshot, key)
-    if snapshot is None or not points_back(content, snapshot):
-        return False
-    await ctx.client.delete(snapshot)
-    return True
-
-
-async def _delete_content(content: VolumeSnapshotContent, sharers: list[VolumeSnapshotContent], ctx: Context) -> None:
-    """Delete a content, and its data too unless other contents (`sharers`) name the same data."""
-    if sharers:
-        ctx.warn("DataKept", f"content {sharers[0].metadata.name} names the same snapshot, so that stays in storage")
-    finalizers = list(dict.fromkeys([*content.metadata.finalizers, CONTENT_FINALIZER]))
-    patch = {
-        "metadata": {"annotations": {BEING_DELETED: "yes"}, "finalizers": finalizers},
-        "spec": {"deletionPolicy": "Retain" if sharers else "Delete"},
-    }
-    await ctx.client.delete(await ctx.client.patch(content, patch))

@@ -8,16 +8,16 @@ from collections.abc import Sequence
 from snapctl import Context, printable
 from snapctl_controllers.api import VolumeSnapshotContent
 from snapctl_controllers.api.backups import CSI_DRIVER, NO_DRIVER, ApplicationBackup, BackupVolume
-from snapctl_controllers.api.keys import BACKUP_UID
+from snapctl_controllers.api.keys import BACKUP_UID, CONTENT_OPTION
 from snapctl_controllers.api.records import KeptSnapshot
 from snapctl_controllers.archive import kept_snapshots
 from snapctl_controllers.archive.files import Archive, SnapshotsFile
 from snapctl_controllers.archive.locations import Bucket, MissingFileError
 from snapctl_controllers.archive.tenancy import Origin
-from snapctl_controllers.backup.snapshots import CONTENT_OPTION
+from snapctl_controllers.archive.transfers import is_only_in_bucket
 from snapctl_controllers.common.binding import driver_and_handle, snapshot_key
 from snapctl_controllers.common.errors import FatalError
-from snapctl_controllers.common.progress import SUCCESSFUL
+from snapctl_controllers.common.progress import PARTIAL, SUCCESSFUL
 
 _HANDLES_IN_WARNING = 3
 
@@ -50,7 +50,9 @@ async def _foreign_snapshots(
     backup: ApplicationBackup, archive: Archive, ours: Sequence[VolumeSnapshotContent]
 ) -> list[KeptSnapshot]:
     """The snapshots that the backup's files or its status name, other than `ours`."""
-    volumes = [each for each in (backup.status.volumes if backup.status else ()) if each.status == SUCCESSFUL]
+    volumes = [
+        each for each in (backup.status.volumes if backup.status else ()) if each.status in (SUCCESSFUL, PARTIAL)
+    ]
     try:
         stored = await archive.read_metadata()
         snapshots = await _read_snapshots(archive)
@@ -67,7 +69,8 @@ async def _foreign_snapshots(
         found, snapshot = driver_and_handle(content), snapshots.volume_snapshots.get(backup_id)
         # Without valid metadata, this may be a second attempt, and the first has deleted the snapshots that we took.
         may_be_deleted = stored is None and snapshot is not None and BACKUP_UID in snapshot.metadata.labels
-        if found and found not in deleted and not may_be_deleted:
+        was_dropped = backup_id in by_id and is_only_in_bucket(by_id[backup_id])
+        if found and found not in deleted and not (may_be_deleted or was_dropped):
             kept.append(_kept(by_id.get(backup_id) or BackupVolume(namespace=snapshot_key(content).namespace), *found))
     return kept
 

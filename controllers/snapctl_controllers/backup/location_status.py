@@ -8,6 +8,7 @@ from informers import UnreadableError
 from snapctl import Condition, Context, ForbiddenError, Index, Key, printable
 from snapctl_controllers.api.backups import ApplicationBackup
 from snapctl_controllers.api.locations import BackupLocation, LocationStatus
+from snapctl_controllers.api.transfers import VolumeTransfer
 from snapctl_controllers.archive import kept_snapshots
 from snapctl_controllers.archive.files import METADATA, Archive
 from snapctl_controllers.archive.locations import Bucket, DamagedFileError, LocationError, StoreUnavailableError
@@ -15,9 +16,10 @@ from snapctl_controllers.archive.tenancy import Origin, Tenancy, declared_path
 from snapctl_controllers.common.errors import FatalError
 from snapctl_controllers.common.progress import describe_error, is_usable
 
-READY = "Ready"
+READY, PRUNING = "Ready", "Pruning"
 CHECK_SECONDS = 20.0
 BACKUPS_BY_LOCATION = Index(ApplicationBackup, lambda each: Key(each.metadata.namespace, each.spec.backup_location))
+FAILING_PRUNES = Index(VolumeTransfer, lambda each: each.location_key if each.fails_to_prune else None)
 
 # Neither a store nor a Secret is watched, so both are looked at again.
 _RECHECK_READY = timedelta(minutes=5)
@@ -73,7 +75,8 @@ class LocationChecker:
 
     async def _store(self, ready: Condition, location: BackupLocation, ctx: Context) -> None:
         """Write the condition. If the CRD or the role is too old for that, say so once."""
-        others = [each for each in (location.status.conditions if location.status else ()) if each.type != READY]
+        present = location.status.conditions if location.status else ()
+        others = [*_pruning(location, ctx), *(each for each in present if each.type not in (READY, PRUNING))]
         try:
             stored = await ctx.client.set_status(location, LocationStatus(conditions=[ready, *others]))
             fix = "" if _ready_of(stored) else "apply the current BackupLocation CRD"
@@ -82,6 +85,17 @@ class LocationChecker:
         if fix and fix not in self._said:
             self._said.add(fix)
             ctx.log.warning(f"locations get no Ready condition, but only Warning events; {fix}")
+
+
+def _pruning(location: BackupLocation, ctx: Context) -> list[Condition]:
+    """The condition, and a Warning, for as long as the data of deleted backups cannot be removed."""
+    failing = ctx.cache[VolumeTransfer].by(FAILING_PRUNES, Key.of(location), skip_unreadable=True)
+    if not failing:
+        return []
+    first = min(failing, key=lambda each: each.metadata.name)
+    message = f"the data of deleted backups is not being removed; claim {first.claim_key}: {first.state.last_error}"
+    ctx.warn("PruneFailed", message, lasting=True)
+    return [ctx.condition(PRUNING, False, "PruneFailed", message)]
 
 
 def known_problem(backup: ApplicationBackup, ctx: Context) -> str:

@@ -1,4 +1,4 @@
-"""Stork's metrics of backups and restores."""
+"""The metrics of backups and restores. Most are Stork's."""
 
 from collections.abc import Iterator, Sequence
 
@@ -19,8 +19,10 @@ from snapctl_controllers.common.progress import (
     PRE_RULE,
     RETAINED,
     SUCCESSFUL,
+    VOLUME_DATA,
     VOLUMES,
 )
+from snapctl_controllers.common.verified import last_verification
 
 _UNSUCCESSFUL = ("", PENDING, IN_PROGRESS, FAILED, PARTIAL)
 
@@ -35,8 +37,21 @@ class BackupMetrics(Collector):
         backups = self._cache[ApplicationBackup].list(skip_unreadable=True)
         stages = ("", PRE_RULE, POST_RULE_STAGE, VOLUMES, APPLICATIONS, FINAL)
         yield from _gauges("backup", backups, (*_UNSUCCESSFUL, SUCCESSFUL), stages)
+        yield _verification(backups)
         restores = self._cache[ApplicationRestore].list(skip_unreadable=True)
         yield from _gauges("restore", restores, (*_UNSUCCESSFUL, RETAINED, SUCCESSFUL), ("", *stages[3:]))
+
+
+def _verification(backups: Sequence[ApplicationBackup]) -> Metric:
+    gauge = GaugeMetricFamily(
+        "snapctl_backup_verified_timestamp_seconds",
+        "When the backup was last verified, by the result: Verified, Damaged or Failed.",
+        labels=["namespace", "name", "result"],
+    )
+    for backup in backups:
+        if last := last_verification(backup):
+            gauge.add_metric([backup.metadata.namespace, backup.metadata.name, last.result], last.time.timestamp())
+    return gauge
 
 
 def _gauges(
@@ -56,7 +71,8 @@ def _gauges(
     for obj in objects:
         metadata, status = obj.metadata, obj.status or BackupStatus()
         labels = [metadata.name, metadata.namespace, metadata.annotations.get(BACKUP_SCHEDULE_NAME, "")][: len(names)]
-        for gauge, words, word in ((outcome, statuses, status.status), (stage, stages, status.stage)):
+        now_at = VOLUMES if status.stage == VOLUME_DATA else status.stage  # Stork has no number for ours
+        for gauge, words, word in ((outcome, statuses, status.status), (stage, stages, now_at)):
             gauge.add_metric(labels, words.index(word) if word in words else 0)
         began = (status.trigger_timestamp if isinstance(status, BackupStatus) else None) or metadata.creation_timestamp
         if began and status.finish_timestamp:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from snapctl import Context, from_json
 from snapctl_controllers.api import VolumeSnapshotClass
 from snapctl_controllers.api.backups import CSI_DRIVER, NO_DRIVER, ApplicationBackup, BackupSpec, BackupVolume
-from snapctl_controllers.api.keys import IS_DEFAULT_CLASS, SWAP_OWNER
+from snapctl_controllers.api.keys import IS_DEFAULT_CLASS, SWAP_OWNER, VOLUME_MODE
 from snapctl_controllers.api.storage import Claim, Volume
 from snapctl_controllers.archive.contents import snapshot_name
 from snapctl_controllers.backup.selection import is_chosen
@@ -56,7 +56,10 @@ class VolumePlanner:
                 volume = _not_held(volume, f"volume {volume.volume} has no driver that takes snapshots")
             elif self.snapshot_class(backup.spec, claim, driver, ctx) or driver in with_default:
                 name = snapshot_name(backup.metadata.uid, claim.metadata.uid)
-                volume = replace(volume, backup_id=name, volume_snapshot=name, options={DRIVER_OPTION: driver})
+                options = {DRIVER_OPTION: driver} | (
+                    {VOLUME_MODE: "Block"} if claim.spec.volume_mode == "Block" else {}
+                )
+                volume = replace(volume, backup_id=name, volume_snapshot=name, options=options)
             else:
                 fix = f"annotate one with {IS_DEFAULT_CLASS}=true, or name one in spec.csiSnapshotClassMap"
                 volume = _not_held(volume, f"driver {driver} has no default VolumeSnapshotClass", fix)

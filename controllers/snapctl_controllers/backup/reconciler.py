@@ -1,4 +1,4 @@
-"""Taking one ApplicationBackup through its stages: pre rule, snapshots, post rule, upload.
+"""Taking one ApplicationBackup through its stages: pre rule, snapshots, post rule, objects, volume data.
 
 Each stage is stored in the status before its work begins, and can be repeated after a crash.
 """
@@ -7,19 +7,23 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from snapctl import Context, Key
+from snapctl import Context, Key, SnapctlError
 from snapctl_controllers.api.backups import NO_DRIVER, ApplicationBackup, BackupStatus, BackupVolume
 from snapctl_controllers.archive.files import Archive
 from snapctl_controllers.archive.tenancy import Tenancy, is_synced, location_of
+from snapctl_controllers.archive.transfers import why_no_movers
+from snapctl_controllers.backup import copying
 from snapctl_controllers.backup.backup_rules import BackupRules
 from snapctl_controllers.backup.collector import check_types, namespaces_to_back_up
 from snapctl_controllers.backup.large_backups import mark_failed_snapshots, resumed_volumes
 from snapctl_controllers.backup.location_status import known_problem
 from snapctl_controllers.backup.planning import VolumePlanner
+from snapctl_controllers.backup.snapshot_removal import drop_copied_snapshots
 from snapctl_controllers.backup.snapshots import BackupSnapshots
 from snapctl_controllers.backup.state import BackupState, FullLists
 from snapctl_controllers.backup.upload import describe_failures, upload
-from snapctl_controllers.backup.validation import check_backup
+from snapctl_controllers.backup.validation import check_backup, copies_data
+from snapctl_controllers.backup.verification import BackupVerifier
 from snapctl_controllers.common import progress, specs
 from snapctl_controllers.common.errors import Blocked, FatalError
 from snapctl_controllers.common.kinds import Catalog
@@ -31,19 +35,28 @@ from snapctl_controllers.common.progress import (
     PENDING,
     POST_RULE_STAGE,
     SUCCESSFUL,
+    VOLUME_DATA,
     VOLUMES,
 )
+from snapctl_controllers.common.stale_cache import confirm_unchanged
 from snapctl_controllers.rules import engine
+
+_NOT_COPIED = "the volumes' data is in storage snapshots, not in the bucket"
 
 
 class BackupReconciler:
-    """Advances each unfinished ApplicationBackup."""
+    """Advances each unfinished ApplicationBackup, and looks after the finished ones."""
 
-    def __init__(self, tenancy: Tenancy, full_lists: FullLists) -> None:
+    def __init__(self, tenancy: Tenancy, full_lists: FullLists, verifier: BackupVerifier) -> None:
         self._tenancy, self._full_lists, self._planner = tenancy, full_lists, VolumePlanner()
+        self._verifier = verifier
 
     async def reconcile(self, backup: ApplicationBackup, ctx: Context) -> None:
-        await _BackupPass(BackupState(backup, self._full_lists, ctx), self._tenancy, self._planner, ctx).run()
+        state = BackupState(backup, self._full_lists, ctx)
+        await _BackupPass(state, self._tenancy, self._planner, ctx).run()
+        if state.status.stage == FINAL:
+            await self._verifier.reconcile(state.backup, ctx)
+            await drop_copied_snapshots(state.backup, self._tenancy, ctx)
 
 
 class _BackupPass:
@@ -96,7 +109,7 @@ class _BackupPass:
             return
         self._check()
         try:
-            if self._status.stage not in (VOLUMES, POST_RULE_STAGE, APPLICATIONS) and await self._thaw():
+            if self._status.stage not in (VOLUMES, POST_RULE_STAGE, APPLICATIONS, VOLUME_DATA) and await self._thaw():
                 await self._begin()
             if self._status.stage == VOLUMES:
                 await self._take_snapshots()
@@ -104,6 +117,8 @@ class _BackupPass:
                 await self._state.save(progress.enter_stage(self._status, APPLICATIONS, self._ctx))
             if self._status.stage == APPLICATIONS and await self._advance_volumes(PENDING, IN_PROGRESS):
                 await self._upload()
+            if self._status.stage == VOLUME_DATA:
+                await self._copy_data()
         except Blocked as blocked:
             await self._save_reason(str(blocked))
 
@@ -128,6 +143,8 @@ class _BackupPass:
             await self._save_reason(known_problem(backup, ctx))
         if await self._finish_from_archive():
             return
+        if copies_data(backup.spec):
+            await self._check_movers()
         pre_rule, post_rule = await engine.read_rules(backup.spec.pre_exec_rule, backup.spec.post_exec_rule, ctx)
         if backup.spec.resource_types or backup.spec.include_resources:
             check_types(backup.spec, await Catalog.discover(ctx.client))
@@ -135,6 +152,13 @@ class _BackupPass:
         volumes = await self._planner.plan(backup, namespaces, ctx)
         await self._rules.run_pre_rule(pre_rule, post_rule, namespaces)
         await self._state.save(progress.enter_stage(self._status, VOLUMES, ctx), volumes)
+
+    async def _check_movers(self) -> None:
+        """Raise `FatalError` if no data could be copied, before an application is frozen for nothing."""
+        if missing := why_no_movers(self._tenancy, self._ctx):
+            raise FatalError(f"spec.backupType is Generic, but {missing}")
+        location = await location_of(self._backup, self._ctx)
+        await self._tenancy.restic_access(location, Key(self._ctx.namespace, "any"), self._ctx)
 
     async def _take_snapshots(self) -> None:
         """Create the snapshots. Once all are cut, and count, enter the next stage."""
@@ -180,7 +204,10 @@ class _BackupPass:
         return not unfinished
 
     async def _upload(self) -> None:
-        """Write the backup's files, with metadata.json last, and set the final status."""
+        """Write the backup's files, and end it unless volume data is to be copied.
+
+        The objects are read before that copy, which may take hours, so that they are of the snapshots' time.
+        """
         volumes = await self._volumes()
         attempted = [volume for volume in volumes if volume.driver_name != NO_DRIVER]
         if attempted and not any(volume.status == SUCCESSFUL for volume in attempted):
@@ -188,7 +215,43 @@ class _BackupPass:
         if await self._finish_from_archive():
             return
         archive = await self._archive()
-        await self._finish(await upload(self._backup, volumes, archive, self._trusted, self._ctx))
+        if copies_data(self._backup.spec):  # a pass from a stale cache must not rewrite the files under a draft
+            await confirm_unchanged(self._backup, self._ctx)
+        status = await upload(self._backup, volumes, archive, self._trusted, self._ctx)
+        if not any(volume.status == SUCCESSFUL for volume in status.volumes):
+            await self._complete(archive, status)
+        elif copies_data(self._backup.spec):
+            await archive.write_draft(replace(self._backup, status=status))
+            await self._state.save(progress.enter_stage(self._status, VOLUME_DATA, self._ctx))
+        else:
+            await self._complete(archive, replace(status, reason=f"{status.reason}; {_NOT_COPIED}"))
+
+    async def _copy_data(self) -> None:
+        """Follow the transfers, and end the backup once all have ended. Only the draft says what is to be copied."""
+        ctx, origin = self._ctx, self._tenancy.origin(self._backup)
+        if missing := why_no_movers(self._tenancy, ctx):
+            raise SnapctlError(missing)
+        volumes = self._state.drafted = self._state.drafted or (await self._draft(await self._archive())).volumes
+        copies = await copying.advance_copies(self._backup, volumes, origin, ctx)
+        if copying.unfinished(copies):
+            status = replace(progress.extended(self._status, ctx), reason=copying.describe_copying(copies))
+            await self._state.save(status, copying.with_copies(volumes, copies))
+            ctx.requeue_after(progress.STAGE_TIMEOUT / 3)
+        elif not await self._finish_from_archive():
+            archive = await self._archive()
+            await self._complete(archive, copying.final_status(self._backup, await self._draft(archive), copies, ctx))
+
+    async def _draft(self, archive: Archive) -> BackupStatus:
+        draft = await archive.read_draft()
+        if draft is None or draft.status is None:
+            raise FatalError("its files are no longer in its location; back up again")
+        if not all(self._tenancy.may_cover(archive.origin, each.namespace) for each in draft.status.volumes):
+            raise FatalError("its files name a claim of another namespace; back up again")
+        return draft.status
+
+    async def _complete(self, archive: Archive, status: BackupStatus) -> None:
+        await archive.write_metadata(replace(self._backup, status=status))
+        await self._finish(status)
 
     async def _finish_from_archive(self) -> bool:
         """If the location holds this backup complete, copy its status from there and return True.

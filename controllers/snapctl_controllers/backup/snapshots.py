@@ -15,7 +15,7 @@ from snapctl_controllers.api import (
     VolumeSnapshotContent,
 )
 from snapctl_controllers.api.backups import BackupSpec, BackupVolume
-from snapctl_controllers.api.keys import BACKUP_UID, FULL_SNAPSHOT_OPTION, RULE_FAILURE
+from snapctl_controllers.api.keys import BACKUP_UID, CONTENT_OPTION, FULL_SNAPSHOT_OPTION, RULE_FAILURE
 from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.archive.contents import adopt_content, snapshot_name
 from snapctl_controllers.archive.files import SnapshotsFile
@@ -26,7 +26,6 @@ from snapctl_controllers.common.errors import Blocked, FatalError
 from snapctl_controllers.common.progress import FAILED, IN_PROGRESS, PENDING, SUCCESSFUL, describe_error
 from workqueue import parallelize
 
-CONTENT_OPTION = "volumesnapshotcontent-name"
 _AT_ONCE = 8
 # The controller and the drivers try again after an error, and often succeed.
 _ERROR_GRACE = timedelta(seconds=30)
@@ -108,7 +107,7 @@ async def _observe(volume: BackupVolume, snapshot: VolumeSnapshot, origin: Origi
         if content is None:
             raise FatalError(f"the content of snapshot {snapshot.metadata.name} is being deleted, or is not its own")
         if content.status and (content.status.creation_time or content.ready):
-            options = {DRIVER_OPTION: content.spec.driver, CONTENT_OPTION: content.metadata.name}
+            options = {**volume.options, DRIVER_OPTION: content.spec.driver, CONTENT_OPTION: content.metadata.name}
             volume = replace(volume, status=IN_PROGRESS, options=options, total_size=content.status.restore_size)
             if content.ready and driver_and_handle(content):
                 return replace(volume, status=SUCCESSFUL, reason="")

@@ -10,7 +10,7 @@ from snapctl_controllers.common.progress import FINAL
 from snapctl_controllers.rules import record
 
 FullLists = dict[str, Sequence[BackupVolume]]
-"""All the volumes of each running backup that has too many for its status, by the backup's UID."""
+"""All the volumes of each running backup that has too many for its status, by its UID, and those of its draft."""
 
 
 class BackupState:
@@ -30,6 +30,15 @@ class BackupState:
             return self._full_lists.get(self.backup.metadata.uid)
         return self.status.volumes
 
+    @property
+    def drafted(self) -> Sequence[BackupVolume] | None:
+        """The volumes in the backup's draft, once this process has read that."""
+        return self._full_lists.get(f"{self.backup.metadata.uid}/draft")
+
+    @drafted.setter
+    def drafted(self, volumes: Sequence[BackupVolume]) -> None:
+        self._full_lists[f"{self.backup.metadata.uid}/draft"] = volumes
+
     async def save(self, status: BackupStatus, volumes: Sequence[BackupVolume] | None = None) -> None:
         """Write the status, with as many of `volumes` as fit. Without `volumes`, its list stays as it is."""
         if volumes is not None:
@@ -41,7 +50,8 @@ class BackupState:
             self.forget_volumes()
 
     def forget_volumes(self) -> None:
-        self._full_lists.pop(self.backup.metadata.uid, None)
+        for key in (self.backup.metadata.uid, f"{self.backup.metadata.uid}/draft"):
+            self._full_lists.pop(key, None)
 
     async def save_record(self, pending: PostRuleRecord | None) -> None:
         """Write the rule record, or remove it. Raises `ConflictError` if the backup has changed."""

@@ -9,6 +9,7 @@ from snapctl_controllers.api.backups import ApplicationBackup
 from snapctl_controllers.api.keys import BACKUP_SCHEDULE_NAME, SYNCED_FROM
 from snapctl_controllers.api.locations import BackupLocation
 from snapctl_controllers.archive.files import METADATA, Archive
+from snapctl_controllers.archive.locations.bucket import namespaces_in
 from snapctl_controllers.archive.tenancy import Origin, Tenancy, declared_path, is_synced
 from snapctl_controllers.common.errors import FatalError
 from snapctl_controllers.common.names import valid_name
@@ -31,10 +32,11 @@ class BackupImporter:
         try:
             bucket = await self._tenancy.open(location, ctx)
             # An admin location imports the backups of every namespace, since a tenant's namespace may be gone.
-            async for path in bucket.list("" if self._tenancy.trusts(location) else location.metadata.namespace):
-                folder, _, name = path.rpartition("/")
-                if name == METADATA and (origin := Origin.parse(folder)) and not _is_known(origin, location, ctx):
-                    await self._try_import(Archive(bucket, origin), location, ctx)
+            for namespace in await namespaces_in(bucket) if self._tenancy.trusts(location) else [ctx.namespace]:
+                async for path in bucket.list(namespace):
+                    folder, _, name = path.rpartition("/")
+                    if name == METADATA and (origin := Origin.parse(folder)) and not _is_known(origin, location, ctx):
+                        await self._try_import(Archive(bucket, origin), location, ctx)
         except SnapctlError as error:
             ctx.warn(FAILED, describe_error(error), lasting=True)
             raise

@@ -30,7 +30,7 @@ _MAX_GAPS = 10
 async def upload(
     backup: ApplicationBackup, volumes: Sequence[BackupVolume], archive: Archive, trusted: bool, ctx: Context
 ) -> BackupStatus:
-    """Write the backup's files, with metadata.json last. Returns the final status, which lists all of `volumes`."""
+    """Write the backup's files, all but metadata.json. Returns the status for that, which lists all of `volumes`."""
     client, entries, claims = ctx.client, progress.ResourceList(), StoredClaims(volumes, backup.spec)
     # A namespace with snapshots stays in the backup, even if the selector has stopped matching it.
     asked = {*await chosen_namespaces(backup, trusted, client), *(each.namespace for each in volumes if trusted)}
@@ -65,7 +65,7 @@ async def upload(
     more = f"{len(gaps) - _MAX_GAPS} more kinds are not backed up" if len(gaps) > _MAX_GAPS else ""
     done = f"backed up {entries.count} objects and {len(good)} volumes"
     reason = "; ".join(filter(None, [*gaps[:_MAX_GAPS], more, done, collector.left_out.summary]))
-    status = replace(
+    return replace(
         progress.final_status(backup.status or BackupStatus(), PARTIAL if gaps else SUCCESSFUL, reason, ctx),
         volumes=volumes,
         backup_path=archive.origin.path,
@@ -75,8 +75,6 @@ async def upload(
         large_resource_enabled=entries.overflowed,
         resources=() if entries.overflowed else entries.kept,
     )
-    await archive.write_metadata(replace(backup, status=status))
-    return status
 
 
 def describe_failures(failed: Sequence[BackupVolume]) -> str:

@@ -6,7 +6,7 @@ import msgspec
 from msgspec.structs import replace
 
 from snapctl_controllers.api.backups import BackupStatus, BackupVolume
-from snapctl_controllers.common.progress import FAILED, SUCCESSFUL
+from snapctl_controllers.common.progress import FAILED, PARTIAL, SUCCESSFUL
 
 # etcd stores 1.5 MiB at most, of which status.resources may take 1 MiB.
 MAX_BYTES = 384 * 2**10
@@ -20,8 +20,8 @@ def with_volumes(status: BackupStatus, volumes: Sequence[BackupVolume]) -> Backu
     """
     if len(_first(volumes, MAX_BYTES)) == len(volumes):
         return replace(status, volumes=volumes)
-    others = [each for each in volumes if each.status == FAILED]
-    others += [each for each in volumes if each.reason and each.status not in (FAILED, SUCCESSFUL)]
+    others = [each for each in volumes if each.status in (FAILED, PARTIAL)]
+    others += [each for each in volumes if each.reason and each.status not in (FAILED, PARTIAL, SUCCESSFUL)]
     return replace(status, volumes=_first(others, MAX_BYTES // 4), large_resource_enabled=True)
 
 

@@ -19,14 +19,17 @@ def named_node(volume: Volume) -> str | None:
 def first_matching_node(volume: Volume, nodes: CachedKind[Node]) -> str | None:
     """The first node, by name, that the volume's affinity matches, if any."""
     matching = (
-        node.metadata.name for term in volume.node_terms for node in _candidates(term, nodes) if _matches(term, node)
+        node.metadata.name
+        for term in volume.node_terms
+        for node in _candidates(term, nodes)
+        if matches_term(term, node)
     )
     return min(matching, default=None)
 
 
 def can_reach(node: Node, volume: Volume) -> bool:
     """Whether the volume's affinity allows the node. A volume without one is reached from every node."""
-    return not volume.node_terms or any(_matches(term, node) for term in volume.node_terms)
+    return not volume.node_terms or any(matches_term(term, node) for term in volume.node_terms)
 
 
 def _names(term: NodeTerm) -> list[str | None]:
@@ -50,7 +53,8 @@ def _candidates(term: NodeTerm, nodes: CachedKind[Node]) -> Iterable[Node]:
     return nodes.list() if term.match_expressions or term.match_fields else ()
 
 
-def _matches(term: NodeTerm, node: Node) -> bool:
+def matches_term(term: NodeTerm, node: Node) -> bool:
+    """Whether the node meets every condition of a term of a node affinity."""
     expressions = [{"key": r.key, "operator": r.operator, "values": r.values} for r in term.match_expressions]
     return Selector.from_spec({"matchExpressions": expressions}).matches(node.metadata.labels) and all(
         (node.metadata.name in requirement.values) == (requirement.operator == "In")

@@ -1,9 +1,12 @@
 """Parsing the values that people type into annotations and parameters. Each ValueError names the fix."""
 
+import re
+from datetime import timedelta
 from typing import Any
 
 import yaml
 
+from snapctl import parse_duration
 from snapctl_controllers.api.snapshots import DeletionPolicy
 
 MAX_YAML_BYTES = 16 * 1024
@@ -25,6 +28,35 @@ def delete_or_retain(text: str, field: str, default: DeletionPolicy) -> Deletion
 def is_off(text: str) -> bool:
     """Whether the text is one of the words that turn a setting off, such as false or no."""
     return text.strip().lower() in ("false", "no", "off", "none", "disabled")
+
+
+def parse_switch(text: str, field: str, default: bool) -> bool:
+    """Parse true or false, or a word such as yes or off."""
+    if not text.strip():
+        return default
+    if not is_off(text) and text.strip().lower() not in ("true", "yes", "on", "enabled"):
+        raise ValueError(f"{field} is {text[:60]!r}; write true or false")
+    return not is_off(text)
+
+
+def parse_percent(text: str, field: str) -> int:
+    """Parse a share such as 10%. No text, true and all mean 100."""
+    if text.strip().lower() in ("", "true", "yes", "all"):
+        return 100
+    found = re.fullmatch(r"([0-9]{1,3}) ?%?", text.strip())
+    if not (found and 1 <= int(found[1]) <= 100):
+        raise ValueError(f"{field} is {text[:60]!r}; write a whole percentage from 1% to 100%")
+    return int(found[1])
+
+
+def parse_days_or_duration(text: str, field: str) -> timedelta:
+    """Parse a number of days such as 30d, or a duration such as 12h."""
+    if days := re.fullmatch(r"([0-9]{1,5}) ?d(ays?)?", text.strip().lower()):
+        return timedelta(days=int(days[1]))
+    try:
+        return timedelta(seconds=int(parse_duration(text)))
+    except ValueError:
+        raise ValueError(f"{field} is {text[:60]!r}; write it like 30d, 12h or 0") from None
 
 
 def load_yaml(text: str) -> Any:

@@ -13,7 +13,7 @@ from snapctl_controllers.api.backups import BackupStatus, ResourceEntry, Restore
 from snapctl_controllers.common.errors import FatalError
 
 PRE_RULE, VOLUMES, POST_RULE_STAGE = "PreExecRule", "Volumes", "PostExecRule"
-APPLICATIONS, FINAL = "Applications", "Final"
+APPLICATIONS, VOLUME_DATA, FINAL = "Applications", "VolumeData", "Final"
 PENDING, IN_PROGRESS = "Pending", "InProgress"
 SUCCESSFUL, PARTIAL, FAILED, RETAINED = "Successful", "PartialSuccess", "Failed", "Retained"
 
@@ -31,9 +31,15 @@ def is_usable(status: BackupStatus | None) -> bool:
 
 
 def enter_stage(status: Status, stage: str, ctx: Context) -> Status:
-    """The status at the start of a stage. `lastUpdateTimestamp` moves only here, so it shows when the stage began."""
+    """The status at the start of a stage. Its time limit counts from `lastUpdateTimestamp`."""
     now = ctx.now().replace(microsecond=0)
     return replace(status, stage=stage, status=IN_PROGRESS if stage else PENDING, reason="", last_update_timestamp=now)
+
+
+def extended(status: Status, ctx: Context) -> Status:
+    """The status, with its stage beginning about now. Movers have time-outs of their own, so none runs out for them."""
+    now, began = ctx.now().replace(microsecond=0), status.last_update_timestamp
+    return status if began and now - began < _CLOCK_SKEW else replace(status, last_update_timestamp=now)
 
 
 def redated(status: Status, ctx: Context) -> Status:

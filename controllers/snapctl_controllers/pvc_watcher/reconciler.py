@@ -9,6 +9,7 @@ from snapctl_controllers.api.keys import (
     SCHEDULES_CREATED,
     STORK_SCHEDULE_CREATED,
     SWAP_OWNER,
+    TRANSFER,
 )
 from snapctl_controllers.api.records import AppliedRequest
 from snapctl_controllers.api.schedules import VolumeSnapshotSchedule
@@ -30,7 +31,8 @@ class PvcWatcher:
     """Creates the schedules that each bound claim asks for, and records them on the claim."""
 
     async def reconcile(self, claim: Claim, ctx: Context) -> None:
-        if claim.phase != "Bound" or claim.metadata.deletion_timestamp or SWAP_OWNER in claim.metadata.labels:
+        is_temporary = SWAP_OWNER in claim.metadata.labels or TRANSFER in claim.metadata.labels
+        if claim.phase != "Bound" or claim.metadata.deletion_timestamp or is_temporary:
             return
         storage_class = ctx.cache[StorageClass].get(claim.class_name)
         done, requests = fulfilled(claim, storage_class), requests_of(claim, storage_class)

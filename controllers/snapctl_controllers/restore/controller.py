@@ -7,6 +7,7 @@ from snapctl_controllers.api.keys import BACKUP_FINALIZER
 from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.archive.contents import CONTENTS_BY_HANDLE, restore_of
 from snapctl_controllers.archive.tenancy import Tenancy
+from snapctl_controllers.archive.transfers import TRANSFERS_BY_OWNER, watch_transfers
 from snapctl_controllers.common.binding import snapshot_key
 from snapctl_controllers.common.indexes import PENDING_CLAIMS_BY_SNAPSHOT
 from snapctl_controllers.common.progress import ATTEMPT_SECONDS
@@ -46,8 +47,9 @@ def restore_controller(tenancy: Tenancy) -> Controller[ApplicationRestore]:
             Watch(VolumeSnapshotContent, lambda content, _: restore_of(content)),
             Watch(VolumeSnapshot, lambda snapshot, cache: _restores_of_snapshot(Key.of(snapshot), cache)),
             Watch(Claim, lambda _, cache: cache[ApplicationRestore].keys_by(_RUNNING, True), when=_has_moved),
+            watch_transfers("Restore"),
         ],
-        indexes=[_RUNNING, _LEFTOVERS_BY_SNAPSHOT, CONTENTS_BY_HANDLE],
+        indexes=[_RUNNING, _LEFTOVERS_BY_SNAPSHOT, CONTENTS_BY_HANDLE, TRANSFERS_BY_OWNER],
         timeout=3 * ATTEMPT_SECONDS,
         event_source="stork",
     )

@@ -1,15 +1,16 @@
 """Deleting a restore's temporary snapshots and contents. The data stays, since it belongs to the backup."""
 
 from snapctl import Context
-from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
+from snapctl_controllers.api import VolumeSnapshotContent
 from snapctl_controllers.api.backups import ApplicationRestore
-from snapctl_controllers.api.keys import BEING_DELETED, RESTORE_UID
+from snapctl_controllers.api.keys import RESTORE_UID
 from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.archive.contents import restore_of
 from snapctl_controllers.common.binding import snapshot_key
 from snapctl_controllers.common.indexes import PENDING_CLAIMS_BY_SNAPSHOT
 from snapctl_controllers.common.progress import FINAL
 from snapctl_controllers.common.stale_cache import list_restoring_claims
+from snapctl_controllers.volumes.lending import take_back
 
 
 async def reconcile_leftover(content: VolumeSnapshotContent, ctx: Context) -> None:
@@ -23,12 +24,7 @@ async def reconcile_leftover(content: VolumeSnapshotContent, ctx: Context) -> No
         return
     if any(claim.restores_from == key for claim in await list_restoring_claims(key.namespace, ctx)):
         return
-    patch = {"metadata": {"annotations": {BEING_DELETED: "yes"}}, "spec": {"deletionPolicy": "Retain"}}
-    content = await ctx.client.patch(content, patch)
-    snapshot = await ctx.client.find(VolumeSnapshot, key)
-    if snapshot and snapshot.spec.source.volume_snapshot_content_name == content.metadata.name:
-        await ctx.client.delete(snapshot)
-    await ctx.client.delete(content)
+    await take_back(content, ctx.client)
 
 
 def _is_under_way(restore: ApplicationRestore | None, content: VolumeSnapshotContent) -> bool:

@@ -1,15 +1,17 @@
 """Planning what a restore will do with its volumes. Planning reads every file of the backup, and changes nothing."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 from snapctl import Context, Key, from_json, printable
 from snapctl_controllers.api import VolumeSnapshotClass, VolumeSnapshotContent
-from snapctl_controllers.api.backups import CSI_DRIVER, NO_DRIVER, BackupVolume, RestoreSpec
-from snapctl_controllers.api.keys import BACKUP_UID, IS_DEFAULT_CLASS, IS_DEFAULT_STORAGE_CLASS
+from snapctl_controllers.api.backups import CSI_DRIVER, NO_DRIVER, ApplicationRestore, BackupVolume, RestoreSpec
+from snapctl_controllers.api.keys import BACKUP_UID, IS_DEFAULT_CLASS, IS_DEFAULT_STORAGE_CLASS, RESTORE_FROM
 from snapctl_controllers.api.storage import Claim, StorageClass
 from snapctl_controllers.archive import files
 from snapctl_controllers.archive.contents import CONTENTS_BY_HANDLE, owner_of, restore_of, snapshot_name
+from snapctl_controllers.archive.transfers import copy_of, is_only_in_bucket
 from snapctl_controllers.common import kinds
 from snapctl_controllers.common.binding import driver_and_handle, snapshot_key
 from snapctl_controllers.common.errors import FatalError
@@ -19,7 +21,9 @@ from snapctl_controllers.common.progress import PARTIAL, SUCCESSFUL
 from snapctl_controllers.common.restored import is_restored_by
 from snapctl_controllers.drivers.plugin import installed_eligibility
 from snapctl_controllers.drivers.restore_checks import requested_bytes
+from snapctl_controllers.restore.bucket_copies import BucketCopy, CopyPlanner, on_node, with_fallback
 from snapctl_controllers.restore.permissions import RestorePermissions
+from snapctl_controllers.restore.placement import choose_nodes
 from snapctl_controllers.restore.plain_claims import PlainClaim, plain_manifest
 from snapctl_controllers.restore.pod_check import check_pods
 from snapctl_controllers.restore.rewriting import for_target_namespace
@@ -44,6 +48,13 @@ class PlannedVolume:
     plain: PlainClaim | None = None
     no_data: str = ""
     """Why its data cannot be restored from this backup, if so."""
+    copy: BucketCopy | None = None
+
+    @property
+    def new_claim(self) -> NewClaim | None:
+        """The claim, as it is if its first source works. None if it gets no data."""
+        source = self.to_fill or self.copy
+        return source.claim if source else None
 
 
 @dataclass(frozen=True)
@@ -58,8 +69,12 @@ class Plan:
     """What the backup itself lacks, if it was a partial success."""
 
 
-async def make_plan(source: BackupSource, restore_uid: str, ctx: Context) -> Plan:
-    """Check the whole restore and plan its volumes. Raises `FatalError` if it cannot succeed, or would lose data."""
+async def make_plan(source: BackupSource, restore: ApplicationRestore, no_movers: str, ctx: Context) -> Plan:
+    """Check the whole restore and plan its volumes. Raises `FatalError` if it cannot succeed, or would lose data.
+
+    `no_movers` says why no data can come from the bucket, if so.
+    """
+    restore_uid, copies = restore.metadata.uid, CopyPlanner(source, restore, no_movers)
     permissions = await RestorePermissions.of(source, ctx.client)
     async for _ in objects_of_kind(source.archive, files.CRDS, kinds.CRD):
         pass
@@ -72,19 +87,33 @@ async def make_plan(source: BackupSource, restore_uid: str, ctx: Context) -> Pla
             claims.append(obj)
         elif kinds.is_workload(obj) and not permissions.why_not_allowed(obj):
             workloads.add((obj["kind"], source.mapping[obj["metadata"]["namespace"]], obj["metadata"]["name"]))
+            copies.note_workload(obj)
     for entry in unseen:
         raise FatalError(
             f"spec.includeResources: {entry.kind} {Key(entry.namespace, entry.name)} is not among the objects "
             "to restore; name it as in the backup's status.resources"
         )
-    planner = await _VolumePlanner.of(source, restore_uid, ctx)
+    planner = await _VolumePlanner.of(source, restore_uid, copies, ctx)
     volumes = [await planner.volume(claim) for claim in claims]
+    nodes = await choose_nodes(copies.wishes, ctx.client)
+    volumes = [_placed(each, nodes.get(each.target)) for each in volumes]
     volumes += _left_out(source, {each.target for each in volumes})
     if replaces_existing(source.spec):
-        refilled = [each.target for each in volumes if each.to_fill]
+        refilled = [each.target for each in volumes if each.new_claim]
         await check_pods(refilled, workloads, restore_uid, permissions.catalog, ctx.client)
     gap = printable(source.stored.reason[:300]) if source.stored.status == PARTIAL else ""
     return Plan(source.spec, volumes, list(planner.missing_classes.values()), gap)
+
+
+def _placed(volume: PlannedVolume, node: str | None) -> PlannedVolume:
+    """The volume with both its sources set up for a node, or for none. Raises `FatalError` if no source is left."""
+    if volume.copy is None:
+        return volume
+    copy = volume.copy if node is None else on_node(volume.copy, node)
+    if volume.to_fill is None and copy.obstacle:
+        raise FatalError(f"claim {volume.target}: its data can only come from the bucket, but {copy.obstacle}")
+    to_fill = volume.to_fill if copy.obstacle or volume.to_fill is None else with_fallback(volume.to_fill, node)
+    return replace(volume, to_fill=to_fill, copy=copy)
 
 
 def _left_out(source: BackupSource, planned: set[Key]) -> list[PlannedVolume]:
@@ -101,8 +130,8 @@ def _left_out(source: BackupSource, planned: set[Key]) -> list[PlannedVolume]:
 class _VolumePlanner:
     """Finds the snapshot and the StorageClass for each claim of a backup."""
 
-    def __init__(self, source: BackupSource, restore_uid: str, ctx: Context) -> None:
-        self._source, self._restore_uid, self._ctx = source, restore_uid, ctx
+    def __init__(self, source: BackupSource, restore_uid: str, copies: CopyPlanner, ctx: Context) -> None:
+        self._source, self._restore_uid, self._copies, self._ctx = source, restore_uid, copies, ctx
         self._live, self._in_process = LiveObjects(ctx.client), installed_eligibility().in_process_drivers
         self._volumes = {Key(each.namespace, each.persistent_volume_claim): each for each in source.stored.volumes}
         self._own_contents: dict[Key, VolumeSnapshotContent] = {}
@@ -114,10 +143,10 @@ class _VolumePlanner:
         self.missing_classes: dict[str, Manifest] = {}
 
     @staticmethod
-    async def of(source: BackupSource, restore_uid: str, ctx: Context) -> "_VolumePlanner":
+    async def of(source: BackupSource, restore_uid: str, copies: CopyPlanner, ctx: Context) -> "_VolumePlanner":
         """Build a planner from the backup's files, and from the contents in this cluster that belong to it."""
         archive, origin = source.archive, source.archive.origin
-        planner = _VolumePlanner(source, restore_uid, ctx)
+        planner = _VolumePlanner(source, restore_uid, copies, ctx)
         async for each in objects_of_kind(archive, files.STORAGE_CLASSES, kinds.STORAGE_CLASS):
             if source.trusted:
                 planner._stored_classes[each["metadata"]["name"]] = each
@@ -158,7 +187,7 @@ class _VolumePlanner:
         if stored.driver_name != CSI_DRIVER:
             reason = f"Stork's driver {printable(stored.driver_name[:60])} holds its data; restore it with Stork"
             return PlannedVolume(stored, target, no_data=reason)
-        if stored.status != SUCCESSFUL:
+        if stored.status not in (SUCCESSFUL, PARTIAL):
             return PlannedVolume(stored, target, no_data=_NO_DATA)
         existing = await self._live.claim(target)
         is_foreign = existing and not (
@@ -166,7 +195,15 @@ class _VolumePlanner:
         )
         if is_foreign and not replaces_existing(self._source.spec):
             return PlannedVolume(stored, target)
-        return PlannedVolume(stored, target, self._claim_to_fill(claim, typed.class_name, size, stored))
+        if not copy_of(stored):
+            if self._copies.only_from_bucket:
+                raise FatalError(f"its data is not in the bucket; remove the annotation {RESTORE_FROM}")
+            return PlannedVolume(stored, target, self._claim_to_fill(claim, typed.class_name, size, stored))
+        to_fill, copy = None, self._copies.plan(claim, self._storage_class(typed.class_name), stored)
+        if not (self._copies.only_from_bucket or is_only_in_bucket(stored)):
+            with suppress(FatalError):  # as with another driver's class, or in another cluster
+                to_fill = self._claim_to_fill(claim, typed.class_name, size, stored)
+        return PlannedVolume(stored, target, to_fill, copy=copy)
 
     async def _plain_claim(self, claim: Manifest, typed: Claim, *, is_copy: bool) -> PlainClaim:
         """Plan a claim whose data the backup does not hold."""

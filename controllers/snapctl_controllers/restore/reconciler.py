@@ -9,6 +9,7 @@ from snapctl import Context, Key, SnapctlError
 from snapctl_controllers.api.backups import ApplicationRestore, RestoreStatus
 from snapctl_controllers.api.keys import RESTORE_FAILURE, RESTORE_SOURCE
 from snapctl_controllers.archive.tenancy import Tenancy
+from snapctl_controllers.archive.transfers import why_no_movers
 from snapctl_controllers.common import progress, specs
 from snapctl_controllers.common.errors import FatalError
 from snapctl_controllers.common.progress import APPLICATIONS, FAILED, FINAL, PARTIAL, SUCCESSFUL, VOLUMES
@@ -107,9 +108,9 @@ class _RestorePass:
             await specs.check_unknown_fields(self._restore, self._ctx)
             source = await BackupSource.open(self._restore, self._tenancy, self._ctx)
             self._check_same_backup(source)
-            plan = await make_plan(source, self._uid, self._ctx)
+            plan = await make_plan(source, self._restore, why_no_movers(self._tenancy, self._ctx), self._ctx)
             if not has_begun(self._restore):
-                await refuse_abandoned_swaps({each.target for each in plan.volumes if each.to_fill}, self._ctx.client)
+                await refuse_abandoned_swaps({each.target for each in plan.volumes if each.new_claim}, self._ctx.client)
                 await self._annotate({RESTORE_FAILURE: None, RESTORE_SOURCE: source.archive.origin.path})
                 await self._save(progress.enter_stage(self._status, VOLUMES, self._ctx))
             await create_prerequisites(source, plan, self._ctx.client)
@@ -128,7 +129,7 @@ class _RestorePass:
         if not report.waiting:
             status = replace(self._status, volumes=report.listed)
             await self._save(progress.enter_stage(status, APPLICATIONS, self._ctx))
-        elif self._has_timed_out():
+        elif self._has_timed_out() and not report.has_movers:
             raise FatalError(f"{report.waiting}; that took too long")
         else:
             await self._wait(report)
@@ -138,7 +139,7 @@ class _RestorePass:
         ctx, plan = self._ctx, remembered.plan
         if remembered.results is None:
             source = await BackupSource.open(self._restore, self._tenancy, ctx)
-            claims = (await check_volumes(self._uid, plan, False, ctx)).claims
+            claims = (await check_volumes(self._restore, plan, False, ctx)).claims
             results = await restore_objects(source, self._uid, claims, ctx)
             if results.transient_error and not self._has_timed_out():
                 raise SnapctlError(results.transient_error)
@@ -146,7 +147,7 @@ class _RestorePass:
                 raise SnapctlError(waiting)
             remembered.results, remembered.restored_at = results, ctx.now()
         pods_may_come = ctx.now() - (remembered.restored_at or ctx.now()) < _TIME_FOR_PODS
-        report = await check_volumes(self._uid, plan, pods_may_come, ctx)
+        report = await check_volumes(self._restore, plan, pods_may_come, ctx)
         if report.waiting and not self._has_timed_out():
             await self._wait(report)
         else:
@@ -154,7 +155,8 @@ class _RestorePass:
 
     async def _wait(self, report: VolumeReport) -> None:
         self._ctx.requeue_after(_POLL_SECONDS)
-        await self._save(replace(self._status, volumes=report.listed, reason=report.waiting))
+        status = progress.extended(self._status, self._ctx) if report.has_movers else self._status
+        await self._save(replace(status, volumes=report.listed, reason=report.waiting))
 
     async def _succeed(self, report: VolumeReport, results: Results, plan: Plan) -> None:
         """End the restore as Successful, or as a PartialSuccess whose reason begins with the volumes."""

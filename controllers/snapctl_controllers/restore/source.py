@@ -39,6 +39,7 @@ class BackupSource:
     """The namespace and name of the location's Secret, which the restore must not replace."""
     began: datetime
     """When the restore was created, by the API server's clock."""
+    location: str
 
     @staticmethod
     async def open(restore: ApplicationRestore, tenancy: Tenancy, ctx: Context) -> "BackupSource":
@@ -68,7 +69,18 @@ class BackupSource:
         mapping = spec.namespace_mapping or {name: name for name in held}
         secret = home, location.location.secret_config
         began = restore.metadata.creation_timestamp or ctx.now()
-        return BackupSource(spec, archive, record.status, is_synced(backup), by_admin, trusted, mapping, secret, began)
+        return BackupSource(
+            spec,
+            archive,
+            record.status,
+            is_synced(backup),
+            by_admin,
+            trusted,
+            mapping,
+            secret,
+            began,
+            location.metadata.name,
+        )
 
     async def objects(self, left_out: LeftOut | None = None) -> AsyncIterator[Manifest]:
         """Yield the backup's objects that the restore asks for, as they were stored. `left_out` gets its Jobs."""

@@ -9,14 +9,23 @@ from msgspec.structs import replace
 from snapctl import ApiError, Context, Key
 from snapctl_controllers.api.backups import ApplicationRestore, RestoreVolume
 from snapctl_controllers.api.storage import Claim
+from snapctl_controllers.api.transfers import VolumeTransfer
+from snapctl_controllers.archive.transfers import describe, progress_option
 from snapctl_controllers.common.errors import FatalError
 from snapctl_controllers.common.progress import FAILED, IN_PROGRESS, PENDING, RETAINED, SUCCESSFUL
 from snapctl_controllers.common.restored import is_restored_by
 from snapctl_controllers.restore.plain_claims import create_plain_claim, why_never_bound
 from snapctl_controllers.restore.plan import Plan, PlannedVolume
-from snapctl_controllers.restore.snapshots import ensure_snapshot
+from snapctl_controllers.restore.sources import VolumeSources, transfers_by_target
 from snapctl_controllers.restore.validation import replaces_existing
-from snapctl_controllers.volumes.filling import ClaimFailedError, Progress, State, fill_progress, working
+from snapctl_controllers.volumes.filling import (
+    ClaimFailedError,
+    FillFailedError,
+    Progress,
+    State,
+    fill_progress,
+    working,
+)
 from snapctl_controllers.volumes.live import LiveObjects
 from snapctl_controllers.volumes.swap import VolumeSwap
 
@@ -36,6 +45,8 @@ class VolumeReport:
     """The status and reason of each claim as an object."""
     waiting: str
     """What the restore waits for, or "" if it can go on."""
+    has_movers: bool
+    """True while a transfer is under way."""
 
     @property
     def listed(self) -> Sequence[RestoreVolume]:
@@ -57,30 +68,35 @@ class VolumeReport:
 
 async def advance_volumes(restore: ApplicationRestore, plan: Plan, ctx: Context) -> VolumeReport:
     """Take the next step for each volume. No claim is touched until the storage has confirmed every snapshot."""
-    live, to_fill = LiveObjects(ctx.client), [each.to_fill for each in plan.volumes if each.to_fill]
-    for namespace in sorted({each.claim.key.namespace for each in to_fill}):
+    live, to_fill = LiveObjects(ctx.client), {each.target: each for each in plan.volumes if each.new_claim}
+    for namespace in sorted({key.namespace for key in to_fill}):
         if await live.is_going(namespace):
             raise FatalError(f"namespace {namespace} was deleted during the restore; restore again")
+    sources = VolumeSources(restore, live, ctx)
     with _fatal_if_invalid():
-        waits = {each.claim.key: await ensure_snapshot(each, restore, ctx) for each in to_fill}
-        progress = {key: wait or working("waiting for the other claims' snapshots") for key, wait in waits.items()}
-        if to_fill and not any(waits.values()):
-            swap = VolumeSwap(restore, live, ctx)
-            progress = await swap.advance([each.claim for each in to_fill], replace=replaces_existing(plan.spec))
+        steps = {key: await sources.advance(each.to_fill, each.copy) for key, each in to_fill.items()}
+        others = working("waiting for the other claims' snapshots")
+        progress = {key: wait or others for key, (_, wait) in steps.items()}
+        if to_fill and not any(wait for _, wait in steps.values()):
+            swap, claims = VolumeSwap(restore, live, ctx), [new for new, _ in steps.values()]
+            try:
+                progress = await swap.advance(claims, replace=replaces_existing(plan.spec))
+            except FillFailedError as failure:
+                await sources.fall_back(to_fill[failure.claim].copy, failure)
         if not any(each.state in _WAITS for each in progress.values()):
             for each in plan.volumes:
                 if each.plain:
                     await create_plain_claim(each.plain, live, ctx.client)
-    return await _report(plan, progress, {}, restore.metadata.uid, live)
+    return await _report(plan, progress, {}, sources.transfers, restore.metadata.uid, live)
 
 
-async def check_volumes(restore_uid: str, plan: Plan, wait_for_pods: bool, ctx: Context) -> VolumeReport:
+async def check_volumes(restore: ApplicationRestore, plan: Plan, wait_for_pods: bool, ctx: Context) -> VolumeReport:
     """Look at the claims once the objects are restored, and change nothing.
 
     A claim that is filled when a pod first uses it is waited for if there is such a pod, or with `wait_for_pods`.
     """
-    live, progress, failures = LiveObjects(ctx.client), {}, {}
-    for new in (each.to_fill.claim for each in plan.volumes if each.to_fill):
+    live, progress, failures, restore_uid = LiveObjects(ctx.client), {}, {}, restore.metadata.uid
+    for new in filter(None, (each.new_claim for each in plan.volumes)):
         claim = await live.claim(new.key)
         if claim is None or claim.metadata.deletion_timestamp:
             failures[new.key] = "it was deleted during the restore"
@@ -95,7 +111,7 @@ async def check_volumes(restore_uid: str, plan: Plan, wait_for_pods: bool, ctx: 
     for key in (each.target for each in plan.volumes if each.plain and each.stored is None):
         if (claim := await live.claim(key)) and (reason := await why_never_bound(claim, ctx.client)):
             failures[key] = reason
-    return await _report(plan, progress, failures, restore_uid, live)
+    return await _report(plan, progress, failures, transfers_by_target(restore, ctx), restore_uid, live)
 
 
 async def after_failure(restore: ApplicationRestore, reason: str, ctx: Context) -> list[RestoreVolume]:
@@ -108,19 +124,34 @@ async def after_failure(restore: ApplicationRestore, reason: str, ctx: Context) 
         is_ours = claim is not None and is_restored_by(claim, restore.metadata.uid)
         if entry.status in (PENDING, IN_PROGRESS) or (entry.status == SUCCESSFUL and not is_ours):
             cause = reason.removeprefix(f"claim {key}: ")
-            entry = replace(entry, status=FAILED, reason=cause[:500], restore_volume="")
+            entry = replace(entry, status=FAILED, reason=cause[:500], restore_volume="", options={})
         entries.append(entry)
     return entries
 
 
 async def _report(
-    plan: Plan, progress: Mapping[Key, Progress], failures: Mapping[Key, str], restore_uid: str, live: LiveObjects
+    plan: Plan,
+    progress: Mapping[Key, Progress],
+    failures: Mapping[Key, str],
+    moved: Mapping[Key, VolumeTransfer],
+    restore_uid: str,
+    live: LiveObjects,
 ) -> VolumeReport:
     entries, claims = {}, {}
+    moving = {
+        key: each
+        for key, each in moved.items()
+        if key in progress and progress[key].state in _WAITS and not each.has_ended
+    }
+    progress = {
+        **progress,
+        **{key: working(f"restoring from the bucket: {describe(it)}") for key, it in moving.items()},
+    }
     for volume in plan.volumes:
         key, found = volume.target, progress.get(volume.target)
         if found:
-            result = _STATUSES.get(found.state, IN_PROGRESS), found.reason
+            is_moved = found.state is State.DONE and key in moved and moved[key].state.volume == found.volume
+            result = _STATUSES.get(found.state, IN_PROGRESS), "restored from the bucket" if is_moved else found.reason
             claims[key] = result if found.state is State.KEPT else (SUCCESSFUL, "")
         elif key in failures:
             claims[key] = result = FAILED, failures[key]
@@ -137,10 +168,11 @@ async def _report(
                 total_size=stored.total_size,
                 status=result[0],
                 reason=result[1],
+                options=progress_option(moving[key]) if key in moving else {},
             )
     waits = [(key, each) for state in _WAITS for key, each in progress.items() if each.state is state]
     waiting = f"claim {waits[0][0]}: {waits[0][1].reason}" if waits else ""
-    return VolumeReport(entries, claims, waiting)
+    return VolumeReport(entries, claims, waiting, bool(moving))
 
 
 def _results_without_filling(

@@ -5,9 +5,10 @@ from functools import lru_cache
 from snapctl import Cache, Index
 from snapctl_controllers.api import VolumeSnapshot
 from snapctl_controllers.api.backups import NO_DRIVER, ApplicationBackup, BackupStatus, BackupVolume
-from snapctl_controllers.api.keys import BACKUP_UID
+from snapctl_controllers.api.keys import BACKUP_UID, VOLUME_MODE
 from snapctl_controllers.common.names import uid_tail
 from snapctl_controllers.common.progress import SUCCESSFUL
+from snapctl_controllers.common.verified import last_verification
 from snapctl_controllers.schedule.contents import ClaimId, Contents, Worth
 
 SNAPSHOTS_BY_BACKUP = Index(VolumeSnapshot, lambda snapshot: snapshot.metadata.labels.get(BACKUP_UID))
@@ -34,13 +35,22 @@ def backup_contents(backup: ApplicationBackup, cache: Cache) -> Contents:
         worth = Worth.PERHAPS_VOLUMES
     else:
         worth = Worth.NOTHING if status.resource_count == 0 else Worth.OBJECTS
-    without_driver = sum(volume.driver_name == NO_DRIVER for volume in failed)
+    verified = last_verification(backup)
+    damaged = verified.damaged if verified and verified.result == "Damaged" else None
+
+    def is_in_doubt(claim: ClaimId) -> bool:
+        # Damage that names no claim is in the backup's own files, without which nothing is restored.
+        return (claim in snapshots and not snapshots[claim].ready) or (
+            damaged is not None and (not damaged or str(claim.key) in damaged)
+        )
+
+    without_driver = sum(volume.driver_name == NO_DRIVER or VOLUME_MODE in volume.options for volume in failed)
     return Contents(
         worth,
         held,
         frozenset(map(_claim_of, failed)),
         unlisted,
-        in_doubt=frozenset(claim for claim, snapshot in snapshots.items() if claim in held and not snapshot.ready),
+        in_doubt=frozenset(claim for claim in held if is_in_doubt(claim)),
         retry_is_futile=0 < without_driver == max(len(failed), status.failed_vol_count or 0),
     )
 

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from snapctl import Context, ObjectMeta
 from snapctl_controllers.api.backups import STORK, ApplicationBackup, BackupSpec, BackupStatus
-from snapctl_controllers.api.keys import BACKUP_SCHEDULE_NAME, SNAPSHOT_CLASS_NAME
+from snapctl_controllers.api.keys import BACKUP_SCHEDULE_NAME, PORTWORX_BACKUP_TYPE, SNAPSHOT_CLASS_NAME
 from snapctl_controllers.api.schedules import WAITING_FOR_RULE, ApplicationBackupSchedule
 from snapctl_controllers.common.errors import Blocked
 from snapctl_controllers.common.unknown_fields import unknown_fields
@@ -55,7 +55,9 @@ class BackupRunHandler(RunHandler[ApplicationBackupSchedule, ApplicationBackup])
         options = {**spec.options, **options}
         if (name := _annotated_class(schedule)) and not spec.csi_snapshot_class_map:
             options.setdefault(_CLASS_OPTION, name)
-        await ctx.client.create(ApplicationBackup(metadata=metadata, spec=replace(spec, options=options)))
+        backup_type = spec.backup_type or schedule.metadata.annotations.get(PORTWORX_BACKUP_TYPE, "").strip()
+        spec = replace(spec, options=options, backup_type=backup_type)
+        await ctx.client.create(ApplicationBackup(metadata=metadata, spec=spec))
 
     def observe(self, run: ApplicationBackup) -> tuple[Outcome, str]:
         status = run.status or BackupStatus()

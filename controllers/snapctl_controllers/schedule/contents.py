@@ -43,7 +43,7 @@ class Contents:
     flawed: bool = False
     """True if its data may be unusable, as when a snapshot was cut after its pre rule had ended."""
     in_doubt: frozenset[ClaimId] = frozenset()
-    """The claims in `held` whose snapshots have stopped being ready, as when a restore found them damaged."""
+    """The claims in `held` whose snapshots have stopped being ready, or whose copies were found damaged."""
     retry_is_futile: bool = False
     """True if all that it missed are claims that no driver can snapshot."""
 

@@ -1,6 +1,5 @@
 """Reading a schedule's spec, annotations and policy."""
 
-import re
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
@@ -9,7 +8,7 @@ from snapctl_controllers.api.keys import KEEP_DROPPED_CLAIMS
 from snapctl_controllers.api.schedules import Policy, Schedule
 from snapctl_controllers.api.snapshots import DeletionPolicy
 from snapctl_controllers.common.errors import Blocked
-from snapctl_controllers.common.parsing import delete_or_retain
+from snapctl_controllers.common.parsing import delete_or_retain, parse_days_or_duration
 from snapctl_controllers.schedule.policy import ParsedSection, parse_sections
 from snapctl_controllers.schedule.policy_lookup import cached_policy
 
@@ -59,14 +58,7 @@ def read_settings(schedule: Schedule, created: datetime, default_reclaim: Deleti
 
 def parse_keep_dropped(text: str) -> timedelta:
     """Parse a number of days such as 30d, or a duration such as 12h. Raises ValueError."""
-    if not text.strip():
-        return DEFAULT_KEEP_DROPPED
-    if days := re.fullmatch(r"([0-9]{1,5}) ?d(ays?)?", text.strip().lower()):
-        return timedelta(days=int(days[1]))
-    try:
-        return timedelta(seconds=int(parse_duration(text)))
-    except ValueError:
-        raise ValueError(f"annotation {KEEP_DROPPED_CLAIMS} is {text[:60]!r}; write it like 30d, 12h or 0") from None
+    return parse_days_or_duration(text, f"annotation {KEEP_DROPPED_CLAIMS}") if text.strip() else DEFAULT_KEEP_DROPPED
 
 
 def _parse_timeout(text: str) -> timedelta:

@@ -1,4 +1,4 @@
-"""Giving claims new volumes that are filled from snapshots: fill first, then swap.
+"""Giving claims new volumes that are filled from snapshots or by movers: fill first, then swap.
 
 `swap.VolumeSwap` moves forward, and `undo.undo_swaps` moves back. Both take one step a pass, and decide it from live
 reads alone, so they resume after a crash at any write.
@@ -10,5 +10,5 @@ reads alone, so they resume after a crash at any write.
 5. Once every claim is bound to its new volume, the old volumes get their own reclaim policy back.
 
 Where a staging claim cannot be used, as under a full quota, step 1 is skipped and the claim is filled *in place*
-in step 4. Its old volume is kept all the same.
+in step 4. Its old volume is kept all the same. A volume that a mover fills has that mover's claim as its staging claim.
 """

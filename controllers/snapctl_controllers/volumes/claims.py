@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
 from snapctl import Key, from_json
@@ -29,20 +30,31 @@ _NAME_TEMPLATES = ("${pvc.name}", "${pvc.metadata.name}", "${.PVC.name}", "{{ .P
 
 @dataclass(frozen=True)
 class NewClaim:
-    """A claim as it should be in the end. Its manifest has a snapshot as its data source."""
+    """A claim as it should be in the end. If its manifest has no snapshot as its data source, a mover fills it."""
 
     manifest: Manifest
     storage_class: StorageClass
     needs_a_node: bool
     """True if its volume is not made until a node is chosen, as under WaitForFirstConsumer."""
+    patience: timedelta | None = None
+    """How long its snapshot may take to fill it, if its data can also be had elsewhere."""
+    volume: str = ""
+    """The volume that the mover has filled, once it has."""
 
     @property
     def key(self) -> Key:
         return Key.of(self.manifest)
 
     @property
-    def snapshot(self) -> Key:
-        return Key(self.key.namespace, self.manifest["spec"]["dataSource"]["name"])
+    def snapshot(self) -> Key | None:
+        source = self.manifest["spec"].get("dataSource")
+        return Key(self.key.namespace, source["name"]) if source else None
+
+    @property
+    def needs_its_own_namespace(self) -> bool:
+        """Whether the class builds a Secret's name or a path from the claim's namespace."""
+        templates = [each.replace("name", "namespace").replace("Name", "Namespace") for each in _NAME_TEMPLATES]
+        return any(each in value for value in self.storage_class.parameters.values() for each in templates)
 
     @property
     def needs_its_own_name(self) -> bool:
@@ -58,12 +70,12 @@ def unbound_metadata(claim: Manifest) -> Manifest:
     return {**names, "labels": metadata.get("labels", {}), "annotations": annotations}
 
 
-def unbound_claim(claim: Manifest, storage_class: str, snapshot: str) -> Manifest:
-    """A copy of the claim that is bound to no volume, and restores from `snapshot`."""
+def unbound_claim(claim: Manifest, storage_class: str, snapshot: str | None) -> Manifest:
+    """A copy of the claim that is bound to no volume, and restores from `snapshot` if there is one."""
     spec = {
         **{key: claim["spec"][key] for key in _SPEC_FIELDS if key in claim["spec"]},
         "storageClassName": storage_class,
-        "dataSource": {"apiGroup": GROUP, "kind": "VolumeSnapshot", "name": snapshot},
+        **({"dataSource": {"apiGroup": GROUP, "kind": "VolumeSnapshot", "name": snapshot}} if snapshot else {}),
     }
     return claim_manifest(unbound_metadata(claim), spec)
 

@@ -48,7 +48,11 @@ class ClaimFailedError(FatalError):
 
     def __init__(self, claim: Key, cause: str) -> None:
         super().__init__(f"claim {claim}: {cause}")
-        self.cause = cause
+        self.claim, self.cause = claim, cause
+
+
+class FillFailedError(ClaimFailedError):
+    """The claim's snapshot does not fill a volume. Another source of its data may."""
 
 
 def working(reason: str) -> Progress:
@@ -56,11 +60,20 @@ def working(reason: str) -> Progress:
 
 
 def failing(claim: Key, message: str, since: datetime | None, ctx: Context) -> Progress:
-    """The progress of a claim whose driver has reported errors `since`. Raises `ClaimFailedError` if they last."""
+    """The progress of a claim whose driver has reported errors `since`. Raises `FillFailedError` if they last."""
     message = printable(" ".join(message.split()))[:500]
     if since and ctx.now() - since >= ERROR_GRACE and not any(code in message for code in _PASSING):
-        raise ClaimFailedError(claim, message)
+        raise FillFailedError(claim, message)
     return Progress(State.FAILING, message)
+
+
+def check_patience(new: NewClaim, since: datetime | None, waiting: Progress, ctx: Context) -> Progress:
+    """Return what the claim waits for. Raises `FillFailedError` once that has lasted longer than it may."""
+    if new.patience and since and ctx.now() - since >= new.patience:
+        raise FillFailedError(
+            new.key, f"{waiting.reason}; that has lasted {new.patience.total_seconds() / 60:g} minutes"
+        )
+    return waiting
 
 
 async def fill_progress(claim: Claim, new: NewClaim, live: LiveObjects, ctx: Context) -> Progress:
@@ -70,15 +83,22 @@ async def fill_progress(claim: Claim, new: NewClaim, live: LiveObjects, ctx: Con
     is `readyToUse` whatever its handle, unless the driver can list its snapshots.
     """
     if claim.phase == "Bound":
-        if claim.restores_from == new.snapshot and not await has_its_own_volume(claim, ctx):
+        if new.snapshot and claim.restores_from == new.snapshot and not await has_its_own_volume(claim, ctx):
             raise ClaimFailedError(
                 new.key,
                 f"Kubernetes bound the existing volume {claim.spec.volume_name} instead of restoring into a new one; "
                 "use a StorageClass that has no unclaimed volumes",
             )
         return Progress(State.DONE, volume=claim.spec.volume_name)
-    if new.needs_a_node and SELECTED_NODE not in claim.metadata.annotations:
+    if claim.spec.volume_name and not claim.restores_from:
+        return working("waiting for Kubernetes to bind it")
+    if new.needs_a_node and SELECTED_NODE not in claim.metadata.annotations and not new.patience:
         return Progress(State.NEEDS_A_POD, "its StorageClass fills it when the first pod uses it")
+    return check_patience(new, claim.metadata.creation_timestamp, await _provisioning(claim, new, live, ctx), ctx)
+
+
+async def _provisioning(claim: Claim, new: NewClaim, live: LiveObjects, ctx: Context) -> Progress:
+    """What the events of a pending claim say."""
     events = attempts(await live.events_of(claim))
     if not (failures := [each for each in events if each["reason"] == "ProvisioningFailed"]):
         return working(f"waiting for {new.storage_class.provisioner} to fill its volume")

@@ -1,7 +1,7 @@
 """Filling a claim's new volume under another name, while the claim and its application are left alone."""
 
-from snapctl import ApiError, Context, Key, Resource, from_json
-from snapctl_controllers.api.keys import SWAP_OWNER
+from snapctl import ApiError, Client, Context, Key, Resource, from_json
+from snapctl_controllers.api.keys import SWAP_OWNER, TRANSFER
 from snapctl_controllers.api.storage import Claim, Volume
 from snapctl_controllers.common.kinds import Manifest
 from snapctl_controllers.volumes.admission import check_admitted, is_refusal
@@ -35,6 +35,10 @@ class Staging:
 
     async def advance(self, new: NewClaim, claim: Manifest) -> Progress | OldVolume:
         """Take the next step for a bound claim. Returns its old volume once that is kept, and ready to be swapped."""
+        if new.volume:
+            await self._check_both_admitted(successor(new.manifest, recreatable(claim)), claim)
+            await self._check_room_in_place(new.manifest, claim)
+            return await self._keep_old_volume(claim, new.volume)
         staging = await self._live.claim(staging_key(new.key, self._uid))
         if staging is None:
             return await self._begin(new, claim)
@@ -61,8 +65,7 @@ class Staging:
         if new.needs_a_node:
             node = await choose_node(claim, await client.get(Volume, claim["spec"]["volumeName"]), self._live, client)
         wanted = successor(new.manifest, recreatable(claim), node)
-        await check_admitted(wanted, "on a new volume", client)
-        await check_admitted(recreatable(claim), "again as it is, should the restore fail", client)
+        await self._check_both_admitted(wanted, claim)
         if not new.needs_its_own_name:
             if await self._create(wanted):
                 return working(f"waiting for {new.storage_class.provisioner} to fill its new volume")
@@ -70,6 +73,10 @@ class Staging:
                 return working("waiting for room in the namespace's ResourceQuota")
         await self._check_room_in_place(wanted, claim)
         return await self._keep_old_volume(claim, "")
+
+    async def _check_both_admitted(self, wanted: Manifest, claim: Manifest) -> None:
+        await check_admitted(wanted, "on a new volume", self._ctx.client)
+        await check_admitted(recreatable(claim), "again as it is, should the restore fail", self._ctx.client)
 
     async def _create(self, wanted: Manifest, *, with_labels: bool = False) -> bool:
         """Create the staging claim. Returns False if a quota is full.
@@ -112,10 +119,24 @@ class Staging:
 async def delete_staging_claims(owner_uid: str, ctx: Context) -> None:
     """Delete an owner's staging claims, with the volumes that were made for them and no others."""
     for claim in await ctx.client.list(Claim, labels={SWAP_OWNER: owner_uid}):
-        if claim.metadata.deletion_timestamp or not has_staging_name(claim):
-            continue
-        volume = await ctx.client.find(Volume, claim.spec.volume_name) if claim.spec.volume_name else None
-        if volume and volume.claim_key == Key.of(claim):
-            is_copy = claim.restores_from is not None and await has_its_own_volume(claim, ctx)
-            await set_reclaim_policy(volume, "Delete" if is_copy else "Retain", ctx.client)
-        await ctx.client.delete(claim, guard=True)
+        if has_staging_name(claim):
+            await discard_claim(claim, ctx)
+
+
+async def discard_claim(claim: Claim, ctx: Context) -> None:
+    """Delete a claim that no pod has used. Its volume goes too if it was filled for it from a snapshot."""
+    if claim.metadata.deletion_timestamp:
+        return
+    volume = await ctx.client.find(Volume, claim.spec.volume_name) if claim.spec.volume_name else None
+    if volume and volume.claim_key == Key.of(claim):
+        is_copy = claim.restores_from is not None and await has_its_own_volume(claim, ctx)
+        await set_reclaim_policy(volume, "Delete" if is_copy else "Retain", ctx.client)
+    await ctx.client.delete(claim, guard=True)
+
+
+async def take_from_mover(new: NewClaim, client: Client) -> None:
+    """Reserve the volume that a mover has filled for the claim's name, unless that is done."""
+    volume = await client.find(Volume, new.volume)
+    holder = await client.find(Claim, volume.claim_key) if volume and volume.claim_key else None
+    if volume and holder and TRANSFER in holder.metadata.labels and Key.of(holder) != new.key:
+        await reserve(volume, new.key, client)

@@ -9,7 +9,7 @@ from snapctl_controllers.common.errors import FatalError
 from snapctl_controllers.common.kinds import Manifest
 from snapctl_controllers.common.restored import is_restored_by
 from snapctl_controllers.volumes.admission import create_on_reserved_volume, is_refusal
-from snapctl_controllers.volumes.claims import NewClaim, bound_to, recreatable, successor
+from snapctl_controllers.volumes.claims import NewClaim, bound_to, recreatable, staging_key, successor
 from snapctl_controllers.volumes.filling import ClaimFailedError, Progress, State, fill_progress, working
 from snapctl_controllers.volumes.live import LiveObjects
 from snapctl_controllers.volumes.old_volume import OldVolume, check_staying, collision, set_reclaim_policy
@@ -23,12 +23,13 @@ from snapctl_controllers.volumes.removal import (
     may_still_bind,
     why_held,
 )
-from snapctl_controllers.volumes.staging import Staging
+from snapctl_controllers.volumes.staging import Staging, discard_claim, take_from_mover
 from snapctl_controllers.volumes.workloads import stop_workloads
 
 MAX_EVICTIONS = 3
 
 _READY = Progress(State.READY_TO_SWAP, "waiting for the other claims' volumes")
+_MOVING = working("waiting for its data from the bucket")
 _BINDING = working("waiting for Kubernetes to bind it")
 
 
@@ -87,6 +88,8 @@ class VolumeSwap:
     async def _prepare(self, new: NewClaim, replace: bool) -> Progress:
         """Do all for one claim that can be done without disturbing an application."""
         claim, old = await self._live.claim(new.key), self._old.get(new.key)
+        if new.snapshot is None and (step := await self._prepare_from_mover(new, claim, old, replace)):
+            return step
         if old is None:
             if claim is None:
                 await self._live.create_claim(new.manifest)
@@ -108,7 +111,38 @@ class VolumeSwap:
         elif claim and claim.metadata.uid == old.record.claim_uid:
             check_staying(old.volume, new.key)
         await self._staging.hand_over(old)
+        if new.volume and new.volume == old.record.new_volume:
+            await take_from_mover(new, self._ctx.client)
         return _READY
+
+    async def _prepare_from_mover(
+        self, new: NewClaim, claim: Claim | None, old: OldVolume | None, replace: bool
+    ) -> Progress | None:
+        """The steps that differ if a mover fills the volume. None means that the usual ones follow.
+
+        Until that volume is whole, nothing is touched but what an attempt from a snapshot has left.
+        """
+        if old and old.record.new_volume:
+            return None
+        is_ours = claim is not None and is_restored_by(claim, self._uid)
+        if staging := await self._live.claim(staging_key(new.key, self._uid)):
+            await discard_claim(staging, self._ctx)
+        if claim and is_ours and claim.restores_from and claim.phase == "Pending":
+            await discard_claim(claim, self._ctx)
+            return _MOVING
+        if claim and old is None and not claim.metadata.deletion_timestamp:
+            if new.volume and claim.spec.volume_name == new.volume:
+                return await self._adopt(claim, new, new.volume) if claim.phase == "Bound" else _BINDING
+            if is_ours or not replace:
+                return None
+        if not new.volume:
+            return _MOVING
+        if old:  # it was being filled in place
+            await old.save(new_volume=new.volume)
+        elif claim is None:
+            await take_from_mover(new, self._ctx.client)
+            return await self._create_claim(bound_to(new.manifest, await self._reserved(new.volume, new.key)))
+        return None
 
     async def _follow(self, claim: Claim, new: NewClaim) -> Progress:
         """The progress of a claim that we created. One that cannot be filled is deleted, or it would stay Pending."""
@@ -140,7 +174,7 @@ class VolumeSwap:
             return working(await hurry_deletion(claim, self._live, self._ctx))
         if claim.metadata.uid == record.claim_uid:
             if record.new_volume:
-                await self._new_volume(old)
+                await self._reserved(record.new_volume, new.key)
             await old.save(claim=recreatable(await self._raw(new.key)))
             await delete_claim(claim, old, self._live, self._ctx)
             return working("waiting for the old claim to go")
@@ -149,7 +183,7 @@ class VolumeSwap:
             await old.save(new_volume=progress.volume)
             return working(progress.reason) if progress.state is State.NEEDS_A_POD else progress
         if record.new_volume and claim.spec.volume_name == record.new_volume:
-            return await self._adopt(claim, new, old) if claim.phase == "Bound" else _BINDING
+            return await self._adopt(claim, new, record.new_volume) if claim.phase == "Bound" else _BINDING
         if record.new_volume and may_still_bind(claim, self._ctx):
             return _BINDING
         if len({*record.evicted, claim.metadata.uid}) > MAX_EVICTIONS:
@@ -160,19 +194,24 @@ class VolumeSwap:
     async def _create(self, new: NewClaim, old: OldVolume) -> Progress:
         """Create the claim again: on its new volume, or from the snapshot if it is filled in place."""
         if old.record.new_volume:
-            manifest = bound_to(successor(new.manifest, old.record.claim), await self._new_volume(old))
+            manifest = bound_to(
+                successor(new.manifest, old.record.claim), await self._reserved(old.record.new_volume, new.key)
+            )
         else:
             client, node = self._ctx.client, None
             if new.needs_a_node:
                 node = await choose_node(old.record.claim, old.volume, self._live, client)
             manifest = successor(new.manifest, old.record.claim, node)
+        return await self._create_claim(manifest)
+
+    async def _create_claim(self, manifest: Manifest) -> Progress:
         try:
             await create_on_reserved_volume(manifest, self._live.create_claim)
         except ApiError as error:
             if error.code == 409:
                 return _BINDING  # someone else was first, and the next pass looks at their claim
             if is_refusal(error):  # the application is stopped, so this is not waited out
-                raise ClaimFailedError(new.key, str(error)) from None
+                raise ClaimFailedError(Key.of(manifest), str(error)) from None
             if not is_over_quota(error):
                 raise
             await self._check_room(manifest)
@@ -187,22 +226,22 @@ class VolumeSwap:
         if limit := exceeded_limit(quotas.values(), staying, from_json(Claim, manifest)):
             raise ClaimFailedError(key, f"creating it again would exceed {limit}; raise that, and restore again")
 
-    async def _new_volume(self, old: OldVolume) -> Manifest:
+    async def _reserved(self, name: str, key: Key) -> Manifest:
         """Read the filled volume. Raises `ClaimFailedError` unless it is still reserved for the claim."""
-        volume = await self._ctx.client.find(kinds.VOLUME, old.record.new_volume)
+        volume = await self._ctx.client.find(kinds.VOLUME, name)
         if volume and not volume["metadata"].get("deletionTimestamp"):
-            reference, key = volume["spec"].get("claimRef", {}), old.claim_key
+            reference = volume["spec"].get("claimRef", {})
             is_released = volume["status"].get("phase") in ("Released", "Failed")
             if Key(reference.get("namespace", ""), reference.get("name", "")) == key and not is_released:
                 return volume
-        raise ClaimFailedError(old.claim_key, f"its new volume {old.record.new_volume} was deleted or taken; retry")
+        raise ClaimFailedError(key, f"its new volume {name} was deleted or taken; retry")
 
-    async def _adopt(self, claim: Claim, new: NewClaim, old: OldVolume) -> Progress:
+    async def _adopt(self, claim: Claim, new: NewClaim, volume: str) -> Progress:
         """Finish a claim that is bound to its new volume. If someone else created it, it gets our metadata too."""
         if not is_restored_by(claim, self._uid):
             metadata = {name: new.manifest["metadata"][name] for name in ("labels", "annotations")}
             await self._ctx.client.patch(claim, {"metadata": metadata})
-        return Progress(State.DONE, volume=old.record.new_volume)
+        return Progress(State.DONE, volume=volume)
 
     async def _raw(self, key: Key) -> Manifest:
         return await self._live.raw_claim(key) or {}

@@ -40,6 +40,7 @@ class Site:
         self.shop, self.copy, self.other = (f"{self.admin}-{name}" for name in ("shop", "copy", "other"))
         self.namespaces = [self.admin, self.shop, self.copy, self.other]
         self.storage_class = f"{self.admin}-local"
+        self.flags = {}
         self.storage = AsyncExitStack()  # closing it stops the snapshot controller and the driver
         (folder / "backups").mkdir(exist_ok=True)
 
@@ -57,7 +58,7 @@ class Site:
         return self.running_only(("backup", *more), **options)
 
     def running_only(self, names, **options):
-        flags = {"admin_namespace": self.admin, "backup_root": str(self.folder / "backups")}
+        flags = {"admin_namespace": self.admin, "backup_root": str(self.folder / "backups"), **self.flags}
         controllers = built_in(*names, local_root=str(self.folder / "disk"), node_name="node", **flags)
         return self.cluster.running(*controllers, namespaces=self.namespaces, resync=0, **options)
 

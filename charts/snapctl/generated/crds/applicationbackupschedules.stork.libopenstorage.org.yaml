@@ -39,7 +39,8 @@ spec:
                     properties:
                       backupLocation: {description: A BackupLocation in this namespace., type: string}
                       backupObjectType: {type: string}
-                      backupType: {type: string}
+                      backupType: {description: 'Generic also copies each volume''s data to the location. Normal, the default,
+                          leaves it in storage snapshots.', type: string}
                       csiSnapshotClassMap:
                         additionalProperties: {type: string}
                         description: The VolumeSnapshotClass for each driver.

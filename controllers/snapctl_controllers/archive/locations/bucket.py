@@ -9,6 +9,7 @@ from typing import BinaryIO, ParamSpec, Protocol, TypeVar
 
 from snapctl_controllers.archive.locations import encryption
 from snapctl_controllers.archive.locations.errors import DamagedFileError, LocationError, StoreUnavailableError
+from snapctl_controllers.common.names import is_namespace_name
 
 MAX_FILE_BYTES = 2 * 2**30
 DEADLINE_SECONDS = 600.0
@@ -29,6 +30,9 @@ class Backend(Protocol):
 
     def list(self, folder: str) -> AsyncGenerator[Sequence[str], None]:
         """Yield the paths of the files under a folder, a page at a time."""
+
+    async def top_folders(self) -> Sequence[str]:
+        """The names of the folders at the top."""
 
     async def delete(self, folder: str) -> None:
         """Delete every file under a folder."""
@@ -125,6 +129,10 @@ class Bucket:
             raise LocationError(f"{self._name}: {path[:200]!r} is not a plain relative path")
         return path
 
+    async def _top_folders(self) -> Sequence[str]:
+        async with self._deadline("listing /", DEADLINE_SECONDS):
+            return await self._backend.top_folders()
+
     async def _fill(self, file: BinaryIO, chunks: AsyncIterable[bytes], too_large: LocationError) -> None:
         """Write the chunks to a local file, and raise `too_large` once they pass the size limit."""
         batch, size = bytearray(), 0
@@ -165,6 +173,11 @@ class Bucket:
             raise StoreUnavailableError(
                 f"{self._name}: cannot use a temporary file: {error.strerror}; give the controller room in $TMPDIR"
             ) from None
+
+
+async def namespaces_in(bucket: Bucket) -> list[str]:
+    """The namespaces that have a folder. Listing only those leaves out the countless files of restic's."""
+    return sorted(filter(is_namespace_name, await bucket._top_folders()))
 
 
 def _new_file() -> BinaryIO:

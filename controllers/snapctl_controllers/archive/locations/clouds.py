@@ -26,17 +26,12 @@ from obstore.store import AzureStore, GCSStore, S3Store
 from yarl import URL
 
 from snapctl_controllers.api.locations import AzureConfig, GoogleConfig, Location, S3Config
+from snapctl_controllers.archive.locations import endpoints
 from snapctl_controllers.archive.locations.bucket import is_safe_path
 from snapctl_controllers.archive.locations.certificates import private_cas
 from snapctl_controllers.archive.locations.object_store import CloudBackend
 from snapctl_controllers.archive.locations.store_failures import StoreFailures
 
-GOOGLE_URL = "https://storage.googleapis.com"
-AZURE_URLS = {
-    "azurepubliccloud": "https://{account}.blob.core.windows.net",
-    "azurechinacloud": "https://{account}.blob.core.chinacloudapi.cn",
-    "azureusgovernmentcloud": "https://{account}.blob.core.usgovcloudapi.net",
-}
 _OWN_CREDENTIALS = "only a location in the admin namespace may use the controller's own credentials"
 _READ_TIMEOUT = timedelta(seconds=60)
 
@@ -58,14 +53,12 @@ def open_cloud(name: str, location: Location, *, trusted: bool, ca_file: Path | 
 
 def _s3(name: str, bucket: str, prefix: str, config: S3Config, trusted: bool, ca_file: Path | None) -> CloudBackend:
     """Check the S3 settings, and build the backend."""
-    region = config.region.strip() or "us-east-1"
-    if not re.fullmatch(r"[\w-]{1,64}", region, re.ASCII):
-        raise ValueError("location.s3Config.region must be a name such as us-east-1")
+    region = endpoints.s3_region(config)
     if config.storage_class.strip().upper() not in ("", "STANDARD"):
         raise ValueError("location.s3Config.storageClass is not supported; remove it, and use a lifecycle rule")
     if (sse := config.sse.strip()) not in ("", "AES256", "aws:kms", "aws:kms:dsse"):
         raise ValueError("location.s3Config.sse must be AES256, aws:kms or aws:kms:dsse")
-    endpoint = s3_endpoint(config, region)
+    endpoint = endpoints.s3_endpoint(config, region)
     options = _options(endpoint)
     if cas := private_cas(config.ca_cert, ca_file):
         options["client_options"]["root_certificate"] = cas
@@ -107,25 +100,6 @@ def _s3(name: str, bucket: str, prefix: str, config: S3Config, trusted: bool, ca
     return CloudBackend(store, prefix, StoreFailures(name, credentials, endpoint), create, with_checksums)
 
 
-def s3_endpoint(config: S3Config, region: str) -> str:
-    """The URL of the S3 server.
-
-    The setting may be only a host and a port: with a path or a query, a tenant could have any URL fetched.
-    """
-    text = config.endpoint.strip().lower().rstrip("/") or "s3.amazonaws.com"
-    label = r"[a-z0-9]([a-z0-9_-]{0,61}[a-z0-9])?"
-    found = re.fullmatch(rf"(?:(https?)://)?(?P<host>({label}(\.{label})*\.?|\[[0-9a-f:]+\])(:\d+)?)", text, re.ASCII)
-    try:
-        if found is None or not URL(f"http://{found['host']}").port:
-            raise ValueError
-    except ValueError:
-        raise ValueError("location.s3Config.endpoint must be a host, or host:port, with no path") from None
-    host = found["host"]
-    if host == "s3.amazonaws.com":
-        host = f"s3.{region}.amazonaws.com{'.cn' if region.startswith('cn-') else ''}"
-    return f"{found[1] or ('http' if config.disable_ssl else 'https')}://{host}"
-
-
 class _ServiceAccount(msgspec.Struct):
     """The fields that we take from a Google key. The others are ignored, since they could name files and URLs."""
 
@@ -137,8 +111,8 @@ class _ServiceAccount(msgspec.Struct):
 
 def _google(name: str, bucket: str, prefix: str, config: GoogleConfig, trusted: bool) -> CloudBackend:
     """Check the Google settings, and build a backend that signs its own tokens with the account key."""
-    settings: Any = {"base_url": GOOGLE_URL, "skip_signature": False}
-    options, failures = _options(GOOGLE_URL), StoreFailures(name, "googleConfig.accountKey")
+    settings: Any = {"base_url": endpoints.GOOGLE_URL, "skip_signature": False}
+    options, failures = _options(endpoints.GOOGLE_URL), StoreFailures(name, "googleConfig.accountKey")
     if not config.account_key.strip():
         if not trusted:
             raise ValueError(f"location.googleConfig.accountKey is missing, and {_OWN_CREDENTIALS}")
@@ -163,7 +137,7 @@ def _google(name: str, bucket: str, prefix: str, config: GoogleConfig, trusted: 
         return {"token": _signed_token(claims, key, account.private_key_id), "expires_at": now + life}
 
     async def create() -> int:
-        url = URL(f"{GOOGLE_URL}/storage/v1/b").with_query(project=config.project_id.strip())
+        url = URL(f"{endpoints.GOOGLE_URL}/storage/v1/b").with_query(project=config.project_id.strip())
         headers = {"Authorization": f"Bearer {credentials()['token']}"}
         return await _status("POST", url, json={"name": bucket}, headers=headers)
 
@@ -186,14 +160,7 @@ def _signed_token(claims: Mapping[str, Any], key: rsa.RSAPrivateKey, key_id: str
 def _azure(name: str, container: str, prefix: str, config: AzureConfig, trusted: bool) -> CloudBackend:
     """Check the Azure settings, and build the backend."""
     account, key = config.storage_account_name.strip(), config.storage_account_key.strip()
-    if not re.fullmatch(r"[a-z0-9]{3,24}", account):
-        raise ValueError("location.azureConfig.storageAccountName must be 3 to 24 lower-case letters and digits")
-    url = AZURE_URLS.get(config.environment.strip().lower() or "azurepubliccloud")
-    if url is None:
-        raise ValueError(
-            "location.azureConfig.environment must be AzurePublicCloud, AzureChinaCloud or AzureUSGovernmentCloud"
-        )
-    endpoint = url.format(account=account)
+    endpoint = endpoints.azure_endpoint(config)
     options = _options(endpoint)
     if key:
         try:

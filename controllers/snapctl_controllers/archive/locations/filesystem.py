@@ -49,6 +49,10 @@ class FolderBackend:
             waiting += reversed(folders)
             yield files
 
+    async def top_folders(self) -> Sequence[str]:
+        with self._translating_errors("list", "/"):
+            return (await asyncio.to_thread(self._entries, ""))[1]
+
     async def delete(self, folder: str) -> None:
         with self._translating_errors("delete", f"{folder}/"), suppress(FileNotFoundError):
             await asyncio.to_thread(self._delete, folder)

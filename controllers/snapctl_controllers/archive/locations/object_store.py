@@ -60,6 +60,12 @@ class CloudBackend:
             async for page in self._store.list(inside.removesuffix("/") or None, chunk_size=_PAGE):
                 yield [each["path"].removeprefix(self._prefix) for each in page if each["path"].startswith(inside)]
 
+    async def top_folders(self) -> Sequence[str]:
+        with suppress(NotFoundError), self._translating_errors("list /"):
+            found = await self._store.list_with_delimiter_async(self._prefix.removesuffix("/") or None)
+            return [each.removeprefix(self._prefix) for each in found["common_prefixes"]]
+        return []
+
     async def delete(self, folder: str) -> None:
         async for page in self.list(folder):
             for path in page:  # one by one, since not every S3 server deletes in bulk

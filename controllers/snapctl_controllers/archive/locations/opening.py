@@ -2,7 +2,9 @@
 
 import asyncio
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +15,10 @@ from snapctl import Client, Key, Model
 from snapctl_controllers.api.locations import AzureConfig, BackupLocation, GoogleConfig, Location, S3Config
 from snapctl_controllers.api.storage import Secret
 from snapctl_controllers.archive.locations.bucket import Backend, Bucket, is_safe_path
+from snapctl_controllers.archive.locations.endpoints import check_allowed
 from snapctl_controllers.archive.locations.errors import LocationError
 from snapctl_controllers.archive.locations.filesystem import FolderBackend
+from snapctl_controllers.archive.locations.restic_access import ResticAccess, restic_access
 from snapctl_controllers.common.names import is_object_name
 
 # Tenants' folders are kept apart, or a namespace named like one of the administrator's folders would get that folder.
@@ -39,20 +43,58 @@ async def open_location(
     location's own. The client needs the right to get Secrets. The storage is not contacted; the first write creates a
     missing bucket.
     """
-    name, namespace = f"BackupLocation {Key.of(location)}", location.metadata.namespace
-    try:
+    return await (await read_settings(location, client, trusted=trusted)).open(backup_root, ca_file)
+
+
+@dataclass(frozen=True, repr=False)
+class Settings:
+    """A location's settings together with those in its Secret. Every method raises `LocationError`."""
+
+    key: Key
+    location: Location
+    passphrase: bytes
+    trusted: bool
+
+    async def open(self, backup_root: Path | None, ca_file: Path | None) -> Bucket:
+        name = f"BackupLocation {self.key}"
+        with _naming(self.key):
+            if self.location.type == "filesystem":
+                backend = _folder(name, self.location.path, backup_root, self._home)
+            else:
+                backend = await asyncio.to_thread(_cloud, name, self.location, self.trusted, ca_file)
+        return Bucket(name, backend, self.passphrase)
+
+    def check_endpoint(self, allowed: Sequence[str]) -> None:
+        with _naming(self.key):
+            check_allowed(self.location, allowed)
+
+    def for_restic(self, claim: Key, ca_file: Path | None) -> ResticAccess:
+        """The access to a claim's repository. Call `open` first, which checks the settings."""
+        with _naming(self.key):
+            return restic_access(self.location, self.passphrase, claim, self._home, ca_file)
+
+    @property
+    def _home(self) -> list[str]:
+        return [] if self.trusted else [TENANTS_FOLDER, self.key.namespace]
+
+
+async def read_settings(location: BackupLocation, client: Client, *, trusted: bool) -> Settings:
+    """Merge a location with its Secret. Raises `LocationError` for a setting that is not supported."""
+    with _naming(Key.of(location)):
         settings = replace(location.location, type=_type_of(location.location))
-        secret = await _secret(settings.secret_config, namespace, client)
+        secret = await _secret(settings.secret_config, location.metadata.namespace, client)
         settings = _with_secret_values(settings, secret)
         _refuse_unsupported(replace(location, location=settings))
-        passphrase = _passphrase(settings, secret)
-        if settings.type == "filesystem":
-            backend = _folder(name, settings.path, backup_root, [] if trusted else [TENANTS_FOLDER, namespace])
-        else:
-            backend = await asyncio.to_thread(_cloud, name, settings, trusted, ca_file)
+        return Settings(Key.of(location), settings, _passphrase(settings, secret), trusted)
+
+
+@contextmanager
+def _naming(location: Key) -> Iterator[None]:
+    """Turn a ValueError into a `LocationError` that names the location."""
+    try:
+        yield
     except ValueError as error:
-        raise LocationError(f"{name}: {error}") from None
-    return Bucket(name, backend, passphrase)
+        raise LocationError(f"BackupLocation {location}: {error}") from None
 
 
 def _type_of(settings: Location) -> str:

@@ -9,11 +9,10 @@ from msgspec.structs import replace
 from snapctl import Key, Resource
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
 from snapctl_controllers.api.backups import ApplicationBackup, BackupStatus, BackupVolume
-from snapctl_controllers.api.keys import RULE_FAILURE, UNDER_RULE
+from snapctl_controllers.api.keys import CONTENT_OPTION, RULE_FAILURE, UNDER_RULE
 from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.archive.contents import snapshot_name
 from snapctl_controllers.archive.tenancy import is_synced
-from snapctl_controllers.backup.snapshots import CONTENT_OPTION
 from snapctl_controllers.commands.common.schedule_health import LEEWAY
 from snapctl_controllers.common.binding import bound_name
 from snapctl_controllers.common.progress import SUCCESSFUL

@@ -5,7 +5,7 @@ import pytest
 from aiohttp import web
 
 from snapctl_controllers.api.locations import BackupLocation
-from snapctl_controllers.archive.locations import clouds, open_location
+from snapctl_controllers.archive.locations import endpoints, open_location
 from tests.support.s3 import s3  # noqa: F401
 from tests.support.schedules import STORK
 
@@ -52,8 +52,8 @@ async def cloud(monkeypatch, decoy):
     for name in ("GCE_METADATA_HOST", "GCE_METADATA_IP"):
         monkeypatch.setenv(name, decoy.url.removeprefix("http://"))
     async with Recorder() as server:
-        monkeypatch.setattr(clouds, "GOOGLE_URL", server.url)
-        monkeypatch.setattr(clouds, "AZURE_URLS", dict.fromkeys(clouds.AZURE_URLS, server.url))
+        monkeypatch.setattr(endpoints, "GOOGLE_URL", server.url)
+        monkeypatch.setattr(endpoints, "AZURE_URLS", dict.fromkeys(endpoints.AZURE_URLS, server.url))
         yield server
 
 

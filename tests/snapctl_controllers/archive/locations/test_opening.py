@@ -12,7 +12,7 @@ from rich.pretty import pretty_repr
 
 from snapctl_controllers.api.locations import S3Config
 from snapctl_controllers.archive.locations import LocationError, StoreUnavailableError
-from snapctl_controllers.archive.locations.clouds import s3_endpoint
+from snapctl_controllers.archive.locations.endpoints import s3_endpoint
 from tests.snapctl_controllers.archive.locations.files import chunks
 
 HIDDEN = "aGlkZGVuLXZhbHVl"
