@@ -17,17 +17,17 @@ WRITE = READ | {"create", "update", "patch", "delete", "deletecollection"}
 # What view and edit may do, with every part on. Before you add a kind, ask what it can reveal and what it can make a
 # controller do; charts/snapctl/files/user-roles.yaml has the exceptions.
 ALLOWED = {
-    "applicationbackups": (NONE, WRITE),
+    "applicationbackups": (READ, WRITE),
     "applicationbackupschedules": (READ, WRITE),
     "applicationrestores": (READ, WRITE),
     "backuplocations": (NONE, WRITE),
     "namespacedschedulepolicies": (READ, WRITE),
-    "rules": (NONE, WRITE),
+    "rules": (READ, WRITE),
     "schedulepolicies": (NONE, NONE),
     "volumesnapshotclasses": (NONE, NONE),
     "volumesnapshotcontents": (NONE, NONE),
     "volumesnapshots": (READ, WRITE),
-    "volumesnapshotschedules": (NONE, WRITE),
+    "volumesnapshotschedules": (READ, WRITE),
 }
 BASIC = {"namespacedschedulepolicies", "volumesnapshots", "volumesnapshotschedules"}
 
@@ -40,7 +40,7 @@ def test_each_kind_has_been_considered():
     ("values", "view", "edit"),
     [
         ({}, BASIC, BASIC),
-        ({"enableRules": True}, BASIC - {"volumesnapshotschedules"}, BASIC | {"rules"}),
+        ({"enableRules": True}, BASIC | {"rules"}, BASIC | {"rules"}),
         ({"controllers": {"schedule": False, "pvc-watcher": False}}, {"volumesnapshots"}, {"volumesnapshots"}),
         ({"controllers": dict.fromkeys(["snapshot", "content", "schedule", "pvc-watcher"], False)}, set(), set()),
     ],

@@ -1,6 +1,5 @@
 {{- if dig "rbac" "aggregateClusterRoles" false .Values.AsMap }}
 {{- $exceptions := .Files.Get "files/user-roles.yaml" | fromYaml }}
-{{- $inForce := merge (dict "always" true) (include "snapctl.switches" . | fromYaml) }}
 {{- $read := list "get" "list" "watch" }}
 {{- $write := concat $read (list "create" "update" "patch" "delete" "deletecollection") }}
 {{- $rules := dict "view" list "edit" list }}
@@ -11,7 +10,7 @@
 {{- if and (eq $spec.scope "Namespaced") (or (not $exception.needs) (get $.Values.controllers $exception.needs)) }}
 {{- $kind := dict "apiGroups" (list $spec.group) "resources" (list $spec.names.plural) }}
 {{- $_ := set $rules "edit" (append $rules.edit (merge (dict "verbs" $write) $kind)) }}
-{{- if not (get $inForce ($exception.secret | default "")) }}
+{{- if not $exception.secret }}
 {{- $_ := set $rules "view" (append $rules.view (merge (dict "verbs" $read) $kind)) }}
 {{- end }}
 {{- end }}
