@@ -1,5 +1,7 @@
 """The `snapctl` command, with the built-in subcommands and those in the `snapctl.commands` entry points."""
 
+import os
+import signal
 import sys
 from collections.abc import Sequence
 from importlib.metadata import EntryPoint, entry_points
@@ -49,6 +51,10 @@ def _snapctl() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run the command line and exit: with 2 for a wrong use, 1 for a failure, 130 after Ctrl-C."""
+    if os.getpid() == 1:
+        # Linux drops a signal that a container's first process has no handler for. A pod that was deleted while it
+        # started would run on, and perhaps lead, until it is killed.
+        signal.signal(signal.SIGTERM, lambda number, _: os._exit(128 + number))
     try:
         code = _snapctl.main(arguments, prog_name="snapctl", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:

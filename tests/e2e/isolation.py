@@ -11,7 +11,7 @@ FIRST_ID = 1_900_000_000
 _ENVIRONMENT = {"PATH": "/opt/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOME": "/run"}
 _CLONE_NEWNET = 0x40000000
 _SET_UP = """
-for folder in /run /tmp /opt /var/lib /var/log; do mount -t tmpfs -o mode=755 tmpfs $folder; done
+for folder in /run /tmp /opt /var/lib /var/log /var/tmp /dev/shm; do mount -t tmpfs -o mode=755 tmpfs $folder; done
 mount --make-rshared /
 hostname "$0"
 """
