@@ -8,6 +8,7 @@ import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 
 from snapctl.errors import SnapctlError
@@ -39,6 +40,11 @@ def find_program(name: str, package: str | None = None) -> Path:
     prefix = cache / re.sub(r"[^\w.]+", "-", package)
     if (prefix / "complete").exists():
         return prefix / "bin" / name
+    if find_spec("rattler") is None:
+        raise SnapctlError(
+            f"cannot fetch {name} without py-rattler, which snapctl's image leaves out; "
+            f"install snapctl with pip and run this there, or put {name} on PATH or in $KUBEBUILDER_ASSETS"
+        )
     try:
         cache.mkdir(parents=True, exist_ok=True)
         with (cache / "lock").open("w") as lock:

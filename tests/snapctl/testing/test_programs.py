@@ -1,5 +1,6 @@
 import asyncio
 import fcntl
+import sys
 
 import pytest
 
@@ -35,3 +36,10 @@ def test_a_download_that_stalls_is_tried_again_and_a_fetched_program_waits_for_n
 def test_a_download_that_never_ends_is_an_error(attempts):
     with pytest.raises(SnapctlError, match=r"cannot fetch never from conda-forge: it did not arrive within 0\.25 s"):
         find_program("no-such-program", "never")
+
+
+def test_without_rattler_the_error_says_so_and_does_not_blame_the_network(attempts, monkeypatch):
+    monkeypatch.setitem(sys.modules, "rattler", None)
+    with pytest.raises(SnapctlError, match="cannot fetch no-such-program without py-rattler"):
+        find_program("no-such-program", "never")
+    assert attempts == []
