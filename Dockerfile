@@ -8,6 +8,8 @@ RUN python -m venv --without-pip /opt/snapctl \
 FROM python:3.13-slim
 COPY --from=build /opt/snapctl /opt/snapctl
 ENV PATH=/opt/snapctl/bin:$PATH
+# In an image that is built on this one, `pip install` adds to snapctl's environment, which has no pip of its own.
+ENV PIP_PYTHON=/opt/snapctl/bin/python
 # A number, so that the kubelet can check runAsNonRoot.
 USER 65532:65532
 ENTRYPOINT ["snapctl"]

@@ -54,6 +54,8 @@ def deploy(node, folder):
         assert source.count(old) == 1
         source = source.replace(old, new)
     (project / "blog.py").write_text(source)
+    with (project / "Dockerfile").open("a") as dockerfile:
+        dockerfile.write("RUN pip show kube-snapctl\n")  # so `pip install` adds a package where the operator finds it
 
     buildah = Buildah()  # on the network with no way out, so the build can ask no package index
     buildah.build(project, "blog:test")
