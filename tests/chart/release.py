@@ -39,7 +39,7 @@ class Helm:
         homes = {f"HELM_{each}_HOME": self._home for each in ("CACHE", "CONFIG", "DATA")}
         variables = {name: value for name, value in environment().items() if not name.startswith("HELM_")}
         variables |= {**homes, "KUBECACHEDIR": self._home}
-        return subprocess.run([*self._command, *arguments], capture_output=True, text=True, env=variables, timeout=120)
+        return subprocess.run([*self._command, *arguments], capture_output=True, text=True, env=variables, timeout=360)
 
     def succeed(self, *arguments, values=None):
         result = self.attempt(*arguments, values=values)

@@ -4,6 +4,7 @@ import json
 
 from images import ARCHIVE
 from tests.chart.release import CHART, Helm
+from tests.e2e.node import lines_of
 
 NAMESPACE = "snapctl"
 STORAGE_CLASS = "local"
@@ -17,7 +18,9 @@ VALUES = {
 def helm(node, verb, chart=CHART, *flags, **values):
     """Install or upgrade the release, and wait until its pods are ready."""
     program = Helm(node.folder, node.kubeconfig, NAMESPACE)
-    return program.succeed(verb, "snapctl", chart, "--wait", *flags, values=VALUES | values)
+    result = program.attempt(verb, "snapctl", chart, "--wait", "--timeout=300s", *flags, values=VALUES | values)
+    assert result.returncode == 0, f"{result.stderr}\n{node.report()}"
+    return result.stdout
 
 
 def install(node, chart=CHART, **values):
@@ -32,6 +35,6 @@ def complaints(node):
     found = []
     for path in node.pod_logs():
         if path.parent.name in ("controller", "local-driver"):
-            lines = (line.split(" ", 3)[3] for line in path.read_text().splitlines())  # after the runtime's own fields
+            lines = lines_of(path)
             found += [line for line in lines if not line.startswith("{") or json.loads(line)["level"] == "error"]
     return found

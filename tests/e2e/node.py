@@ -1,10 +1,12 @@
 """A whole cluster on one node: the control plane, a kubelet and containerd. It has no kube-proxy and no DNS."""
 
 import json
+import os
 import secrets
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from snapctl.testing.certificates import write_certificates
 from tests.e2e.programs import archive_of, node_programs
@@ -121,12 +123,13 @@ class Node:
         """What to read when a test has failed."""
         lines = [self.kubectl("get", "pods,events", "--all-namespaces", check=False).stdout]
         for path in self.pod_logs():
-            lines += [f"--- {path.parent}", *path.read_text(errors="replace").splitlines()[-40:]]
+            lines += [f"--- {path.parent}", *lines_of(path)[-40:]]
         return "\n".join([*lines, f"The servers' logs are in {self.folder}"])
 
     def pod_logs(self):
         """The log file of every container that the node still knows."""
-        return sorted((self.machine.root / "var/log/pods").glob("*/*/*.log"))
+        walk = os.walk(self.machine.root / "var/log/pods")  # unlike glob, it skips a folder that has just gone
+        return sorted(Path(folder, name) for folder, _, names in walk for name in names if name.endswith(".log"))
 
     def _write_settings(self):
         write_certificates(self.folder, addresses=[_API_ADDRESS])
@@ -160,6 +163,8 @@ class Node:
             "--service-account-issuer=https://kubernetes.default.svc",
             "--allow-privileged",
             "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",  # as OpenShift has it
+            "--feature-gates=MutatingAdmissionPolicy=true",  # with which a test assigns user IDs, as OpenShift does
+            "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
             "--kubelet-preferred-address-types=InternalIP",
             "--enable-aggregator-routing",  # it calls a webhook's Service at the Service's ready endpoints
         )
@@ -204,3 +209,12 @@ def running_node(network, folder):
         node = Node(machine, folder)
         node.start()
         yield node
+
+
+def lines_of(log):
+    """The whole lines that a container has written. There are none if the kubelet has just removed its log."""
+    with suppress(FileNotFoundError):
+        # A record is TIME STREAM TAG TEXT. The tag P marks a part of a long line, and the last may be half written.
+        records = [record.split(" ", 3) for record in log.read_text(errors="replace").split("\n")[:-1]]
+        return "".join(text if tag == "P" else f"{text}\n" for _, _, tag, text in records).split("\n")[:-1]
+    return []

@@ -55,6 +55,10 @@ class Postgres:
     async def marks(self):
         return (await self.sql("select mark from marks")).split()
 
+    async def was_frozen(self):
+        """Whether its volume was copied between the two rules. A copy without them is often consistent by luck."""
+        return "frozen" in (await self.run("ls", "/data")).split()
+
     async def is_consistent(self):
         """Every page's checksum holds, every index matches its table, and no transfer is half done."""
         await self.run("pg_amcheck", "--install-missing", "--heapallindexed")

@@ -48,6 +48,7 @@ spec:
           requests: {storage: 1Gi}
 ---
 # The local driver copies one file after another, so the server must hold still.
+# The file /data/frozen only shows the tests that a snapshot was cut between the two rules.
 apiVersion: stork.libopenstorage.org/v1alpha1
 kind: Rule
 metadata:
@@ -59,7 +60,7 @@ rules:
       - {type: command, value: psql --command checkpoint}
       - type: command
         background: true
-        value: kill -STOP $(head -1 $PGDATA/postmaster.pid) && kill -STOP $(pidof postgres) && ${WAIT_CMD}
+        value: kill -STOP $(head -1 $PGDATA/postmaster.pid) && kill -STOP $(pidof postgres) && touch /data/frozen && ${WAIT_CMD}
 ---
 apiVersion: stork.libopenstorage.org/v1alpha1
 kind: Rule
@@ -69,4 +70,4 @@ rules:
   - podSelector: {app: db}
     container: server
     actions:
-      - {type: command, value: kill -CONT $(pidof postgres)}
+      - {type: command, value: rm -f /data/frozen && kill -CONT $(pidof postgres)}

@@ -3,6 +3,7 @@
 import asyncio
 import re
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 from images import NAME
 from images.buildah import full_name
@@ -18,11 +19,15 @@ from tests.support.storage import SIZE
 
 POD, LEASE = untyped("v1", "Pod"), untyped("coordination.k8s.io/v1", "Lease")
 MINUTE = timedelta(minutes=1)
-SCHEDULES = 12  # one slot every 5 s, so that some fall into each gap between leaders
+SCHEDULES = 12  # one slot every 5 s, so that some fall into the 10 s or more until a dead leader's Lease expires
+
+
+async def lease_of(cluster):
+    return await cluster.wait_for(LEASE, "snapshot-controller-leader", namespace=chart.NAMESPACE, timeout=60)
 
 
 async def leader(cluster):
-    lease = await cluster.client.get(LEASE, "snapshot-controller-leader", chart.NAMESPACE)
+    lease = await lease_of(cluster)
     pods = await cluster.client.list(POD, chart.NAMESPACE, labels=chart.CONTROLLERS)
     holder = lease["spec"].get("holderIdentity") or ""
     return next((pod for pod in pods if holder.startswith(pod["metadata"]["name"])), None)
@@ -45,32 +50,40 @@ async def add_schedules(cluster):
 
 
 async def kill_leader(cluster, node):
-    """With SIGKILL, so that it cannot release its Lease, and then its pod goes too."""
+    """Kill its pod so that it cannot release its Lease. Return from when until when nobody led."""
     pod = await cluster.eventually(lambda: leader(cluster))
     container = pod["status"]["containerStatuses"][0]["containerID"].removeprefix("containerd://")
-    node.ctr("tasks", "kill", "--signal=KILL", container)
-    await cluster.client.delete(pod)
+    # Stopped, it cannot answer SIGTERM. If we killed it, the kubelet might start it again before its pod is deleted.
+    await asyncio.to_thread(node.ctr, "tasks", "kill", "--signal=STOP", container)
+    stopped = datetime.now(UTC)
+    delete = ["delete", "pod", pod["metadata"]["name"], f"--namespace={chart.NAMESPACE}", "--grace-period=1"]
+    await asyncio.to_thread(node.kubectl, *delete)
 
     async def another_leads():
         return (found := await leader(cluster)) and found["metadata"]["uid"] != pod["metadata"]["uid"]
 
     await cluster.eventually(another_leads, timeout=60)
+    return stopped, datetime.fromisoformat((await lease_of(cluster))["spec"]["acquireTime"])
 
 
 async def test_no_slot_is_lost_or_repeated(cluster, node):
+    node.kubectl("apply", "--filename", Path(__file__).with_name("assign_user.yaml"))
     chart.install(node, released_chart())
     async with asyncio.TaskGroup() as tasks:
         tasks.create_task(add_schedules(cluster))
         await asyncio.sleep(45)
-        await kill_leader(cluster, node)
+        gap_start, gap_end = await kill_leader(cluster, node)
 
     node.ctr("images", "tag", full_name(NAME), full_name("snapctl:next"))
-    await asyncio.to_thread(chart.helm, node, "upgrade", image=chart.VALUES["image"] | {"tag": "next"})
+    values = {"image": chart.VALUES["image"] | {"tag": "next"}, "openshift": {"enabled": True}}
+    await asyncio.to_thread(chart.helm, node, "upgrade", **values)
 
-    async def new_version_leads():
-        return (found := await leader(cluster)) and found["spec"]["containers"][0]["image"] == "snapctl:next"
+    async def new_leader():
+        found = await leader(cluster)
+        return found and found["spec"]["containers"][0]["image"] == "snapctl:next" and found["metadata"]["name"]
 
-    await cluster.eventually(new_version_leads, timeout=60)
+    pod = await cluster.eventually(new_leader, timeout=60)
+    assert node.kubectl("exec", f"--namespace={chart.NAMESPACE}", pod, "--", "id", "--user").stdout == "54321\n"
     end = datetime.now(UTC) + timedelta(seconds=10)
 
     expected = set()
@@ -78,6 +91,7 @@ async def test_no_slot_is_lost_or_repeated(cluster, node):
         start = schedule.metadata.creation_timestamp
         expected |= {(schedule.metadata.name, start + count * MINUTE) for count in range((end - start) // MINUTE + 1)}
     assert len(expected) > SCHEDULES
+    assert [slot for _, slot in expected if gap_start < slot < gap_end], "no slot fell between two leaders"
 
     async def runs():
         found = await cluster.client.list(VolumeSnapshot, cluster.namespace)

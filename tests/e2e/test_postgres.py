@@ -55,6 +55,7 @@ async def test_from_a_scheduled_snapshot_with_rules(cluster, node, database):
     (snapshot,) = await cluster.eventually(lambda: cluster.client.list(VolumeSnapshot, cluster.namespace), timeout=60)
     await cluster.wait_for(VolumeSnapshot, snapshot.metadata.name, lambda it: it.ready, timeout=120)
     await database.takes_writes()  # so the post rule has run
+    assert not await database.was_frozen()
     await database.add_mark()
     annotations = (await cluster.client.get(VolumeSnapshot, snapshot.metadata.name)).metadata.annotations
     assert not {RULE_FAILURE, DRIVER_WARNING} & annotations.keys()
@@ -63,6 +64,7 @@ async def test_from_a_scheduled_snapshot_with_rules(cluster, node, database):
     assert result.returncode == 0, result.stderr
     copy = Postgres(cluster, name="copy")
     await copy.deploy()
+    assert await copy.was_frozen()
     assert await copy.marks() == [mark]
     assert await copy.transfers() > transfers
     assert await copy.is_consistent()
@@ -81,6 +83,7 @@ async def test_from_a_backup_after_its_namespace_is_deleted(cluster, node, datab
     await cluster.wait_gone(NAMESPACE, cluster.namespace, timeout=180)
     await succeeds(cluster, ApplicationRestore, "db", backupName="db")
     await database.takes_writes()
+    assert await database.was_frozen()
     assert await database.marks() == [mark]
     assert await database.transfers() > transfers
     assert await database.is_consistent()
