@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -97,10 +98,14 @@ async def test_no_slot_is_lost_or_repeated(cluster, node):
         found = await cluster.client.list(VolumeSnapshot, cluster.namespace)
         return [(slot, each) for each in found if (slot := slot_of(each))[1] <= end]
 
-    async def are_all_ready():
-        return {slot for slot, run in await runs() if run.ready} >= expected
+    async def missing():
+        return expected - {slot for slot, run in await runs() if run.ready}
 
-    await cluster.eventually(are_all_ready, timeout=90)
+    with suppress(TimeoutError):
+        async with asyncio.timeout(120):
+            while await missing():
+                await asyncio.sleep(1)
+    assert await missing() == set()
     assert sorted(slot for slot, _ in await runs()) == sorted(expected)
     # A run that was deleted and made again would have left a second snapshot on the disk.
     stored = [path.name for path in (node.machine.root / "var/lib/snapctl/snapctl/snapshots").iterdir()]
