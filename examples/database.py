@@ -164,7 +164,9 @@ async def reconcile(database: Database, ctx: Context) -> None:
         known = await ctx.client.find(V1Secret, name)
         password = ((known and known.data) or {}).get("password") or b64encode(secrets.token_hex(16).encode()).decode()
         # Only a Secret that someone labelled for this database is adopted, since prune may delete it later.
-        is_offered = bool(known and (known.metadata.labels or {}).get(PART_OF) == database.metadata.name)
+        is_offered = bool(
+            known and known.metadata and (known.metadata.labels or {}).get(PART_OF) == database.metadata.name
+        )
         await ctx.apply(V1Secret(metadata=V1ObjectMeta(name=name), data={"password": password}), adopt=is_offered)
     await ctx.prune(V1Secret)
 
