@@ -11,6 +11,8 @@ FROM python:3.13-slim
 COPY --from=build /opt/snapctl /opt/snapctl
 COPY --from=restic /usr/bin/restic /opt/snapctl/bin/restic
 ENV PATH=/opt/snapctl/bin:$PATH
+# In an image that is built on this one, `pip install` adds to snapctl's environment, which has no pip of its own.
+ENV PIP_PYTHON=/opt/snapctl/bin/python
 # A number, so that the kubelet can check runAsNonRoot.
 USER 65532:65532
 ENTRYPOINT ["snapctl"]
