@@ -43,7 +43,9 @@ async def _back_up(depot: Any, name: str) -> float:
     await depot.start_backup(name)
     await depot.cluster.eventually(lambda: depot.movers.running, timeout=_TIMEOUT)
     began = depot.movers.last_start
-    done = await depot.cluster.wait_for(ApplicationBackup, name, lambda it: it.status.stage == "Final", timeout=_TIMEOUT)
+    done = await depot.cluster.wait_for(
+        ApplicationBackup, name, lambda it: it.status.stage == "Final", timeout=_TIMEOUT
+    )
     assert done.status.status == "Successful", done.status.reason
     return float(time.monotonic() - began)
 
@@ -84,7 +86,11 @@ async def run(rounds: int) -> None:
         s3 = S3()
         assert s3.start()
         try:
-            with ControlPlane() as plane, running_kube_controllers(plane, "job"), tempfile.TemporaryDirectory() as folder:
+            with (
+                ControlPlane() as plane,
+                running_kube_controllers(plane, "job"),
+                tempfile.TemporaryDirectory() as folder,
+            ):
                 results.append(await _round(plane, s3, Path(folder), plain_first=bool(number % 2)))
         finally:
             s3.stop()

@@ -5,6 +5,8 @@ import re
 import pytest
 import yaml
 
+from snapctl_controllers.api.backups import ApplicationBackup
+from snapctl_controllers.api.keys import VERIFY
 from tests.chart import work
 from tests.chart.prometheus import scraping
 from tests.chart.release import CHART, DEPLOYMENT, running
@@ -28,6 +30,23 @@ async def overdue_schedule(storage, relay, controller):
 async def dropped_claim(storage, relay, controller):
     await work.schedule_that_lost_a_claim(storage)
     return f"VolumeSnapshotSchedule {storage.cluster.namespace}/moved,"
+
+
+async def failed_copy(storage, relay, controller):
+    await work.backup_whose_copy_fails(storage)
+    return "A Backup of volume data has failed"
+
+
+async def damaged_backup(storage, relay, controller):
+    next(controller.backups.rglob("resources.json")).write_text("[]")
+    backup = await storage.client.get(ApplicationBackup, "copy")
+    await storage.client.patch(backup, {"metadata": {"annotations": {VERIFY: "100%"}}})
+    return f"backup {storage.cluster.namespace}/copy has ended as Damaged"
+
+
+async def failing_prune(storage, relay, controller):
+    await storage.client.delete(await storage.client.get(ApplicationBackup, "copy"))
+    return f"BackupLocation {storage.cluster.namespace}/store"
 
 
 async def slow_server(storage, relay, controller):
@@ -58,6 +77,9 @@ TROUBLES = {
     "SnapshotStuck": stuck_snapshot,
     "ScheduleOverdue": overdue_schedule,
     "ClaimsDropped": dropped_claim,
+    "TransferFailed": failed_copy,
+    "BackupNotVerified": damaged_backup,
+    "PruneFailing": failing_prune,
     "SlowPasses": slow_server,
     "QueueBackingUp": burst_of_snapshots,
     "StaleWatch": broken_watch,
@@ -75,9 +97,12 @@ async def test_each_alert_is_silent_until_its_trouble(own_cluster, helm, tmp_pat
     # The default thresholds, but for the hour that a snapshot may take.
     alerts = {name: {"for": "0s"} for name in ALERTS}
     alerts["SnapshotStuck"]["threshold"] = 1
-    manifests = helm.render(monitoring={"serviceMonitor": ON, "prometheusRule": ON, "alerts": alerts})
+    (backups := tmp_path / "backups").mkdir()
+    # Movers cannot mount that volume, so each of them fails.
+    values = {"controllers": {"backup": True}, "backup": {"root": str(backups), "volume": {"emptyDir": {}}}}
+    manifests = helm.render(monitoring={"serviceMonitor": ON, "prometheusRule": ON, "alerts": alerts}, **values)
     monitor, rule = manifests["ServiceMonitor"]["snapctl"], manifests["PrometheusRule"]["snapctl"]
-    await helm.run("install", "snapctl", CHART, values={})
+    await helm.run("install", "snapctl", CHART, values=values)
 
     async with (
         running(cluster, await cluster.client.get(DEPLOYMENT, "snapctl"), via=relay) as controller,
@@ -100,6 +125,7 @@ async def test_each_alert_is_silent_until_its_trouble(own_cluster, helm, tmp_pat
             except AssertionError:
                 pytest.fail(f"Snapctl{name} did not fire with {pattern!r}; these did: {await prometheus.firing()}")
 
+        controller.backups = backups
         await work.healthy_schedule(storage)
         await cluster.eventually(all_is_well, timeout=PATIENCE)
         for name, trouble in TROUBLES.items():

@@ -38,8 +38,8 @@ async def check_the_table_of_metrics(address):
 
 def test_each_alert_has_a_runbook_entry(tmp_path):
     monitoring = {"prometheusRule": {**ON, "runbookUrl": "https://example.com/page"}}
-    rules = rules_of(Helm(tmp_path).render(monitoring=monitoring))
-    assert len(rules) == 7
+    rules = rules_of(Helm(tmp_path).render(monitoring=monitoring, controllers={"backup": True}))
+    assert len(rules) == 10
     links = {rule["alert"]: rule["annotations"]["runbook_url"] for rule in rules}
     entries = re.findall(r"^### (\w+)$", PAGE, re.MULTILINE)
     assert links == {name: f"https://example.com/page#{name.lower()}" for name in entries}

@@ -31,7 +31,8 @@ def test_the_released_values_still_give_their_objects_flags_and_volumes(tmp_path
         {(each["kind"], each["metadata"]["name"]): each for each in yaml.safe_load_all(text) if each} for text in texts
     )
     assert old.keys() <= new.keys()
-    assert {kind for kind, _ in new.keys() - old.keys()} <= {"CustomResourceDefinition"}
+    for_movers = {("Namespace", "snapctl-movers"), ("ServiceAccount", "snapctl-mover")} if values else set()
+    assert {key for key in new.keys() - old.keys() if key[0] != "CustomResourceDefinition"} == for_movers
     for key in [key for key in old if key[0] in ("Deployment", "DaemonSet")]:
         before, after = pod_of(old[key]), pod_of(new[key])
         assert before["securityContext"] == after["securityContext"]

@@ -28,6 +28,7 @@ ALLOWED = {
     "volumesnapshotcontents": (NONE, NONE),
     "volumesnapshots": (READ, WRITE),
     "volumesnapshotschedules": (READ, WRITE),
+    "volumetransfers": (NONE, NONE),
 }
 BASIC = {"namespacedschedulepolicies", "volumesnapshots", "volumesnapshotschedules"}
 

@@ -2,7 +2,10 @@
 
 from datetime import timedelta
 
-from tests.support.schedules import HOURLY, Schedules, past_run
+from snapctl_controllers.api import VolumeSnapshot
+from snapctl_controllers.api.keys import BACKUP_UID
+from tests.snapctl_controllers.backup.support import manifest
+from tests.support.schedules import HOURLY, STORK, Schedules, past_run
 
 
 async def healthy_schedule(storage):
@@ -34,3 +37,13 @@ async def overdue_schedule(storage):
 async def failing_snapshot(storage):
     await storage.add_snapshot("stuck", claim="absent")
     await storage.failing("absent", "stuck")
+
+
+async def backup_whose_copy_fails(storage):
+    client, namespace = storage.client, storage.cluster.namespace
+    await client.create(manifest(STORK, "BackupLocation", "store", location={"type": "filesystem", "path": "store"}))
+    claim = {"kind": "PersistentVolumeClaim", "namespace": namespace, "name": "data"}
+    spec = {"backupLocation": "store", "backupType": "Generic", "namespaces": [namespace], "includeResources": [claim]}
+    await client.create(manifest(STORK, "ApplicationBackup", "copy", spec=spec))
+    (snapshot,) = await storage.cluster.eventually(lambda: client.list(VolumeSnapshot, namespace, labels=BACKUP_UID))
+    await storage.make_ready(await storage.content_of(snapshot.metadata.name))

@@ -71,9 +71,7 @@ class Node:
     def start(self):
         for program in node_programs():
             self.machine.put(program, "/opt/bin")
-        self.machine.run("busybox", "ip", "link", "set", "lo", "up")
-        for address in (ADDRESS, _API_ADDRESS):
-            self.machine.run("busybox", "ip", "address", "replace", f"{address}/32", "dev", "lo")
+        set_up_addresses(self.machine)
         self._write_settings()
         self._spawn("containerd", f"--config={_ETC}/containerd.toml")
         self._start_api_server()
@@ -200,6 +198,14 @@ class Node:
                 assert server.poll() is None, f"{name} exited: {(self.folder / f'{name}.log').read_text()[-2000:]}"
             assert time.monotonic() < deadline, f"{what} did not get ready; the logs are in {self.folder}"
             time.sleep(0.5)
+
+
+def set_up_addresses(machine):
+    """They belong to the network, and so outlive the machine."""
+    machine.put(next(each for each in node_programs() if each.name == "busybox"), "/opt/bin")
+    machine.run("busybox", "ip", "link", "set", "lo", "up")
+    for address in (ADDRESS, _API_ADDRESS):
+        machine.run("busybox", "ip", "address", "replace", f"{address}/32", "dev", "lo")
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from snapctl_controllers.api.keys import TRANSFER
 from snapctl_controllers.api.storage import Claim
 from tests.docs.markdown import ROOT, code_blocks
 from tests.e2e import chart
-from tests.e2e.node import ADDRESS, running_node
+from tests.e2e.node import ADDRESS, running_node, set_up_addresses
 from tests.e2e.postgres import CLAIM, Postgres
 from tests.e2e.programs import archive_of
 from tests.snapctl_controllers.backup.support import DRIVER, manifest
@@ -83,10 +83,16 @@ async def follow_runbook(cluster, node, s3):
     (node.folder / "values.yaml").write_text(json.dumps(chart.VALUES))
     path = [BIN, program_path("kubectl").parent, program_path("helm").parent, *os.defpath.split(os.pathsep)]
     variables = {
-        **{"PATH": os.pathsep.join(map(str, path)), "HOME": node.folder, "KUBECONFIG": node.kubeconfig},
-        **{"BUCKET": BUCKET, "ENDPOINT": f"http://{s3.endpoint}", "ENCRYPTION_KEY": KEY},
-        **{"ACCESS_KEY": s3.access_key, "SECRET_KEY": s3.secret_key},
-        **{"OLD_CLASS": chart.STORAGE_CLASS, "NEW_CLASS": "another"},
+        "PATH": os.pathsep.join(map(str, path)),
+        "HOME": node.folder,
+        "KUBECONFIG": node.kubeconfig,
+        "BUCKET": BUCKET,
+        "ENDPOINT": f"http://{s3.endpoint}",
+        "ENCRYPTION_KEY": KEY,
+        "ACCESS_KEY": s3.access_key,
+        "SECRET_KEY": s3.secret_key,
+        "OLD_CLASS": chart.STORAGE_CLASS,
+        "NEW_CLASS": "another",
     }
 
     async def imported():

@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -93,7 +94,7 @@ class Movers:
             process = subprocess.Popen(
                 [sys.executable, *command[1:]], cwd=home, env=variables, process_group=0, **streams
             )
-        self.running[name] = process
+        self.running[name], self.last_start = process, time.monotonic()
         self.most_at_once = max(self.most_at_once, len(self.running))
         try:
             await _set_state(pod, "Running", {"running": {"startedAt": datetime.now(UTC)}}, client)

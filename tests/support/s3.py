@@ -60,9 +60,9 @@ class S3:
     @asynccontextmanager
     async def gate(self):
         """Another endpoint for the same server, which a test can interrupt."""
-        gate = Gate(self.port)
-        async with await asyncio.start_server(gate.serve, HOST, 0) as server:
-            gate.endpoint = f"{HOST}:{server.sockets[0].getsockname()[1]}"
+        gate = Gate(self._host, self.port)
+        async with await asyncio.start_server(gate.serve, self._host, 0) as server:
+            gate.endpoint = f"{self._host}:{server.sockets[0].getsockname()[1]}"
             try:
                 yield gate
             finally:
@@ -171,8 +171,8 @@ def _serving(pair):
 
 
 class Gate:
-    def __init__(self, port):
-        self._port = port
+    def __init__(self, host, port):
+        self._address = host, port
         self._allowance = None
         self._writers = set()
         self.is_cut = False
@@ -190,7 +190,7 @@ class Gate:
         self.is_cut, self._allowance = False, None
 
     async def serve(self, reader, writer):
-        answers, server = await asyncio.open_connection(HOST, self._port)
+        answers, server = await asyncio.open_connection(*self._address)
         self._writers |= {writer, server}
         if self.is_cut:
             self.cut()

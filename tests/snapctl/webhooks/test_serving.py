@@ -10,6 +10,7 @@ import pytest
 from cryptography import x509
 
 from snapctl import (
+    ApiError,
     ConfigError,
     Controller,
     DeniedError,
@@ -64,6 +65,27 @@ async def writing(cluster):
         writer.cancel()
 
 
+async def server_has_caught_up(cluster):
+    """Wait until the API server uses the configurations as they are now. It takes their changes in order."""
+    (entry,) = (await configuration(cluster))["webhooks"]
+    rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["configmaps"]}
+    marker = entry | {"name": "marker.example.com", "rules": [rule], "matchConditions": []}
+    marker["clientConfig"] = entry["clientConfig"] | {"url": entry["clientConfig"]["url"] + "-absent"}
+    head = {"apiVersion": VALIDATING.api_version, "kind": VALIDATING.name}
+    marker = await cluster.client.create(head | {"metadata": {"name": cluster.namespace}, "webhooks": [marker]})
+
+    async def is_in_force():
+        try:
+            await cluster.client.create(
+                {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}}, dry_run=True
+            )
+        except ApiError as error:
+            return "marker.example.com" in str(error)
+
+    await cluster.eventually(is_in_force)
+    await cluster.client.delete(marker)
+
+
 async def rotates(cluster, before):
     async def trusts(count):
         found = await stored(cluster)
@@ -77,6 +99,7 @@ async def rotates(cluster, before):
         return (await stored(cluster)).ca != before.ca
 
     assert (await cluster.eventually(lambda: trusts(2))).certificate == before.certificate
+    await server_has_caught_up(cluster)  # it gets no time for that once the clock jumps
     await cluster.eventually(lambda: goes_on(TIME_TO_SWITCH, has_switched))
     await asyncio.sleep(0.3)
     assert (await stored(cluster)).previous_ca == before.ca  # its time counts from the switch, however late that is
