@@ -9,6 +9,7 @@ import os
 import stat
 from collections import Counter
 from contextlib import suppress
+from operator import attrgetter
 
 from snapctl_controllers.drivers.local.descriptors import CAN_PIN, CHANGED
 
@@ -17,9 +18,10 @@ _ACLS = ("system.posix_acl_access", "system.posix_acl_default")
 _ABSENT = CHANGED | {errno.ENODATA, errno.ENOTSUP}
 _REFUSED = (errno.EPERM, errno.EACCES, errno.ENOTSUP, errno.EINVAL)
 _SET_ID = stat.S_ISUID | stat.S_ISGID
+_COMPARED = attrgetter("st_uid", "st_gid", "st_mode", "st_mtime_ns")
 
 
-def copy_attributes(source: int, target: int, status: os.stat_result, left_out: Counter[str]) -> None:
+def copy_attributes(source: int, target: int, status: os.stat_result, atime_ns: int, left_out: Counter[str]) -> None:
     """Copy the attributes of an open file or directory, and count in `left_out` those that we may not set.
 
     `status` is the source's from before its contents were read.
@@ -28,11 +30,18 @@ def copy_attributes(source: int, target: int, status: os.stat_result, left_out: 
     same_owner = _chown(target, None, status, left_out)
     if _HAS_XATTRS:
         _copy_xattrs(source, target, left_out)
-    if stat.S_ISREG(status.st_mode):
+    if mode & _SET_ID and stat.S_ISREG(status.st_mode):
         # Setuid must not pass to another owner, nor to bytes whose writing cleared it.
         mode &= ~_SET_ID | (os.fstat(source).st_mode if same_owner else 0)
     os.fchmod(target, mode)
-    os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
+    os.utime(target, ns=(atime_ns, status.st_mtime_ns))
+
+
+def have_same_attributes(one: int, status: os.stat_result, other: int, other_status: os.stat_result) -> bool:
+    """Whether two open files have the same owner, mode, modification time and extended attributes."""
+    if _COMPARED(status) != _COMPARED(other_status):
+        return False
+    return not _HAS_XATTRS or _read_xattrs(one, True) == _read_xattrs(other, True)
 
 
 def copy_attributes_by_name(

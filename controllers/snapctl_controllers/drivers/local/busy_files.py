@@ -39,6 +39,14 @@ class BusyFileCopier:
                     return data, status, held_still
                 os.ftruncate(target, 0)
 
+    def read(self, source: int, before: os.stat_result) -> FileData | None:
+        """Describe a file without copying it. None if it is busy, or has changed in any way since `before`."""
+        status, quiet = self._wait_for_quiet(source)
+        if not quiet or status.st_ctime_ns != before.st_ctime_ns:
+            return None
+        data = read_data(source, status.st_size, self._check_stop)
+        return data if self._held_still(source, before, data) else None
+
     def _wait_for_quiet(self, source: int) -> tuple[os.stat_result, bool]:
         """If the file changed a moment ago, wait a little. Returns its stat result, and whether it was left alone."""
         status = os.fstat(source)

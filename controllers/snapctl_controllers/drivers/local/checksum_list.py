@@ -1,12 +1,13 @@
 """Writing and reading checksums.txt, which lists every entry of a snapshot's tree.
 
-Each line is `DEPTH KIND LENGTH CHECKSUM NAME`, with the name percent-encoded. A directory comes just before what it
-holds, and names are sorted as bytes. That is the order of the copy, so the list is written and compared as a stream.
+Each line is `DEPTH KIND LINKS ATIME LENGTH CHECKSUM NAME`, with the name percent-encoded. A directory comes just before
+what it holds, and names are sorted as bytes. That is the order of the copy, so the list is written and read as a
+stream.
 """
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -27,8 +28,8 @@ class ListWriter:
         self._hash = hashlib.sha256()
 
     def add(self, entry: Entry) -> None:
-        name = quote_from_bytes(entry.path[-1])
-        line = f"{len(entry.path)} {entry.kind} {entry.length} {entry.checksum} {name}\n".encode()
+        path, kind, length, checksum, links, atime_ns = entry
+        line = f"{len(path)} {kind} {links} {atime_ns} {length} {checksum} {quote_from_bytes(path[-1])}\n".encode()
         self._hash.update(line)
         self._file.write(line)
 
@@ -39,6 +40,25 @@ class ListWriter:
         return self._hash.hexdigest()
 
 
+class ListReader:
+    """Goes through a list once, from its first entry to its last. `current` is None at the end."""
+
+    def __init__(self, entries: Iterator[Entry]) -> None:
+        self._entries = entries
+        self.current = next(entries, None)
+
+    def advance(self) -> None:
+        self.current = next(self._entries, None)
+
+    def find(self, path: tuple[bytes, ...], on_skip: Callable[[Entry], None] | None = None) -> Entry | None:
+        """Skip the entries before `path`, and return the one at `path` if it is listed."""
+        while self.current is not None and self.current.path < path:
+            if on_skip:
+                on_skip(self.current)
+            self.advance()
+        return self.current if self.current is not None and self.current.path == path else None
+
+
 @contextmanager
 def writing_list(directory: int) -> Iterator[ListWriter]:
     """Create the list of the snapshot in `directory`."""
@@ -47,7 +67,7 @@ def writing_list(directory: int) -> Iterator[ListWriter]:
 
 
 @contextmanager
-def reading_list(directory: int, path: Path, sha256: str) -> Iterator[Iterator[Entry]]:
+def reading_list(directory: int, path: Path, sha256: str) -> Iterator[ListReader]:
     """Yield the listed entries of the snapshot in `directory`. Raises `DamageError` if the list itself has changed."""
     fd = open_regular(directory, CHECKSUMS) if stat_entry(directory, CHECKSUMS) else None
     if fd is None:
@@ -56,7 +76,7 @@ def reading_list(directory: int, path: Path, sha256: str) -> Iterator[Iterator[E
         if hashlib.file_digest(file, "sha256").hexdigest() != sha256:
             raise damaged(path, f"{CHECKSUMS} has changed")
         file.seek(0)
-        yield _entries(file, path)
+        yield ListReader(_entries(file, path))
 
 
 def _entries(file: BinaryIO, snapshot: Path) -> Iterator[Entry]:
@@ -64,8 +84,8 @@ def _entries(file: BinaryIO, snapshot: Path) -> Iterator[Entry]:
     path: tuple[bytes, ...] = ()
     for line in file:
         try:
-            depth, kind, length, checksum, name, *_ = line.split()
+            depth, kind, links, atime_ns, length, checksum, name, *_ = line.split()
             path = (*path[: int(depth) - 1], unquote_to_bytes(name))
-            yield Entry(path, kind.decode(), int(length), checksum.decode())
+            yield Entry(path, kind.decode(), int(length), checksum.decode(), int(links), int(atime_ns))
         except ValueError:
             raise damaged(snapshot, f"{CHECKSUMS} has an invalid line") from None

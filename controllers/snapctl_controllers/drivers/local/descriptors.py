@@ -1,17 +1,18 @@
 """Opening files by descriptor, one name at a time, so that no symlink is ever followed."""
 
 import errno
-import fcntl
 import os
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 # Linux can hold a file without opening it, and then reach that very file through /proc.
 CAN_PIN = hasattr(os, "O_PATH") and os.path.isdir("/proc/self/fd")
 
 # What a call by name reports when the entry has vanished or become another kind of file.
 CHANGED = frozenset({errno.ENOENT, errno.ENOTDIR, errno.ELOOP})
+
+_NO_ATIME = getattr(os, "O_NOATIME", 0)
 
 Identity = tuple[int, int]
 
@@ -40,7 +41,7 @@ def stat_entry(parent: int, name: str) -> os.stat_result | None:
 
 def open_directory(parent: int, name: str) -> int:
     """Open a subdirectory for reading. It fails on a symlink."""
-    return _keeping_atime(os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent))
+    return _open_keeping_atime(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, parent)
 
 
 def make_directory(parent: int, name: str) -> int:
@@ -58,10 +59,13 @@ def open_regular(parent: int, name: str) -> int | None:
     """Open a regular file for reading, or return None if it is something else. Never blocks."""
     flags = os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY
     # Merely opening a device can set it off, so where possible the kind is checked first.
-    with closing_fd(os.open(name, (os.O_PATH if CAN_PIN else flags) | os.O_NOFOLLOW, dir_fd=parent)) as held:
+    held = os.open(name, (os.O_PATH if CAN_PIN else flags) | os.O_NOFOLLOW, dir_fd=parent)
+    try:
         if not stat.S_ISREG(os.fstat(held).st_mode):
             return None
-        return _keeping_atime(os.open(f"/proc/self/fd/{held}", flags) if CAN_PIN else os.dup(held))
+        return _open_keeping_atime(f"/proc/self/fd/{held}", flags) if CAN_PIN else os.dup(held)
+    finally:
+        os.close(held)
 
 
 def unlock_directory(parent: int, name: str) -> None:
@@ -83,9 +87,9 @@ def mount_of(fd: int) -> int:
     return os.fstat(fd).st_dev
 
 
-def _keeping_atime(fd: int) -> int:
-    """Ask that reads through the descriptor leave the access time alone, and return the descriptor."""
-    if hasattr(os, "O_NOATIME"):
-        with suppress(OSError):  # only root and the owner may ask for it
-            fcntl.fcntl(fd, fcntl.F_SETFL, os.O_NOATIME)
-    return fd
+def _open_keeping_atime(name: str, flags: int, parent: int | None = None) -> int:
+    """Open a file so that reading it leaves the access time alone, if we may."""
+    try:
+        return os.open(name, flags | _NO_ATIME, dir_fd=parent)
+    except PermissionError:  # only root and the owner may ask for it
+        return os.open(name, flags, dir_fd=parent)

@@ -1,9 +1,11 @@
 """`LocalDriver`, which adapts the blocking `LocalStore` to the `Driver` interface."""
 
 import asyncio
+import contextvars
 import threading
 import time
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -104,13 +106,17 @@ class LocalDriver(Driver):
 
 
 async def _in_thread(call: Callable[[threading.Event], T]) -> T:
-    """Run blocking work in a thread, which is told to give up if the pass is cancelled."""
-    stop = threading.Event()
+    """Run blocking work in a thread of its own, which is told to give up if the pass is cancelled.
+
+    The loop's shared pool has as few as five threads. Long copies would fill it, and hold up all else, even DNS.
+    """
+    stop, thread = threading.Event(), ThreadPoolExecutor(1, "local-driver")
     try:
-        return await asyncio.to_thread(call, stop)
+        return await asyncio.wrap_future(thread.submit(contextvars.copy_context().run, call, stop))
     except DamageError as error:
         raise DamagedSnapshotError(str(error)) from error
     except StoreError as error:
         raise DriverError(str(error)) from error
     finally:
         stop.set()
+        thread.shutdown(wait=False)

@@ -20,10 +20,18 @@ class Entry(NamedTuple):
     kind: str
     length: int = 0
     checksum: str = "-"
+    links: int = 1
+    """How many names it had in the volume. A stored file's own count includes those in other snapshots."""
+    atime_ns: int = 0
+    """When a file was last read. A stored file that is shared has the time from the first snapshot that held it."""
 
     def at(self, path: tuple[bytes, ...]) -> "Entry":
         """The same data under another name, as a hard link has it."""
-        return Entry(path, self.kind, self.length, self.checksum)
+        return Entry(path, *self[1:])
+
+    def holds_same_as(self, other: "Entry") -> bool:
+        """Whether the kind and the data are the same."""
+        return (self.kind, self.length, self.checksum) == (other.kind, other.length, other.checksum)
 
 
 def kind_of(status: os.stat_result) -> str | None:

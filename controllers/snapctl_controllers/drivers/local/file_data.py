@@ -87,6 +87,9 @@ def _extents(fd: int, size: int, check_stop: Callable[[], None]) -> Iterator[tup
     while end < size:
         check_stop()
         try:
+            if not end and os.lseek(fd, 0, os.SEEK_HOLE) >= size:  # most files have no hole
+                yield 0, size
+                return
             start = os.lseek(fd, end, os.SEEK_DATA)
             # A hole punched between the two calls must not stall the loop.
             end = max(os.lseek(fd, start, os.SEEK_HOLE), start + 1)

@@ -33,7 +33,8 @@ from snapctl_controllers.drivers.local.errors import (
     translating_errors,
 )
 from snapctl_controllers.drivers.local.manifest import DATA, StoredSnapshot, read_manifest, write_manifest
-from snapctl_controllers.drivers.local.tree import copy_tree
+from snapctl_controllers.drivers.local.sharing import SnapshotsBySource
+from snapctl_controllers.drivers.local.tree import copy_snapshot, copy_volume
 from snapctl_controllers.drivers.local.verification import comparing, verify
 
 _HOME = "snapctl"
@@ -66,6 +67,7 @@ class LocalStore:
         self._home: int | None = None
         self._locked_paths: set[Path] = set()
         self._condition = threading.Condition()
+        self._by_source = SnapshotsBySource()
 
     def open(self) -> None:
         """Create the directories, take the lock, and clear what a crash left behind."""
@@ -99,7 +101,10 @@ class LocalStore:
                 self._home = None
 
     def create_snapshot(self, name: str, source: str, stop: threading.Event) -> StoredSnapshot:
-        """Snapshot the directory `source` by copying it. If `name` exists, it is returned whatever its source."""
+        """Snapshot the directory `source`. If `name` exists, it is returned whatever its source.
+
+        Files that are the same as in the newest snapshot of `source` are shared with it, and the others are copied.
+        """
         with self._open_entries("create", _SNAPSHOTS, name) as entries, self._lock_path(entries.path / name, stop):
             if existing := _find(entries, name):
                 os.fsync(entries.fd)  # its maker may have died just before this step
@@ -107,9 +112,13 @@ class LocalStore:
             with closing_fd(self._open_source(source)) as origin, entries.publishing(name, stop) as (draft, spare):
                 created_ns = time.time_ns()
                 ours = {identity(os.fstat(fd)) for fd in (entries.fd, entries.scratch_fd, draft)}
-                with closing_fd(make_directory(draft, DATA)) as data, writing_list(draft) as checksums:
-                    copied = copy_tree(
-                        origin, Path(source), data, spare, stop, on_entry=checksums.add, in_use=True, forbidden=ours
+                with (
+                    closing_fd(make_directory(draft, DATA)) as data,
+                    writing_list(draft) as checksums,
+                    self._by_source.newest(entries.fd, entries.path, source) as earlier,
+                ):
+                    copied = copy_volume(
+                        origin, Path(source), data, spare, stop, on_entry=checksums.add, earlier=earlier, forbidden=ours
                     )
                     sha256 = checksums.finish()
                 # A volume deleted meanwhile would have left only part of itself in the copy.
@@ -119,6 +128,7 @@ class LocalStore:
                 warning = _BUSY.format(copied.busy) if copied.busy.count else ""
                 snapshot = StoredSnapshot(name, created_ns, copied.size_bytes, source, sha256, warning)
                 write_manifest(draft, snapshot)
+            self._by_source.forget(name)
             return snapshot
 
     def find_snapshot(self, name: str) -> StoredSnapshot | None:
@@ -177,10 +187,10 @@ class LocalStore:
             with _reading(entries, name) as directory:
                 if directory is not None:
                     with (
-                        comparing(directory, path, read_manifest(directory, path), stop) as compare,
+                        comparing(directory, path, read_manifest(directory, path), stop) as comparison,
                         closing_fd(open_directory(directory, DATA)) as data,
                     ):
-                        copy_tree(data, path / DATA, target, spare, stop, on_entry=compare)
+                        copy_snapshot(data, path / DATA, target, spare, stop, comparison)
                     if entries.contains(name, directory):
                         return
             raise DamageError(f"snapshot {quoted(path)} does not exist or was just deleted; restore another")

@@ -4,6 +4,7 @@ import errno
 import os
 import stat
 import time
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Collection
 from contextlib import closing
@@ -46,9 +47,13 @@ from snapctl_controllers.drivers.local.errors import (
     short_name,
     store_error,
 )
-from snapctl_controllers.drivers.local.file_data import copy_data
+from snapctl_controllers.drivers.local.file_data import FileData, copy_data
+from snapctl_controllers.drivers.local.flushing import Flusher
+from snapctl_controllers.drivers.local.hard_links import SpareLinks
+from snapctl_controllers.drivers.local.sharing import EarlierSnapshot
+from snapctl_controllers.drivers.local.verification import Comparison
 
-_ATTEMPTS = 5
+_RETRIES = 4
 _LEASE_SECONDS = 60  # Linux breaks a lease after 45
 
 
@@ -60,7 +65,7 @@ class CopiedTree:
     busy: Examples
 
 
-def copy_tree(
+def copy_volume(
     source: int,
     path: Path,
     target: int,
@@ -68,50 +73,45 @@ def copy_tree(
     stop: StopSignal,
     *,
     on_entry: Callable[[Entry], None],
-    in_use: bool = False,
-    forbidden: Collection[Identity] = (),
+    earlier: EarlierSnapshot | None,
+    forbidden: Collection[Identity],
 ) -> CopiedTree:
-    """Make the empty directory `target` a durable copy of `source`, and call `on_entry` for each entry of the copy.
+    """Make the empty directory `target` a durable copy of a volume, and call `on_entry` for each entry of the copy.
 
-    `path` is what messages call the source, and `links` is a spare directory on the target's file system. With
-    `in_use`, a file that changes while it is read is copied again. Meeting one of the `forbidden` directories is an
-    error.
+    `path` is what messages call the source, and `links` is a spare directory on the target's file system. A file that
+    changes while it is read is copied again, and one that is the same in `earlier` is shared. Meeting one of the
+    `forbidden` directories is an error.
     """
     with closing(Cursor(source, path)) as reader, closing(Cursor(target, path)) as writer:
-        copy = _Copy(reader, writer, links, stop, on_entry, in_use, forbidden)
-        copy.run()
-    if copy.left_out:
-        structlog.get_logger().warning("left out of the copy", path=quoted(path), counts=dict(copy.left_out))
-    return CopiedTree(copy.size_bytes, copy.busy)
+        return _VolumeCopy(reader, writer, links, stop, on_entry, earlier, forbidden).run()
 
 
-class _Copy:
+def copy_snapshot(
+    source: int, path: Path, target: int, links: int, stop: StopSignal, comparison: Comparison | None
+) -> None:
+    """Like `copy_volume`, but from a snapshot's data, of which it shares nothing. Each entry goes to `comparison`."""
+    with closing(Cursor(source, path)) as reader, closing(Cursor(target, path)) as writer:
+        _SnapshotCopy(reader, writer, links, stop, comparison).run()
+
+
+class _Copy(ABC):
     """One copy of a tree in progress: a cursor in the source, and one that follows it in the target."""
 
     def __init__(
-        self,
-        source: Cursor,
-        target: Cursor,
-        links: int,
-        stop: StopSignal,
-        on_entry: Callable[[Entry], None],
-        in_use: bool,
-        forbidden: Collection[Identity],
+        self, source: Cursor, target: Cursor, links: int, stop: StopSignal, on_entry: Callable[[Entry], None]
     ) -> None:
-        self.size_bytes = 0
-        self.left_out = Counter[str]()
-        self.busy = Examples()
+        self._size_bytes = 0
+        self._left_out = Counter[str]()
+        self._busy = Examples()
         self._source = source
         self._target = target
-        self._links = links
-        self._links_to_come: dict[str, tuple[int, Entry]] = {}
         self._stop = stop
         self._check_stop = partial(raise_if_stopped, stop, source.path())
+        self._spare_links = SpareLinks(links, self._check_stop)
+        self._flusher = Flusher(links)
         self._on_entry = on_entry
-        self._busy_files = BusyFileCopier(self._check_stop) if in_use else None
-        self._forbidden = forbidden
 
-    def run(self) -> None:
+    def run(self) -> CopiedTree:
         """Copy every entry, depth first. An entry that keeps changing its type is left out and counted."""
         name = ""
         try:
@@ -120,12 +120,25 @@ class _Copy:
                 self._check_stop()
                 if not name:
                     self._leave_directory()
-                elif not any(self._try_entry(name) for _ in range(_ATTEMPTS)):
-                    self.left_out["entries that kept changing kind"] += 1
-                    self.busy.add(short_name(self._source.parts(name)))
+                elif not (self._try_entry(name) or any(self._try_entry(name) for _ in range(_RETRIES))):
+                    self._left_out["entries that kept changing kind"] += 1
+                    self._busy.add(short_name(self._source.parts(name)))
             self._finish_directory(self._source.fd, self._target.fd, self._source.status)
+            self._flusher.finish()
         except OSError as error:
             raise store_error("copy", self._source.path(name), error) from error
+        if self._left_out:
+            path = quoted(self._source.path())
+            structlog.get_logger().warning("left out of the copy", path=path, counts=dict(self._left_out))
+        return CopiedTree(self._size_bytes, self._busy)
+
+    @abstractmethod
+    def _link_key(self, status: os.stat_result) -> str:
+        """A text that all names of one file have in common."""
+
+    @abstractmethod
+    def _add_file(self, name: str, source: int, status: os.stat_result) -> None:
+        """Put the open regular file into the target."""
 
     def _try_entry(self, name: str) -> bool:
         """Copy one entry by its type. Returns False, as its helpers do, if the entry changed meanwhile."""
@@ -146,7 +159,7 @@ class _Copy:
             create = partial(os.mknod, name, stat.S_IFCHR, 0, dir_fd=self._target.fd)
             self._copy_node(name, status, Entry(self._source.parts(name), kind), create)
         else:
-            self.left_out["sockets" if stat.S_ISSOCK(status.st_mode) else "devices"] += 1
+            self._left_out["sockets" if stat.S_ISSOCK(status.st_mode) else "devices"] += 1
         return True
 
     def _enter_directory(self, name: str) -> bool:
@@ -164,11 +177,7 @@ class _Copy:
         return True
 
     def _start_directory(self) -> None:
-        """List the directory just entered, unless it is part of the store itself."""
-        if identity(self._source.status) in self._forbidden:
-            raise StoreError(
-                f"cannot copy {quoted(self._source.path())}: the store itself is mounted there; unmount it"
-            )
+        """List the directory just entered."""
         self._source.scan(self._stop)
 
     def _leave_directory(self) -> None:
@@ -178,31 +187,19 @@ class _Copy:
 
     def _finish_directory(self, source: int, target: int, status: os.stat_result) -> None:
         # Attributes come last, or the children would change its times, inherit its ACL or be barred by its mode.
-        copy_attributes(source, target, status, self.left_out)
-        os.fsync(target)
+        copy_attributes(source, target, status, status.st_atime_ns, self._left_out)
+        self._flusher.add(target)
 
     def _copy_file(self, name: str) -> bool:
         source = self._open_file(name)
         if source is None:
             return False
-        with closing_fd(source):
+        try:
             status = os.fstat(source)
-            if self._link_to_earlier_copy(name, status):
-                return True
-            with closing_fd(create_file(self._target.fd, name)) as target:
-                if self._busy_files is None:
-                    data, held_still = copy_data(source, target, status.st_size, self._check_stop), True
-                else:
-                    data, status, held_still = self._busy_files.copy(source, target)
-                copy_attributes(source, target, status, self.left_out)
-                os.fsync(target)
-        # The blocks are fewer where the file system compresses, or cannot report holes.
-        self.size_bytes += min(data.data_bytes, status.st_blocks * 512)
-        entry = Entry(self._source.parts(name), FILE, data.length, data.checksum)
-        if not held_still:
-            self.busy.add(short_name(entry.path))
-        self._on_entry(entry)
-        self._keep_for_links(name, status, entry)
+            if not self._link_to_earlier_name(name, status):
+                self._add_file(name, source, status)
+        finally:
+            os.close(source)
         return True
 
     def _open_file(self, name: str) -> int | None:
@@ -233,38 +230,121 @@ class _Copy:
 
     def _copy_node(self, name: str, status: os.stat_result, entry: Entry, create: Callable[[], None]) -> None:
         """Copy an entry that has no data, such as a symlink or a FIFO. `create` makes the new entry."""
-        if not self._link_to_earlier_copy(name, status):
+        if not self._link_to_earlier_name(name, status):
             create()
-            copy_attributes_by_name(self._source.fd, self._target.fd, name, status, self.left_out)
-            self._on_entry(entry)
-            self._keep_for_links(name, status, entry)
+            copy_attributes_by_name(self._source.fd, self._target.fd, name, status, self._left_out)
+            self._record(name, status, entry._replace(links=status.st_nlink))
 
-    def _keep_for_links(self, name: str, status: os.stat_result, entry: Entry) -> None:
-        """If the file has more hard links to come, keep a spare link to its copy.
+    def _record(self, name: str, status: os.stat_result, entry: Entry) -> None:
+        """Report a new copy, and reserve the links for its other names."""
+        self._on_entry(entry)
+        if entry.links > 1 and not self._spare_links.reserve(self._link_key(status), self._target.fd, name, entry):
+            self._left_out["hard links beyond the file system's limit"] += 1  # those names get a second copy
 
-        The first copy may end up too deep, or too locked, to reach again.
-        """
-        if status.st_nlink > 1:
-            key = _link_key(status)
-            os.link(name, key, src_dir_fd=self._target.fd, dst_dir_fd=self._links, follow_symlinks=False)
-            self._links_to_come[key] = status.st_nlink - 1, entry.at(())
+    def _link_to_earlier_name(self, name: str, status: os.stat_result) -> bool:
+        """Make `name` a hard link, if the copy already has this file under another name. Returns False if not."""
+        entry = self._spare_links.take(self._link_key(status), self._target.fd, name)
+        if entry is not None:
+            self._on_entry(entry.at(self._source.parts(name)))
+        return entry is not None
 
-    def _link_to_earlier_copy(self, name: str, status: os.stat_result) -> bool:
-        """Hard-link `name` to an earlier copy of the same file. Returns False if there is none."""
-        key = _link_key(status)
-        if key not in self._links_to_come:
+
+class _VolumeCopy(_Copy):
+    """A copy of a volume, which pods may be writing to."""
+
+    def __init__(
+        self,
+        source: Cursor,
+        target: Cursor,
+        links: int,
+        stop: StopSignal,
+        on_entry: Callable[[Entry], None],
+        earlier: EarlierSnapshot | None,
+        forbidden: Collection[Identity],
+    ) -> None:
+        super().__init__(source, target, links, stop, on_entry)
+        self._busy_files = BusyFileCopier(self._check_stop)
+        self._earlier = earlier
+        self._forbidden = forbidden
+
+    def _link_key(self, status: os.stat_result) -> str:
+        # The change time tells a file from a later one that was given the same inode number.
+        return f"{status.st_dev}-{status.st_ino}-{status.st_ctime_ns}"
+
+    def _start_directory(self) -> None:
+        if identity(self._source.status) in self._forbidden:
+            raise StoreError(
+                f"cannot copy {quoted(self._source.path())}: the store itself is mounted there; unmount it"
+            )
+        super()._start_directory()
+
+    def _add_file(self, name: str, source: int, status: os.stat_result) -> None:
+        path = self._source.parts(name)
+        if self._share_file(name, path, source, status):
+            return
+        target = create_file(self._target.fd, name)
+        try:
+            data, status, held_still = self._busy_files.copy(source, target)
+            copy_attributes(source, target, status, status.st_atime_ns, self._left_out)
+            self._flusher.add(target, data.data_bytes)
+        finally:
+            os.close(target)
+        if not held_still:
+            self._busy.add(short_name(path))
+        self._size_bytes += _size(data, status)
+        self._record(name, status, _file_entry(path, data, status))
+
+    def _share_file(self, name: str, path: tuple[bytes, ...], source: int, status: os.stat_result) -> bool:
+        """Link the file to its copy in the earlier snapshot. Returns False if it needs a copy of its own."""
+        if self._earlier is None:
             return False
-        to_come, entry = self._links_to_come.pop(key)
-        if to_come > 1:
-            os.link(key, name, src_dir_fd=self._links, dst_dir_fd=self._target.fd, follow_symlinks=False)
-            self._links_to_come[key] = to_come - 1, entry
-        else:  # the spare becomes the last link, so a file at the link limit still fits
-            os.rename(key, name, src_dir_fd=self._links, dst_dir_fd=self._target.fd)
-        self._on_entry(entry.at(self._source.parts(name)))
+        read, parent = partial(self._busy_files.read, source, status), self._target.fd
+        data = self._earlier.link_if_unchanged(path, source, status, parent, read, self._check_stop)
+        if data is None:
+            return False
+        entry = _file_entry(path, data, status)
+        if entry.links > 1 and not self._spare_links.reserve(key := self._link_key(status), parent, name, entry):
+            self._spare_links.release(key)
+            os.unlink(name, dir_fd=parent)
+            return False
+        self._flusher.add_link(parent, name)
+        self._size_bytes += _size(data, status)
+        self._on_entry(entry)
         return True
 
 
-def _link_key(status: os.stat_result) -> str:
-    """The name of a file's spare link."""
-    # The change time tells a file from a later one that was given the same inode number.
-    return f"{status.st_dev}-{status.st_ino}-{status.st_ctime_ns}"
+class _SnapshotCopy(_Copy):
+    """A copy of a snapshot. Its files' bytes hold still, but other snapshots link to them and unlink them."""
+
+    def __init__(
+        self, source: Cursor, target: Cursor, links: int, stop: StopSignal, comparison: Comparison | None
+    ) -> None:
+        super().__init__(source, target, links, stop, comparison.add if comparison else lambda _: None)
+        self._comparison = comparison
+
+    def _link_key(self, status: os.stat_result) -> str:
+        return f"{status.st_dev}-{status.st_ino}"
+
+    def _add_file(self, name: str, source: int, status: os.stat_result) -> None:
+        path = self._source.parts(name)
+        listed = self._comparison.listed_at(path) if self._comparison else None
+        links, atime_ns = (listed.links, listed.atime_ns) if listed else (status.st_nlink, status.st_atime_ns)
+        target = create_file(self._target.fd, name)
+        try:
+            data = copy_data(source, target, status.st_size, self._check_stop)
+            copy_attributes(source, target, status, atime_ns, self._left_out)
+            self._flusher.add(target, data.data_bytes)
+        finally:
+            os.close(target)
+        self._record(name, status, Entry(path, FILE, data.length, data.checksum, links, atime_ns))
+
+
+def _file_entry(path: tuple[bytes, ...], data: FileData, status: os.stat_result) -> Entry:
+    # A file that was deleted while it was open has no links, but it has this one in the copy.
+    return Entry(path, FILE, data.length, data.checksum, max(status.st_nlink, 1), status.st_atime_ns)
+
+
+def _size(data: FileData, status: os.stat_result) -> int:
+    """The bytes that a file adds to a snapshot's size."""
+    # The blocks are fewer where the file system compresses, or cannot report holes.
+    return min(data.data_bytes, status.st_blocks * 512)

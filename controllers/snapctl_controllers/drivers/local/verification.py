@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 
-from snapctl_controllers.drivers.local.checksum_list import reading_list
+from snapctl_controllers.drivers.local.checksum_list import ListReader, reading_list
 from snapctl_controllers.drivers.local.cursor import Cursor
 from snapctl_controllers.drivers.local.descriptors import Identity, closing_fd, identity, open_directory, open_regular
 from snapctl_controllers.drivers.local.entries import FILE, SYMLINK, Entry, kind_of, symlink_entry
@@ -16,21 +16,53 @@ from snapctl_controllers.drivers.local.file_data import read_data
 from snapctl_controllers.drivers.local.manifest import DATA, StoredSnapshot
 
 
-@contextmanager
-def comparing(
-    directory: int, path: Path, snapshot: StoredSnapshot, stop: StopSignal
-) -> Iterator[Callable[[Entry], None]]:
-    """Yield a function to call with each entry of the snapshot's tree, in order. Raises `DamageError` if any differs.
+class Comparison:
+    """Compares the entries that are found with those that are listed. Both come in the same order."""
 
-    A snapshot without checksums is judged at once, by its size alone.
+    def __init__(self, listed: ListReader) -> None:
+        self._listed = listed
+        self._faults = Examples()
+
+    def listed_at(self, path: tuple[bytes, ...]) -> Entry | None:
+        """What the list has at the path that is to be added next."""
+        return self._listed.find(path, self._note_missing)
+
+    def add(self, found: Entry) -> None:
+        listed = self.listed_at(found.path)
+        if listed is None:
+            self._note(found, "was added")
+            return
+        if not listed.holds_same_as(found):
+            self._note(found, _difference(listed, found))
+        self._listed.advance()
+
+    def finish(self) -> Examples:
+        """Return the faults, once every entry has been added."""
+        while self._listed.current is not None:
+            self._note_missing(self._listed.current)
+            self._listed.advance()
+        return self._faults
+
+    def _note_missing(self, listed: Entry) -> None:
+        self._note(listed, "is missing")
+
+    def _note(self, entry: Entry, fault: str) -> None:
+        self._faults.add(f"{short_name(entry.path)} {fault}")
+
+
+@contextmanager
+def comparing(directory: int, path: Path, snapshot: StoredSnapshot, stop: StopSignal) -> Iterator[Comparison | None]:
+    """Yield a `Comparison` to add each entry of the snapshot's tree to, in order. Raises `DamageError` if any differs.
+
+    A snapshot without checksums is judged at once, by its size alone, and yields None.
     """
     if snapshot.checksums_sha256 is None:
         _check_size(directory, path, snapshot, stop)
-        yield lambda _: None
+        yield None
         return
     with reading_list(directory, path, snapshot.checksums_sha256) as listed:
-        comparison = _Comparison(listed)
-        yield comparison.add
+        comparison = Comparison(listed)
+        yield comparison
         faults = comparison.finish()
     if faults.count:
         raise damaged(path, str(faults))
@@ -38,43 +70,11 @@ def comparing(
 
 def verify(directory: int, path: Path, snapshot: StoredSnapshot, stop: StopSignal) -> None:
     """Read the whole snapshot without copying it. Raises `DamageError` if a restore would."""
-    with comparing(directory, path, snapshot, stop) as compare:
-        if snapshot.checksums_sha256 is not None:
+    with comparing(directory, path, snapshot, stop) as comparison:
+        if comparison is not None:
             for cursor, name, status in _walk(directory, path, stop):
                 if entry := _read_entry(cursor, name, status, partial(raise_if_stopped, stop, path)):
-                    compare(entry)
-
-
-class _Comparison:
-    """Compares the entries that are found with those that are listed. Both come in the same order."""
-
-    def __init__(self, listed: Iterator[Entry]) -> None:
-        self._listed = listed
-        self._next = next(listed, None)
-        self._faults = Examples()
-
-    def add(self, found: Entry) -> None:
-        while self._next is not None and self._next.path < found.path:
-            self._note_missing(self._next)
-        if self._next is None or self._next.path != found.path:
-            self._note(found, "was added")
-            return
-        if self._next != found:
-            self._note(found, _difference(self._next, found))
-        self._next = next(self._listed, None)
-
-    def finish(self) -> Examples:
-        """Return the faults, once every entry has been added."""
-        while self._next is not None:
-            self._note_missing(self._next)
-        return self._faults
-
-    def _note_missing(self, listed: Entry) -> None:
-        self._note(listed, "is missing")
-        self._next = next(self._listed, None)
-
-    def _note(self, entry: Entry, fault: str) -> None:
-        self._faults.add(f"{short_name(entry.path)} {fault}")
+                    comparison.add(entry)
 
 
 def _difference(listed: Entry, found: Entry) -> str:

@@ -16,6 +16,7 @@ def test_a_full_disk_leaves_no_half_copy(root, mount, open_store, stop):
     volume = store.create_volume("source", None, stop)
     (volume / "file").write_bytes(b"x" * 2 * MIB)
     store.create_snapshot("fits", str(volume), stop)
+    (volume / "file").write_bytes(b"y" * 2 * MIB)
     with pytest.raises(StoreError, match="source/file': No space left on device; free some space"):
         store.create_snapshot("more", str(volume), stop)
     with pytest.raises(StoreError, match="No space left on device"):

@@ -38,6 +38,7 @@ def test_version_1_is_read(root, open_store, stop):
 
 def test_version_2_is_written(root, store, volume, stop):
     (volume / "file").write_text("hello")
+    os.utime(volume / "file", ns=(123, 456))
     before = time.time_ns()
     snapshot = store.create_snapshot("new", str(volume), stop)
     home = root / "snapctl"
@@ -50,7 +51,7 @@ def test_version_2_is_written(root, store, volume, stop):
     manifest = json.loads((home / "snapshots/new/manifest.json").read_text())
     checksum = hashlib.sha256(struct.pack(">QQ", 0, 5) + b"hello").hexdigest()
     listed = (home / "snapshots/new/checksums.txt").read_bytes()
-    assert listed == f"1 file 5 {checksum} file\n".encode()
+    assert listed == f"1 file 1 123 5 {checksum} file\n".encode()
     assert manifest == {
         "version": 2,
         "created_ns": snapshot.created_ns,
