@@ -7,9 +7,9 @@ import click
 import structlog
 
 import snapctl
-from benchmarks import admission, imported, queue, restart, scale, snapshots, watching
+from benchmarks import admission, imported, local_driver, queue, restart, scale, snapshots, watching
 
-_PARTS = ("queue", "watching", "scale", "snapshots", "restart", "admission", "imported")
+_PARTS = ("queue", "watching", "scale", "snapshots", "restart", "admission", "imported", "local-driver")
 
 
 @click.command()
@@ -29,6 +29,7 @@ def main(parts: tuple[str, ...], upstream: Path | None, rounds: int) -> None:
         "restart": restart.run,
         "admission": lambda: admission.run(rounds),
         "imported": lambda: imported.run(rounds),
+        "local-driver": lambda: local_driver.run(rounds),
     }
     for part in parts or _PARTS:
         asyncio.run(runs[part]())

@@ -18,6 +18,14 @@ def table(title: str, rows: Mapping[str, Figures]) -> None:
     print(flush=True)
 
 
+def ranges(title: str, rounds: Sequence[Figures]) -> None:
+    print(f"\n{title}\n\n| | median | least | most |\n|---|---|---|---|")
+    for name in rounds[0]:
+        values = [each[name] for each in rounds]
+        print(f"| {name} | {' | '.join(_rounded(pick(values)) for pick in (median, min, max))} |")
+    print(flush=True)
+
+
 def target(what: str, value: float, *, at_most: float | None = None, at_least: float | None = None) -> None:
     met = (at_most is None or value <= at_most) and (at_least is None or value >= at_least)
     bound = f"at least {at_least:g}" if at_most is None else f"at most {at_most:g}"

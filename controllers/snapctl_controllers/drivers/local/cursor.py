@@ -6,6 +6,7 @@ from pathlib import Path
 
 from snapctl_controllers.drivers.local.descriptors import identity, open_directory
 from snapctl_controllers.drivers.local.errors import StopSignal, StoreError, quoted, raise_if_stopped
+from snapctl_controllers.drivers.local.turns import Pace
 
 _OPEN_LEVELS = 24
 _CLOSED = -1
@@ -31,6 +32,7 @@ class Cursor:
         self._path = path
         self._levels = [_Level("", os.dup(top), os.fstat(top))]
         self._parts: list[bytes] = []
+        self._pace = Pace()
 
     @property
     def fd(self) -> int:
@@ -63,7 +65,8 @@ class Cursor:
         pending.sort(key=os.fsencode, reverse=True)  # as bytes: stored checksums rely on this order in any locale
 
     def next_name(self) -> str:
-        """Take the next scanned name. Returns "" when the current directory has no more."""
+        """Take the next scanned name. Returns "" when the current directory has no more. It may wait for a turn."""
+        self._pace.step()
         pending = self._levels[-1].pending
         return pending.pop() if pending else ""
 
@@ -88,6 +91,7 @@ class Cursor:
         return child.name, child.fd
 
     def close(self) -> None:
+        self._pace.end_turn()
         while self._levels:
             if (fd := self._levels.pop().fd) != _CLOSED:
                 os.close(fd)

@@ -62,6 +62,7 @@ class EarlierSnapshot:
                 data = read_source()
                 if data is None or (data.length, data.checksum) != (listed.length, listed.checksum):
                     return None
+                _drop_from_cache(stored)
                 found = read_data(stored, kept.st_size, check_stop)
                 if found.checksum != listed.checksum or found.data_bytes > data.data_bytes:  # the latter: new holes
                     return None
@@ -129,3 +130,9 @@ class SnapshotsBySource:
         self._known = known.copy()
         wanted = str(Path(source))
         return sorted((name for name in known if known[name][0] == wanted), key=known.__getitem__, reverse=True)
+
+
+def _drop_from_cache(fd: int) -> None:
+    """Make the next read come from the disk. A good copy in memory could hide damage there."""
+    if hasattr(os, "posix_fadvise"):
+        os.posix_fadvise(fd, 0, 0, os.POSIX_FADV_DONTNEED)

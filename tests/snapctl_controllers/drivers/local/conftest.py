@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import threading
 from contextlib import ExitStack
@@ -77,6 +78,23 @@ def mount():
 
     with ExitStack() as stack:
         yield mount
+
+
+@pytest.fixture
+def disk(tmp_path, mount):
+    """Mount a new file system of this kind, and return the file that is its disk."""
+
+    def disk(point, kind, mib=16):
+        if not shutil.which(f"mkfs.{kind}"):
+            pytest.skip(f"mkfs.{kind} is not installed")
+        image = tmp_path / "image"
+        image.touch()
+        os.truncate(image, mib << 20)
+        subprocess.run([f"mkfs.{kind}", "-q", image], check=True, capture_output=True)
+        mount(point, "-o", "loop", image)
+        return image
+
+    return disk
 
 
 @pytest.fixture(autouse=True)

@@ -58,6 +58,47 @@ def acl(user):
     return struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
 
 
+NAMES = ["a", "-rf", " ", "new\nline", "é", "..x", "n" * 250]
+if sys.platform == "linux":
+    NAMES.append(os.fsdecode(b"\xff\xfe"))
+
+
+def grow_tree(top, rng):
+    directories, others = [top], []
+    for index in range(rng.randint(0, 30)):
+        parent = rng.choice([path for path in directories if len(str(path)) < 600])
+        path = parent / f"{rng.choice(NAMES)}{index}"
+        kind = rng.choice(["directory", "file", "file", "symlink", "fifo", "link"])
+        (directories if kind == "directory" else others).append(path)
+        if kind == "directory":
+            path.mkdir()
+        elif kind == "symlink":
+            path.symlink_to(rng.choice(["nowhere", "/no/such/place", *NAMES]) + "?")
+        elif kind == "fifo":
+            os.mkfifo(path)
+        elif kind == "link" and len(others) > 1:
+            os.link(rng.choice(others[:-1]), path, follow_symlinks=False)
+        else:
+            with path.open("wb") as file:
+                for _ in range(rng.randint(0, 3)):
+                    file.seek(rng.choice([0, 1, 70_000]), os.SEEK_CUR)
+                    file.write(rng.randbytes(rng.choice([1, 4096, 9000])))
+                file.truncate(file.tell() + rng.choice([0, 70_000]))
+    for path in others + directories:
+        if os.geteuid() == 0:
+            os.lchown(path, rng.choice([0, 999, 70_000]), rng.choice([0, 999]))
+        if not path.is_symlink():
+            if sys.platform == "linux" and not path.is_fifo():
+                path.chmod(0o700)
+                xattrs = {"user.note": rng.randbytes(rng.randint(0, 40)), "system.posix_acl_access": acl(7)}
+                if path.is_dir():
+                    xattrs["system.posix_acl_default"] = acl(8)
+                for key in rng.sample(list(xattrs), rng.randint(0, 2)):
+                    os.setxattr(path, key, xattrs[key])
+            path.chmod(rng.getrandbits(12) | (0o500 if os.geteuid() else 0))
+        os.utime(path, ns=(rng.getrandbits(60), rng.getrandbits(60)), follow_symlinks=False)
+
+
 class Meanwhile(threading.Event):
     """A stop event that runs `action` once, the first time it is consulted while `when()` holds."""
 

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import subprocess
 
 import pytest
 
@@ -49,15 +48,8 @@ def test_a_failed_write_leaves_no_half_snapshot(root):
 
 
 @pytest.mark.parametrize("kind", ["xfs", "btrfs"])
-def test_reflinks_share_blocks(tmp_path, root, mount, open_store, stop, kind):
-    if not shutil.which(f"mkfs.{kind}"):
-        pytest.skip(f"mkfs.{kind} is not installed")
-    image = tmp_path / "image"
-    image.touch()
-    os.truncate(image, 320 * MIB)
-    subprocess.run([f"mkfs.{kind}", "-q", image], check=True, capture_output=True)
-    mount(root, "-o", "loop", image)
-    image.unlink()
+def test_reflinks_share_blocks(root, disk, open_store, stop, kind):
+    disk(root, kind, mib=320).unlink()
     store = open_store(root)
     volume = store.create_volume("source", None, stop)
     with (volume / "file").open("wb") as file:
