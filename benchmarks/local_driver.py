@@ -1,6 +1,6 @@
 """The local driver: copies against `cp -a`, the cost of an unchanged volume, and small requests beside long copies.
 
-The files are made in the temporary folder, so `TMPDIR` picks the file system.
+It makes up to 12 GB of files in the temporary folder, so `TMPDIR` picks the file system.
 """
 
 import asyncio
@@ -25,7 +25,7 @@ from snapctl_controllers.drivers.local.store import LocalStore
 
 _FILES, _FILES_PER_FOLDER, _FILE_BYTES = 20_000, 100, 4096
 _LONG_COPIES = 8
-_LARGE_FILE_MIB = 1024
+_LARGE_FILE_MIB = 512
 _TIMEOUT = 600
 _SETTING = """
 apiVersion: storage.k8s.io/v1
@@ -137,10 +137,10 @@ class Node:
         return figures
 
     async def beside_copies(self, names: Sequence[str]) -> Figures:
-        """The slowest of each small request, of all those sent from the start of the copies until the first ends."""
+        """Repeat the small requests until the first long copy ends. Returns their medians, and the slowest."""
         copies = [asyncio.create_task(self.take_snapshot(name)) for name in names]
         started, scratch = time.monotonic(), self._root / "snapctl/scratch/snapshots"
-        while len(os.listdir(scratch)) < len(names) and time.monotonic() < started + 3:
+        while len(os.listdir(scratch)) < len(names) and not any(copy.done() for copy in copies):
             await asyncio.sleep(0.05)
         tries = [await self.small_requests()]
         while not any(copy.done() for copy in copies):
@@ -188,10 +188,11 @@ async def run(rounds: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         copies = [measure_copies(Path(folder, f"round-{number}")) for number in range(rounds)]
         ranges(f"{_FILES} files of {_FILE_BYTES} bytes", copies)
-        target("first snapshot against cp -a and sync", medians(copies)["first snapshot ÷ cp"], at_most=3)
+        for name in ("first snapshot", "unchanged snapshot"):
+            target(f"{name} against cp -a and sync", medians(copies)[f"{name} ÷ cp"], at_most=3)
         target("% added by an unchanged volume", medians(copies)["unchanged snapshot, % of the volume"], at_most=10)
         requests = await measure_requests(Path(folder, "node"), rounds)
     ranges("Seconds for small requests, alone", requests.pop("alone"))
     for kind, figures in requests.items():
-        ranges(f"Seconds for small requests, beside {_LONG_COPIES} snapshots of volumes with {kind}", figures)
-        target(f"slowest small request beside {kind}, s", medians(figures)["slowest of any"], at_most=2)
+        ranges(f"Seconds for small requests, beside {_LONG_COPIES} snapshots of volumes ({kind})", figures)
+        target(f"slowest small request beside them, s", medians(figures)["slowest of any"], at_most=2)

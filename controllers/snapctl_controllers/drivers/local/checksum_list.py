@@ -7,8 +7,10 @@ stream.
 
 import hashlib
 import os
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 from urllib.parse import quote_from_bytes, unquote_to_bytes
@@ -45,10 +47,16 @@ class ListReader:
 
     def __init__(self, entries: Iterator[Entry]) -> None:
         self._entries = entries
+        self._peeked = deque[Entry]()
         self.current = next(entries, None)
 
     def advance(self) -> None:
-        self.current = next(self._entries, None)
+        self.current = self._peeked.popleft() if self._peeked else next(self._entries, None)
+
+    def peek(self, count: int) -> list[Entry]:
+        """The next `count` entries after the current one, or as many as are left."""
+        self._peeked.extend(islice(self._entries, max(count - len(self._peeked), 0)))
+        return list(islice(self._peeked, count))
 
     def find(self, path: tuple[bytes, ...], on_skip: Callable[[Entry], None] | None = None) -> Entry | None:
         """Skip the entries before `path`, and return the one at `path` if it is listed."""

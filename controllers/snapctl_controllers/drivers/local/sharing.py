@@ -15,6 +15,8 @@ from snapctl_controllers.drivers.local.file_data import FileData, read_data
 from snapctl_controllers.drivers.local.manifest import DATA, read_manifest
 
 _INODES_PER_WORD = 512
+_FILES_AHEAD = 64
+_BYTES_AHEAD = 128 << 10
 
 
 class EarlierSnapshot:
@@ -28,6 +30,7 @@ class EarlierSnapshot:
         self._cursor = cursor
         self._listed = listed
         self._directory: tuple[bytes, ...] = ()
+        self._reloaded: set[tuple[bytes, ...]] = set()
         self._shared_inodes: dict[int, int] = {}  # a bitmap, since a volume can have millions of files
 
     def link_if_unchanged(
@@ -41,7 +44,7 @@ class EarlierSnapshot:
     ) -> FileData | None:
         """Link the stored file at `path` into `target_parent`, if it is whole and the same as the open `source`.
 
-        Returns what the source holds, or None if it must be copied. `read_source` gives None for a busy file.
+        Returns what the file holds, or None if it must be copied. `read_source` gives None for a busy file.
         """
         try:
             listed = self._listed.find(path)
@@ -59,10 +62,12 @@ class EarlierSnapshot:
                 taken = self._shared_inodes.get(word, 0) >> bit & 1 or identity(kept) == identity(status)
                 if taken or kept.st_size != listed.length or not have_same_attributes(source, status, stored, kept):
                     return None
+                if path not in self._reloaded:
+                    _reload(stored)
+                    self._reload_next_files()
                 data = read_source()
                 if data is None or (data.length, data.checksum) != (listed.length, listed.checksum):
                     return None
-                _drop_from_cache(stored)
                 found = read_data(stored, kept.st_size, check_stop)
                 if found.checksum != listed.checksum or found.data_bytes > data.data_bytes:  # the latter: new holes
                     return None
@@ -75,7 +80,18 @@ class EarlierSnapshot:
             check_stop()
             return None
         self._shared_inodes[word] = self._shared_inodes.get(word, 0) | 1 << bit
-        return data
+        return found
+
+    def _reload_next_files(self) -> None:
+        """Have the disk fetch the directory's next files together, which takes far less time than one by one."""
+        self._reloaded.clear()
+        for entry in self._listed.peek(_FILES_AHEAD):
+            if entry.kind == FILE and entry.path[:-1] == self._directory:
+                with suppress(OSError):
+                    if (fd := open_regular(self._cursor.fd, os.fsdecode(entry.path[-1]))) is not None:
+                        with closing_fd(fd):
+                            _reload(fd)
+                        self._reloaded.add(entry.path)
 
     def _move_to(self, directory: tuple[bytes, ...]) -> None:
         """Move the cursor to a directory of the snapshot."""
@@ -132,7 +148,8 @@ class SnapshotsBySource:
         return sorted((name for name in known if known[name][0] == wanted), key=known.__getitem__, reverse=True)
 
 
-def _drop_from_cache(fd: int) -> None:
-    """Make the next read come from the disk. A good copy in memory could hide damage there."""
+def _reload(fd: int) -> None:
+    """Drop a file from the page cache, and start to fetch it again. A good copy in memory could hide damage on disk."""
     if hasattr(os, "posix_fadvise"):
         os.posix_fadvise(fd, 0, 0, os.POSIX_FADV_DONTNEED)
+        os.posix_fadvise(fd, 0, _BYTES_AHEAD, os.POSIX_FADV_WILLNEED)

@@ -208,7 +208,8 @@ def test_damage_on_the_disk_is_seen_though_memory_has_a_good_copy(disk, root, op
     image = disk(root, "ext4")
     store = open_store(root)
     volume, marker = store.create_volume("source", None, stop), os.urandom(64)
-    (volume / "file").write_bytes(marker)
+    for name in ("ahead", "file"):  # the second is fetched together with the first
+        (volume / name).write_bytes(marker)
     store.create_snapshot("first", str(volume), stop)
     assert (store.snapshot_path("first") / "file").read_bytes() == marker
     # This may hit the volume's file too, but memory keeps that one whole.
