@@ -7,9 +7,9 @@ import click
 import structlog
 
 import snapctl
-from benchmarks import admission, imported, local_driver, queue, restart, scale, snapshots, watching
+from benchmarks import admission, imported, local_driver, queue, restart, scale, snapshots, transfer, watching
 
-_PARTS = ("queue", "watching", "scale", "snapshots", "restart", "admission", "imported", "local-driver")
+_PARTS = ("queue", "watching", "scale", "snapshots", "restart", "admission", "imported", "local-driver", "transfer")
 
 
 @click.command()
@@ -30,6 +30,7 @@ def main(parts: tuple[str, ...], upstream: Path | None, rounds: int) -> None:
         "admission": lambda: admission.run(rounds),
         "imported": lambda: imported.run(rounds),
         "local-driver": lambda: local_driver.run(rounds),
+        "transfer": lambda: transfer.run(rounds),
     }
     for part in parts or _PARTS:
         asyncio.run(runs[part]())
