@@ -1,10 +1,12 @@
 """A backup of 2 GiB into SeaweedFS, beside plain restic on the same files."""
 
 import asyncio
+import io
 import os
 import subprocess
 import tempfile
 import time
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -90,6 +92,7 @@ async def run(rounds: int) -> None:
                 ControlPlane() as plane,
                 running_kube_controllers(plane, "job"),
                 tempfile.TemporaryDirectory() as folder,
+                redirect_stdout(io.StringIO()),  # the logs of the controller and its movers
             ):
                 results.append(await _round(plane, s3, Path(folder), plain_first=bool(number % 2)))
         finally:

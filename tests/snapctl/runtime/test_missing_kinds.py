@@ -69,6 +69,21 @@ async def test_an_optional_crd_may_be_absent_come_and_go(cluster):
     assert {name for name, *_ in seen} == {"mine"}
 
 
+async def test_an_optional_controller_is_idle_until_its_own_kind_comes(cluster):
+    late, seen = LateKind(cluster), []
+
+    async def reconcile(obj, ctx):
+        seen.append(obj["metadata"]["name"])
+
+    async with cluster.running(Controller(late.kind, reconcile, optional=True), sync_timeout=300) as manager:
+        for name in ("first", "second"):
+            assert manager.health().ready
+            await late.install()
+            await cluster.client.create(late.object(name))
+            await cluster.eventually(lambda name=name: name in seen)
+            await late.uninstall()
+
+
 async def test_an_optional_kind_that_rbac_forbids_is_off_until_it_is_granted(cluster):
     await grant(cluster, "configmaps", "list", "watch")
     await cluster.client.create(note("a"))
