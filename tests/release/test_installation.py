@@ -5,7 +5,7 @@ import pytest
 from snapctl import ForbiddenError
 from snapctl.testing import Cluster, ControlPlane
 from tests.release import installation, listings
-from tests.release.sites import LEASE, SECRET, Site
+from tests.release.sites import BACKUP, LEASE, SECRET, Site
 
 
 @pytest.fixture
@@ -31,3 +31,8 @@ async def test_todays_code_works_on_the_releases_crds_and_roles(release, own_con
             assert (await cluster.client.get(LEASE, installation.LEASE_NAME))["spec"]["holderIdentity"]
             assert listings.breaks(routes, await installation.routes(addresses["main"], routes)) == []
             assert listings.breaks(metrics, await installation.metrics(addresses)) == []
+
+            spec = {"backupLocation": "store", "backupType": "Generic", "namespaces": [site.name]}
+            await site.create(BACKUP, "copy", spec=spec)
+            refused = await cluster.wait_for(BACKUP, "copy", lambda it: it["status"]["status"] == "Failed")
+            assert "volumetransfers.snapctl.io; apply the current CRDs and RBAC" in refused["status"]["reason"]
