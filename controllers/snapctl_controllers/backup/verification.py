@@ -21,7 +21,7 @@ from snapctl_controllers.common.parsing import parse_percent
 from snapctl_controllers.common.progress import describe_error, is_usable
 from snapctl_controllers.common.verified import last_verification
 
-_MAX_NAMED = 200
+MAX_NAMED = 200
 
 
 @dataclass(frozen=True)
@@ -119,7 +119,7 @@ def _result(found: Sequence[VolumeTransfer], not_copied: int, percent: int, now:
     failed = sorted((each for each in found if each.state.phase == "Failed"), key=lambda each: not each.state.damaged)
     if failed:
         others = f" (and {len(failed) - 1} more)" if len(failed) > 1 else ""
-        damaged = [str(each.claim_key) for each in failed if each.state.damaged][:_MAX_NAMED]
+        damaged = [str(each.claim_key) for each in failed if each.state.damaged][:MAX_NAMED]
         message = f"claim {failed[0].claim_key}{others}: {failed[0].state.reason}"
         return Verification(1, now, percent, "Damaged" if damaged else "Failed", message, damaged)
     amount = "the data" if percent == 100 else f"a sample of {percent}% of the data"

@@ -8,14 +8,16 @@ from datetime import UTC, datetime
 from snapctl import Key, to_json
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
 from snapctl_controllers.api.backups import NO_DRIVER, ApplicationBackup
+from snapctl_controllers.api.keys import TRANSFER, VOLUME_MODE
 from snapctl_controllers.api.schedules import ApplicationBackupSchedule, Schedule, VolumeSnapshotSchedule
 from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.backup.selection import is_chosen
 from snapctl_controllers.commands.common.backup_plans import BackupPlan, read_backup_plans, template_of
+from snapctl_controllers.commands.common.mover_objects import is_in_transfer
 from snapctl_controllers.commands.common.schedule_health import LEEWAY, PROTECTED, Protection, health_of
 from snapctl_controllers.commands.common.session import Session
-from snapctl_controllers.commands.common.stored_data import IN_DOUBT, StoredData, created_at, last_activity
-from snapctl_controllers.common.progress import SUCCESSFUL
+from snapctl_controllers.commands.common.stored_data import IN_DOUBT, UNLISTED, StoredData, created_at, last_activity
+from snapctl_controllers.common.progress import PARTIAL, SUCCESSFUL
 
 _FIRST_TO_REPORT = ("Overdue", "Failing", "Protected", "Waiting", "Unknown", "Unprotected", "Suspended")
 
@@ -31,10 +33,15 @@ class Coverage:
     last_backup: ApplicationBackup | None
     is_complete: bool
     """False if the user may not list snapshot schedules."""
+    transfer: str = ""
+    """The VolumeTransfer that uses the claim, if it is a mover's."""
 
     @property
     def overall(self) -> Protection:
         """The worst fault of any schedule. If there is none, one schedule that protects the claim is enough."""
+        if self.transfer:
+            cause = f"it is a mover's claim, and goes with VolumeTransfer {self.transfer}"
+            return Protection("Temporary", cause, is_fault=False)
         if not self.is_complete:
             return Protection("Unknown", "you may not list schedules")
         if not self.verdicts:
@@ -70,8 +77,10 @@ class Inventory:
         contents = await session.list(VolumeSnapshotContent, quiet=True)
         return Inventory(schedules, plans, StoredData(await session.list(VolumeSnapshot, namespace), contents))
 
-    def coverage(self, claim: Claim) -> Coverage:
+    async def coverage(self, claim: Claim, session: Session) -> Coverage:
         """Judge what each schedule does for the claim."""
+        if await is_in_transfer(claim, session):
+            return Coverage((), (), None, None, is_complete=True, transfer=claim.metadata.labels[TRANSFER])
         namespace, snapshot = claim.metadata.namespace, self.data.newest_snapshot(claim)
         verdicts: list[tuple[Schedule, Protection]] = [
             (each, self._by_snapshots(each, snapshot)) for each in self._schedules_of[Key.of(claim)]
@@ -127,6 +136,13 @@ class Inventory:
             return None
         if volume.status == IN_DOUBT:
             return Protection("Unknown", f"backup {name} may have lost its data: {volume.reason}", is_fault=False)
+        if volume.status == UNLISTED:
+            cause = f"backup {name} is too large for its status to say whether its data is in the bucket"
+            return Protection("Unknown", cause, is_fault=False)
+        if volume.status == PARTIAL:
+            cause = f"backup {name} has only its storage snapshot: {volume.reason}"
+            is_block = VOLUME_MODE in volume.options  # no run can ever copy it
+            return Protection("Unprotected" if is_block else "Failing", cause, is_fault=not is_block)
         cause = f"backup {name} does not hold its data: {volume.reason or volume.status}"
         if volume.driver_name == NO_DRIVER:
             return Protection("Unprotected", cause, is_fault=False)

@@ -1,4 +1,4 @@
-"""Finding leftovers: contents with no snapshot, and what a restore has marked while it swaps a claim's volume."""
+"""Finding leftovers: contents with no snapshot, what a mover has left, and what a restore has marked for a swap."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,9 +6,10 @@ from typing import Any
 from snapctl import Key, Kind, Resource, metadata_only, untyped
 from snapctl_controllers.api import VolumeSnapshot
 from snapctl_controllers.api.backups import ApplicationRestore
-from snapctl_controllers.api.keys import SWAP_OWNER
+from snapctl_controllers.api.keys import SWAP_OWNER, TRANSFER
 from snapctl_controllers.api.storage import Claim, Volume
 from snapctl_controllers.commands.common.display import Report
+from snapctl_controllers.commands.common.mover_objects import is_in_transfer
 from snapctl_controllers.commands.common.session import Session
 from snapctl_controllers.commands.common.stored_data import StoredData
 from snapctl_controllers.common.binding import snapshot_key
@@ -40,7 +41,7 @@ async def find_leftovers(session: Session, namespace: str | None, data: StoredDa
         session.warn(f"some leftovers may not be shown: listing {', '.join(forbidden)} is forbidden")
     restores = await session.list(ApplicationRestore, quiet=True) if marked else None
     swapped = [_leftover(obj, f"{role} {_owner(obj, restores)}") for obj, role in marked]
-    return _orphans(session, namespace, data) + swapped
+    return _orphans(session, namespace, data) + await _of_movers(session, namespace, data) + swapped
 
 
 async def marked_by(restore: ApplicationRestore, session: Session) -> list[Leftover]:
@@ -74,10 +75,31 @@ def _orphans(session: Session, namespace: str | None, data: StoredData) -> list[
     for content in data.contents or ():
         key = snapshot_key(content)
         is_known = namespace in (None, key.namespace) and (VolumeSnapshot, key) not in session.unreadable
-        if is_known and is_orphaned(content, snapshots.get(key)):
+        if is_known and TRANSFER not in content.metadata.labels and is_orphaned(content, snapshots.get(key)):
             message = f"it has no snapshot {key}; its data is kept (deletionPolicy {content.spec.deletion_policy})"
             found.append(Leftover("VolumeSnapshotContent", None, content.metadata.name, message))
     return found
+
+
+async def _of_movers(session: Session, namespace: str | None, data: StoredData) -> list[Leftover]:
+    """The claims and lent contents of movers, unless their transfers are known to exist."""
+    labelled: list[Resource] = [*(await session.list(Claim, namespace, labels=TRANSFER, quiet=True) or ())]
+    lent = (each for each in data.contents or () if TRANSFER in each.metadata.labels)
+    labelled += [each for each in lent if namespace in (None, snapshot_key(each).namespace)]
+    found = []
+    for obj in labelled:
+        exists, what = await is_in_transfer(obj, session), f"made for VolumeTransfer {obj.metadata.labels[TRANSFER]}"
+        if exists is None:
+            found.append(_leftover(obj, f"{what}, which you may not read; it is in use while that exists"))
+        elif not exists and await _is_still_there(obj, session):
+            found.append(_leftover(obj, f"{what}, which no longer exists"))
+    return found
+
+
+async def _is_still_there(obj: Resource, session: Session) -> bool:
+    """False for an object that has gone since it was listed, as when its transfer ended just then."""
+    name = f"metadata.name={obj.metadata.name}"
+    return bool(await session.list(type(obj), obj.metadata.namespace or None, name, quiet=True))
 
 
 def _leftover(obj: Resource, message: str) -> Leftover:

@@ -1,4 +1,4 @@
-"""Judging a BackupLocation by its Ready condition."""
+"""Judging a BackupLocation by its conditions."""
 
 from collections.abc import Sequence
 
@@ -24,6 +24,12 @@ class Location(Resource, api_version=STORK_VERSION, kind="BackupLocation", plura
     @property
     def ready(self) -> Condition | None:
         return next((each for each in self.conditions if each.type == "Ready"), None)
+
+    @property
+    def prune_problem(self) -> str:
+        """Why the data of deleted backups is not being removed, or ""."""
+        failing = (each for each in self.conditions if each.type == "Pruning" and each.status == "False")
+        return next((each.message or each.reason or "pruning fails" for each in failing), "")
 
 
 def location_problem(name: str, locations: Sequence[Location] | None) -> str:

@@ -80,20 +80,24 @@ def common_options(command: F) -> F:
     return decorate(command)
 
 
-def wait_options(command: F) -> F:
-    """Add --wait/--no-wait and --timeout."""
-    decorate: Callable[[F], F] = _combined(
-        click.option("--wait/--no-wait", default=True, help="Whether to wait until it is done.  [default: wait]"),
-        click.option(
-            "--timeout",
-            default="10m",
-            metavar="DURATION",
-            callback=_seconds,
-            show_default=True,
-            help="How long to wait; 0 means no limit.",
-        ),
+def wait_option(command: F) -> F:
+    """Add --wait/--no-wait."""
+    text = "Whether to wait until it is done.  [default: wait]"
+    return click.option("--wait/--no-wait", default=True, help=text)(command)
+
+
+def timeout_option(default: str) -> Callable[[F], F]:
+    """Add --timeout, in seconds."""
+    text = "How long to wait; 0 means no limit."
+    return click.option(
+        "--timeout", default=default, metavar="DURATION", callback=_seconds, show_default=True, help=text
     )
-    return decorate(command)
+
+
+def wait_options(command: F) -> F:
+    """Add --wait/--no-wait, and a --timeout of 10 minutes."""
+    decorate: Callable[[F], F] = timeout_option("10m")
+    return wait_option(decorate(command))
 
 
 def target_argument(

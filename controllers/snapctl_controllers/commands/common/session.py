@@ -9,6 +9,7 @@ from informers import Unreadable
 from snapctl import Client, ForbiddenError, Key, Kind, MissingKindError, Resource, SnapctlError, connect
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotClass
 from snapctl_controllers.api.backups import ApplicationBackup, ApplicationRestore
+from snapctl_controllers.api.rules import Rule
 from snapctl_controllers.api.schedules import (
     ApplicationBackupSchedule,
     NamespacedSchedulePolicy,
@@ -40,6 +41,7 @@ KINDS: dict[str, type[Resource]] = {
         Location,
         Namespace,
         NamespacedSchedulePolicy,
+        Rule,
         SchedulePolicy,
         StorageClass,
         VolumeSnapshot,

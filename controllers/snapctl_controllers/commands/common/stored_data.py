@@ -13,12 +13,19 @@ from snapctl_controllers.api.keys import CONTENT_OPTION, RULE_FAILURE, UNDER_RUL
 from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.archive.contents import snapshot_name
 from snapctl_controllers.archive.tenancy import is_synced
+from snapctl_controllers.archive.transfers import copy_of
+from snapctl_controllers.backup.validation import copies_data
+from snapctl_controllers.commands.common.bucket_data import claim_of, damage_to, omits_volumes, verification_of
 from snapctl_controllers.commands.common.schedule_health import LEEWAY
 from snapctl_controllers.common.binding import bound_name
-from snapctl_controllers.common.progress import SUCCESSFUL
+from snapctl_controllers.common.progress import PARTIAL, SUCCESSFUL
 
 IN_DOUBT = "InDoubt"
-"""Our status for a backup's Successful volume whose content is gone or not ready. Its data may still be stored."""
+"""Our status for a backup's volume that has only a content, which is gone or not ready. It may still be stored."""
+DAMAGED = "Damaged"
+"""Our status for a backup's volume whose copy, or whose backup's own files, a verification found damaged."""
+UNLISTED = "Unlisted"
+"""Our status for a volume that may be in the bucket, though the status is too large to say."""
 
 
 class StoredData:
@@ -54,10 +61,11 @@ class StoredData:
         return max(own, key=lambda each: (taken_at(each), each.metadata.name), default=None)
 
     def volumes_of(self, backup: ApplicationBackup) -> dict[Key, BackupVolume]:
-        """The volumes in a backup's status, by their claims. One whose content is unusable is `IN_DOUBT`."""
+        """The volumes in a backup's status, by their claims. Some may turn out `DAMAGED` or `IN_DOUBT`."""
         if backup.metadata.uid not in self._volumes:
+            verified, is_imported = verification_of(backup), is_synced(backup)
             self._volumes[backup.metadata.uid] = {
-                Key(each.namespace, each.persistent_volume_claim): each if is_synced(backup) else self._checked(each)
+                claim_of(each): self._checked(each, damage_to(claim_of(each), verified), is_imported)
                 for each in (backup.status or BackupStatus()).volumes
             }
         return self._volumes[backup.metadata.uid]
@@ -66,9 +74,7 @@ class StoredData:
         """The backup's entry for this very claim, or None. Only a Successful one means that the data is held."""
         volume = self.volumes_of(backup).get(Key.of(claim))
         if volume is None:
-            # The status of a very large backup leaves its successful volumes out, but their snapshots show them.
-            name = snapshot_name(backup.metadata.uid, claim.metadata.uid)
-            return BackupVolume(status=SUCCESSFUL) if Key(claim.metadata.namespace, name) in self._good else None
+            return self._unlisted(claim, backup)
         if uid := volume.persistent_volume_claim_uid:
             return volume if uid == claim.metadata.uid else None
         return volume if volume.volume == claim.spec.volume_name else None
@@ -78,8 +84,26 @@ class StoredData:
         volume = self.volume_of(claim, backup)
         return volume is not None and volume.status == SUCCESSFUL
 
-    def _checked(self, volume: BackupVolume) -> BackupVolume:
-        problem = self.content_problem(volume.options.get(CONTENT_OPTION)) if volume.status == SUCCESSFUL else ""
+    def _unlisted(self, claim: Claim, backup: ApplicationBackup) -> BackupVolume | None:
+        """The status of a very large backup leaves its successful volumes out, but their snapshots show them."""
+        status = backup.status or BackupStatus()
+        has_snapshot = (
+            Key(claim.metadata.namespace, snapshot_name(backup.metadata.uid, claim.metadata.uid)) in self._good
+        )
+        may_be_copied = copies_data(backup.spec) and omits_volumes(backup) and created_at(claim) <= created_at(backup)
+        if not (has_snapshot or may_be_copied):
+            return None
+        if damage := damage_to(Key.of(claim), verification_of(backup)):
+            return BackupVolume(status=DAMAGED, reason=damage)
+        may_have_failed = may_be_copied and (status.failed_vol_count or 0) > len(status.volumes)
+        return BackupVolume(status=SUCCESSFUL if has_snapshot and not may_have_failed else UNLISTED)
+
+    def _checked(self, volume: BackupVolume, damage: str, is_imported: bool) -> BackupVolume:
+        if volume.status not in (SUCCESSFUL, PARTIAL):
+            return volume
+        if damage:
+            return replace(volume, status=DAMAGED, reason=damage)
+        problem = "" if is_imported or copy_of(volume) else self.content_problem(volume.options.get(CONTENT_OPTION))
         return replace(volume, status=IN_DOUBT, reason=problem) if problem else volume
 
     def _is_good(self, snapshot: VolumeSnapshot) -> bool:

@@ -42,6 +42,7 @@ LOCATION = _kind_name("BackupLocation", "location", is_fallback=True)
 NAMESPACED_POLICY = _kind_name("NamespacedSchedulePolicy", "policy")
 CLUSTER_POLICY = _kind_name("SchedulePolicy", "policy")
 NAMESPACE = _kind_name("Namespace")
+RULE = _kind_name("Rule")
 STORAGE_CLASS = _kind_name("StorageClass")
 SNAPSHOT_CLASS = _kind_name("VolumeSnapshotClass")
 

@@ -2,16 +2,14 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from contextlib import nullcontext
 from typing import TypeVar
 
 import click
-from rich.console import Console
-from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
 from snapctl import ApiError, Client, Key, Resource, SnapctlError, UnreachableError
-from snapctl_controllers.commands.common.display import plain, say
+from snapctl_controllers.commands.common.display import say
 from snapctl_controllers.commands.common.options import TIMED_OUT
+from snapctl_controllers.commands.common.progress_display import Activity, ProgressDisplay
 
 R = TypeVar("R", bound=Resource)
 
@@ -31,35 +29,34 @@ async def wait_until(
     label: str,
     goal: str,
     done: Callable[[R], bool],
-    current_problem: Callable[[R], Awaitable[str]],
+    current_problem: Callable[[R], Awaitable[str]] | None = None,
+    activity: Callable[[R], Activity] | None = None,
     timeout: float,
 ) -> R:
     """Poll an object until it is `done`, with a spinner on a terminal, and return it.
 
     `label` is the object as KIND/NAME. Each new problem is printed once and the wait goes on, since controllers retry.
+    `activity` says how far the work has come.
     """
-    metadata, said, pause = obj.metadata, set[str](), _FIRST_PAUSE
+    metadata, pause = obj.metadata, _FIRST_PAUSE
     left = f"it was left in place; see snapctl why {label} -n {metadata.namespace}"
-    console = Console(stderr=True)
-    columns = SpinnerColumn("line"), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
-    progress = Progress(*columns, console=console, transient=True, redirect_stdout=False)
-    progress.add_task(f"Waiting for {label} to be {goal}")
+    display = ProgressDisplay(f"Waiting for {label} to be {goal}")
     try:
-        with progress if console.is_interactive else nullcontext():
+        with display.shown():
             async with asyncio.timeout(timeout or None):
                 while not done(obj):
                     await asyncio.sleep(pause)
                     pause = min(pause * 1.3, _LONGEST_PAUSE)
                     try:
                         obj = await _read_again(client, obj, label)
-                        problem = "" if done(obj) else await current_problem(obj)
+                        problem = "" if done(obj) or not current_problem else await current_problem(obj)
                     except (UnreachableError, ApiError) as error:
                         if isinstance(error, ApiError) and error.code < 500 and error.code != 429:
                             raise SnapctlError(f"{error}; {left}") from None
                         problem = str(error)
-                    if problem and problem not in said:
-                        said.add(problem)
-                        console.print(plain("Still waiting:", "yellow"), plain(problem), soft_wrap=True)
+                    display.problem(problem)
+                    if activity and not done(obj):
+                        display.update(activity(obj))
     except TimeoutError:
         raise TimedOut(f"{label} is not {goal} after {timeout:g}s; {left}") from None
     except asyncio.CancelledError:

@@ -1,23 +1,20 @@
 """Creating the VolumeSnapshot for `snapctl snapshot`, with a class and a name that suit the claim."""
 
-import itertools
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import cast
 
-from snapctl import AlreadyExistsError, ObjectMeta, SnapctlError
+from snapctl import AlreadyExistsError, SnapctlError
 from snapctl_controllers.api import SnapshotSource, SnapshotSpec, SnapshotStatus, VolumeSnapshot, VolumeSnapshotClass
 from snapctl_controllers.api.keys import DRIVER_WARNING, IS_DEFAULT_CLASS
 from snapctl_controllers.api.storage import Claim, StorageClass
+from snapctl_controllers.commands.common.creating import create_named
 from snapctl_controllers.commands.common.display import Report, show_warnings
 from snapctl_controllers.commands.common.session import Session
 from snapctl_controllers.commands.common.targets import Target
 from snapctl_controllers.commands.common.waiting import wait_until
 from snapctl_controllers.common.class_choice import can_snapshot
 from snapctl_controllers.common.indexes import DEFAULT_CLASSES_BY_DRIVER
-from snapctl_controllers.common.names import valid_name
 from snapctl_controllers.drivers.plugin import installed_eligibility
-
-_MAX_NAME = 63
 
 
 class SnapshotReport(Report):
@@ -44,7 +41,10 @@ async def create_snapshot(
         source=SnapshotSource(persistent_volume_claim_name=target.name),
         volume_snapshot_class_name=await _class_for(claim, class_name, session),
     )
-    snapshot = await _create(session, target.name, name, spec)
+    try:
+        snapshot = await create_named(session, lambda it: VolumeSnapshot(metadata=it, spec=spec), name, target.name)
+    except AlreadyExistsError:
+        raise SnapctlError(f"snapshot {name} exists already; give another --name") from None
     if wait:
         snapshot = await wait_until(
             session.client,
@@ -90,21 +90,6 @@ async def _class_for(claim: Claim, asked: str | None, session: Session) -> str |
             f"or has {IS_DEFAULT_CLASS}=true; {fix}"
         )
     return None
-
-
-async def _create(session: Session, claim: str, name: str | None, spec: SnapshotSpec) -> VolumeSnapshot:
-    """Create the snapshot under `name`, or else under a free name made of the claim's name and the time."""
-    stamp, attempts = f"-{datetime.now(UTC):%Y-%m-%d-%H%M%S}", itertools.count(2)
-    suffix = stamp
-    while True:
-        chosen = name or valid_name(claim, _MAX_NAME - len(suffix)) + suffix
-        try:
-            metadata = ObjectMeta(name=chosen, namespace=session.namespace)
-            return await session.client.create(VolumeSnapshot(metadata=metadata, spec=spec))
-        except AlreadyExistsError:
-            if name:
-                raise SnapctlError(f"snapshot {name} exists already; give another --name") from None
-            suffix = f"{stamp}-{next(attempts)}"
 
 
 async def _error(snapshot: VolumeSnapshot) -> str:

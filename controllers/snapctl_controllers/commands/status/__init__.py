@@ -26,4 +26,8 @@ def status(target: Target | None, all_namespaces: bool, check: bool, output: str
         display.show_data(report, output)
     else:
         status_report.show(report)
-    return NEEDS_ATTENTION if check and any(claim.state != "Protected" for claim in report.claims) else 0
+    return (
+        NEEDS_ATTENTION
+        if check and any(claim.state not in ("Protected", "Temporary") for claim in report.claims)
+        else 0
+    )

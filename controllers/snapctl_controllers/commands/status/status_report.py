@@ -7,7 +7,7 @@ from typing import cast
 from rich.text import Text
 
 from snapctl import Key
-from snapctl_controllers.api.keys import DRIVER_WARNING, SWAP_OWNER
+from snapctl_controllers.api.keys import DRIVER_WARNING, SWAP_OWNER, TRANSFER
 from snapctl_controllers.api.schedules import ApplicationBackupSchedule, Schedule, VolumeSnapshotSchedule
 from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.commands.common.coverage import Coverage, Inventory
@@ -77,9 +77,9 @@ async def build_report(session: Session, target: Target | None, everywhere: bool
     if target:
         claims = cast(list[Claim], await session.find_target(target))
     else:
-        claims = await session.client.list(Claim, namespace, labels=f"!{SWAP_OWNER}")
+        claims = await session.client.list(Claim, namespace, labels=f"!{SWAP_OWNER},!{TRANSFER}")
     inventory = await Inventory.read(session, namespace)
-    coverages = [inventory.coverage(claim) for claim in claims]
+    coverages = [await inventory.coverage(claim, session) for claim in claims]
     schedules = [schedule for coverage in coverages for schedule, _ in coverage.verdicts]
     if not target:  # a schedule whose last claim is gone may have the most to say
         schedules += inventory.schedules or ()

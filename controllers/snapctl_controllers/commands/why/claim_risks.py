@@ -35,7 +35,9 @@ class Consequence(Report):
 def protection_of(coverage: Coverage) -> ProtectionReport:
     """Explain a claim's state, schedule by schedule."""
     overall, findings = coverage.overall, []
-    if not coverage.is_complete:
+    if coverage.transfer:
+        findings.append(Finding(overall.cause, "nothing; it needs no protection"))
+    elif not coverage.is_complete:
         findings.append(Finding(overall.cause, "ask for the right to list volumesnapshotschedules"))
     elif not coverage.verdicts:
         cause = "no snapshot schedule names it, and no backup schedule that you may list includes it"

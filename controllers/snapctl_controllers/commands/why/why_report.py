@@ -10,6 +10,7 @@ from snapctl_controllers.api.keys import CLAIM_FINALIZER, PROVISIONER_FINALIZER
 from snapctl_controllers.api.schedules import ApplicationBackupSchedule, Schedule, VolumeSnapshotSchedule
 from snapctl_controllers.api.storage import Claim, StorageClass, Volume
 from snapctl_controllers.commands.common.backup_plans import template_of
+from snapctl_controllers.commands.common.bucket_data import VerificationReport, verification_of
 from snapctl_controllers.commands.common.coverage import Inventory
 from snapctl_controllers.commands.common.display import Report
 from snapctl_controllers.commands.common.leftovers import marked_by
@@ -62,6 +63,8 @@ class WhyReport(Report):
     on_deletion: list[Consequence]
     summary: str | None
     """Only for a Successful backup or restore: its own reason, which names what it left out or left frozen."""
+    verification: VerificationReport | None
+    """Only for a backup that has had one."""
 
 
 async def build_report(session: Session, target: Target) -> WhyReport:
@@ -87,6 +90,7 @@ async def build_report(session: Session, target: Target) -> WhyReport:
         protection=protection,
         on_deletion=on_deletion,
         summary=_summary(obj),
+        verification=verification_of(obj) if isinstance(obj, ApplicationBackup) else None,
     )
 
 
@@ -101,6 +105,8 @@ async def _examine(obj: Resource, session: Session) -> tuple[str, list[Finding]]
     if isinstance(obj, ApplicationBackup):
         contents = await session.list(VolumeSnapshotContent, quiet=True)
         state, findings = backup_diagnosis.of_backup(obj, StoredData(None, contents))
+        if obj.metadata.deletion_timestamp:
+            findings += backup_diagnosis.of_pruning(obj, await session.named(Location, obj.spec.backup_location))
         return state, findings + await _of_location(obj.spec.backup_location, session)
     if isinstance(obj, ApplicationRestore):
         return await _of_restore(obj, session)
@@ -148,7 +154,8 @@ async def _risks(claim: Claim, session: Session) -> tuple[ProtectionReport, list
     """Read a claim's schedules and volume, and say how well it is protected and what would go with it."""
     inventory = await Inventory.read(session, session.namespace)
     volume = next(iter(await session.named(Volume, claim.spec.volume_name) or ()), None)
-    return claim_risks.protection_of(inventory.coverage(claim)), claim_risks.of_deletion(claim, volume, inventory)
+    coverage = await inventory.coverage(claim, session)
+    return claim_risks.protection_of(coverage), claim_risks.of_deletion(claim, volume, inventory)
 
 
 async def _of_snapshot(snapshot: VolumeSnapshot, session: Session) -> tuple[str, list[Finding]]:

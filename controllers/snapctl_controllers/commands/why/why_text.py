@@ -14,12 +14,14 @@ def show(report: WhyReport) -> None:
     say(f"{report.kind} {report.namespace}/{report.name}:", state, *([] if report.findings else ["(nothing holds it)"]))
     _show_findings(report.findings, indent=2)
     _show_section("Summary:", [report.summary] if report.summary else [])
+    now = datetime.now(UTC).replace(microsecond=0)
+    if verified := report.verification:
+        _show_section("Last verification:", [f"{verified.brief(now)}: {verified.message}"])
     if protection := report.protection:
         say()
-        style = "green" if protection.state == "Protected" else "bold red"
+        style = "green" if protection.state in ("Protected", "Temporary") else "bold red"
         say(plain("Protection:", "bold"), plain(protection.state, style), indent=2)
         _show_findings(protection.findings, indent=4)
-    now = datetime.now(UTC).replace(microsecond=0)
     _show_section("If the claim is deleted:", [f"{it.kind} {it.name or '?'} {it.message}" for it in report.on_deletion])
     _show_section(
         "Conditions:",
