@@ -14,6 +14,7 @@ from snapctl_controllers.api.backups import ApplicationBackup, ApplicationRestor
 from snapctl_controllers.api.keys import RESTORE_FROM, TRANSFER_PROGRESS, VERIFIED, VERIFY
 from snapctl_controllers.commands.backup.following import activity_of
 from snapctl_controllers.commands.common.bucket_data import data_in_bucket
+from snapctl_controllers.commands.common.locations import Location
 from snapctl_controllers.commands.common.progress_display import Activity, ProgressDisplay
 from tests.snapctl_controllers.backup.support import CONFIG, manifest, results
 from tests.snapctl_controllers.commands.written_backups import (
@@ -27,6 +28,13 @@ from tests.snapctl_controllers.commands.written_backups import (
 )
 from tests.support.processes import BIN, environment
 from tests.support.schedules import HOURLY, STORK
+
+
+@pytest.fixture
+async def idle_site(site):
+    """A site with no backup controller, whose location is removed before another test's could connect to it."""
+    yield site
+    await site.client.delete(await site.client.get(Location, "store"))
 
 
 def actions(result):
@@ -245,15 +253,16 @@ async def test_a_dry_run_says_what_it_cannot_know(cli, site, account):
         ({"type": "s3", "s3Config": {"useIam": True}}, ["Export AWS_ACCESS_KEY_ID"]),
     ],
 )
-async def test_show_names_the_repository_and_no_key(cli, site, location, expected):
-    await site.add_location(site.admin, **location)  # no controller runs, so nothing connects to it
-    await add_backup(site, volumes=[volume("shop"), volume("shop", "$(odd)")])
+async def test_show_names_the_repository_and_no_key(cli, idle_site, location, expected):
+    await idle_site.add_location(idle_site.admin, **location)
+    await add_backup(idle_site, volumes=[volume("shop"), volume("shop", "$(odd)")])
     result = await cli("backup", "show", "backup")
     assert (result.code, result.err, result.out.count(f"dump {SNAPSHOT_ID}")) == (0, "", 1)
     assert [text for text in expected if text not in result.out] == [] and "hunter2" not in result.out
 
 
-async def test_show_says_what_it_cannot_read(cli, site, account):
+async def test_show_says_what_it_cannot_read(cli, idle_site, account):
+    site = idle_site
     await add_backup(site, largeResourceEnabled=True)
     await site.add_location(site.admin, type="s3", secretConfig="keys")
     missing = await cli("backup", "show", "backup", "-ojson")

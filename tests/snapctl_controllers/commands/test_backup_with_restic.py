@@ -8,10 +8,24 @@ import pytest
 
 from tests.snapctl_controllers.backup.conftest import s3  # noqa: F401
 from tests.snapctl_controllers.backup.support import manifest
+from tests.snapctl_controllers.commands.conftest import Result
 from tests.snapctl_controllers.mover.conftest import depot, job_controller  # noqa: F401
+from tests.support.processes import BIN, environment
 from tests.support.programs import program_path
 
 KEY = "it's a  $ecret"
+
+
+@pytest.fixture
+def cli(cluster):
+    """The command line in a process of its own, since this one prints the movers' logs."""
+
+    def call(*arguments):
+        env = environment(KUBECONFIG=cluster.kubeconfig)
+        done = subprocess.run([BIN / "snapctl", *arguments], env=env, capture_output=True, text=True, timeout=240)
+        return Result(done.returncode, done.stdout, done.stderr)
+
+    return lambda *arguments: asyncio.to_thread(call, *arguments)
 
 
 @pytest.mark.slow

@@ -71,7 +71,7 @@ def create(
     return _finish("backup", report, output)
 
 
-@backup.command("list")
+@backup.command("list", short_help="List the backups.")
 @click.option("--all-namespaces", "-A", is_flag=True, help="Show the backups of every namespace.")
 @common_options
 def list_backups(all_namespaces: bool, output: str | None, **cluster: Any) -> None:
@@ -87,7 +87,7 @@ def list_backups(all_namespaces: bool, output: str | None, **cluster: Any) -> No
         listing.show(report)
 
 
-@backup.command()
+@backup.command(short_help="Show what a backup holds.")
 @target_argument("NAME", [BACKUP])
 @common_options
 def show(target: Target, output: str | None, **cluster: Any) -> None:
@@ -112,7 +112,7 @@ def show(target: Target, output: str | None, **cluster: Any) -> None:
 @_timeout_option
 @common_options
 def verify(target: Target, sample: int, timeout: float, output: str | None, **cluster: Any) -> None:
-    """Have a backup read back from its bucket, and fail unless it is whole."""
+    """Read a backup back, and fail unless it is whole."""
     from snapctl_controllers.commands.backup import verifying
     from snapctl_controllers.commands.common import display, session
 
@@ -155,7 +155,7 @@ def restore(
     output: str | None,
     **cluster: Any,
 ) -> int:
-    """Restore a backup's objects and volumes, and wait until it is done.
+    """Restore a backup, and wait until it is done.
 
     It exits with 3 if the restore is a PartialSuccess, as when it kept something that exists.
     """

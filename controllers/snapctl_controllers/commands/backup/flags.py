@@ -6,7 +6,7 @@ import click
 
 from snapctl_controllers.common.names import is_namespace_name, is_object_name
 
-_LEADING_WITH_VALUE = ("-n", "--namespace", "--context", "--kubeconfig")
+_LEADING_WITH_VALUE = ("-n", "--namespace", "--context", "--kubeconfig", "-o", "--output")
 
 
 class Commands(click.Group):
@@ -17,7 +17,8 @@ class Commands(click.Group):
         while count < len(args) and args[count].startswith("-") and args[count] not in ctx.help_option_names:
             count += 2 if args[count] in _LEADING_WITH_VALUE else 1
         if count < len(args):
-            args = [args[count], *args[:count], *args[count + 1 :]]
+            is_help = args[count] in ctx.help_option_names
+            args = [args[count]] if is_help else [args[count], *args[:count], *args[count + 1 :]]
         elif args and not ctx.resilient_parsing:
             raise click.UsageError(f"name a command: {', '.join(self.commands)}", ctx)
         return super().parse_args(ctx, args)

@@ -35,7 +35,7 @@ class ResticCommands:
         )
         access = Settings(settings.key, bare, b"", trusted=True).for_restic(_ANY_CLAIM, None)
         self._root = "" if access.repository else '"${BACKUP_ROOT:?}"/'
-        self._base = (access.repository or access.folder).removesuffix(str(_ANY_CLAIM))
+        self.base = (access.repository or access.folder).removesuffix(str(_ANY_CLAIM))
         self.setup += [f"export {name}={shlex.quote(value)}" for name, value in access.environment.items() if value]
         self._add_credentials()
         self._flags = "--no-lock"
@@ -56,7 +56,7 @@ class ResticCommands:
                 raise SnapctlError("the backup names no valid BackupLocation")
             location = await session.client.get(BackupLocation, name, session.namespace)
             commands = ResticCommands(*await _read(location, session), kubectl_flags)
-            if any(printable(each) != each for each in (commands._base, *commands.setup)):
+            if any(printable(each) != each for each in (commands.base, *commands.setup)):
                 raise SnapctlError(f"a setting of BackupLocation {name} cannot be printed")
         except SnapctlError as error:
             session.warn(f"no restic commands are shown: {error}")
@@ -67,13 +67,13 @@ class ResticCommands:
         """The command that prints a file of this restic snapshot, or "" if no claim can have that name."""
         if not (is_namespace_name(claim.namespace) and is_object_name(claim.name)):
             return ""
-        return f"restic {self._flags} -r {self._root}{shlex.quote(self._base + str(claim))} dump {snapshot} {_FILE}"
+        return f"restic {self._flags} -r {self._root}{shlex.quote(self.base + str(claim))} dump {snapshot} {_FILE}"
 
     def fetch_by_tag(self, backup_path: str) -> str:
         """The command for a claim that the status does not list, or "" if no backup can have that path."""
         if Origin.parse(backup_path) is None:
             return ""
-        repository = self._root + shlex.quote(self._base) + '"${NAMESPACE:?}/${PVC:?}"'
+        repository = self._root + shlex.quote(self.base) + '"${NAMESPACE:?}/${PVC:?}"'
         return f"restic {self._flags} -r {repository} dump --tag backup={backup_path} latest {_FILE}"
 
     def _add_credentials(self) -> None:
