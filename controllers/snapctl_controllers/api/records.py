@@ -242,4 +242,4 @@ class Verification(msgspec.Struct, frozen=True, omit_defaults=True):
     result: Literal["Verified", "Damaged", "Failed"]
     message: str
     damaged: Sequence[str] = ()
-    """The NAMESPACE/NAME of claims whose copy in the bucket is damaged."""
+    """The NAMESPACE/NAME of claims whose copy in the bucket is damaged. Damage that names none may be anywhere."""

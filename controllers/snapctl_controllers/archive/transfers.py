@@ -20,7 +20,14 @@ def watch_transfers(*operations: str) -> Watch[VolumeTransfer]:
     def owner(transfer: VolumeTransfer, _: Cache) -> Key | None:
         return transfer.owner_key if transfer.spec.operation in operations else None
 
-    return Watch(VolumeTransfer, owner, optional=True)
+    return Watch(VolumeTransfer, owner, when=_matters_to_its_owner, optional=True)
+
+
+def _matters_to_its_owner(old: VolumeTransfer | None, new: VolumeTransfer | None) -> bool:
+    """Only a copy shows its progress there. Each pass over a deleted backup reads and writes its bucket."""
+    if old is None or new is None or new.spec.operation in ("Backup", "Restore"):
+        return True
+    return (old.has_ended, old.state.last_error) != (new.has_ended, new.state.last_error)
 
 
 def why_no_movers(tenancy: Tenancy, ctx: Context) -> str:

@@ -1,12 +1,20 @@
 """Asking for the verification of a location's newest backups, as often as its annotation says."""
 
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from snapctl import Context, Key, NotFoundError
 from snapctl_controllers.api.backups import ApplicationBackup
-from snapctl_controllers.api.keys import BACKUP_SCHEDULE_NAME, VERIFY, VERIFY_BEGAN, VERIFY_EVERY, VERIFY_SAMPLE
+from snapctl_controllers.api.keys import (
+    BACKUP_SCHEDULE_NAME,
+    SYNCED_FROM,
+    VERIFY,
+    VERIFY_BEGAN,
+    VERIFY_EVERY,
+    VERIFY_SAMPLE,
+)
 from snapctl_controllers.api.locations import BackupLocation
 from snapctl_controllers.backup.location_status import BACKUPS_BY_LOCATION
 from snapctl_controllers.common.parsing import parse_days_or_duration, parse_percent
@@ -14,6 +22,7 @@ from snapctl_controllers.common.progress import is_usable
 
 _SHORTEST = timedelta(minutes=1)
 _NEVER = datetime.min.replace(tzinfo=UTC)
+_PATH_OF_A_RUN = re.compile(r"(?P<schedule>.+)-[a-z]+-(?P<uid>[0-9a-f]{4})-\d{4}-\d\d-\d\d-\d{6}(-\d+)?/[^/]+")
 
 
 async def verify_when_due(location: BackupLocation, ctx: Context) -> None:
@@ -47,9 +56,16 @@ def newest_of_each(backups: Iterable[ApplicationBackup]) -> list[ApplicationBack
     newest: dict[tuple[str, str], ApplicationBackup] = {}
     usable = (each for each in backups if is_usable(each.status) and not each.metadata.deletion_timestamp)
     for backup in sorted(usable, key=lambda each: (each.status and each.status.trigger_timestamp) or _NEVER):
-        schedule = backup.metadata.annotations.get(BACKUP_SCHEDULE_NAME, "")
+        schedule = _schedule_of(backup)
         newest[schedule, "" if schedule else backup.metadata.name] = backup
     return list(newest.values())
+
+
+def _schedule_of(backup: ApplicationBackup) -> str:
+    """What the runs of the backup's schedule have in common, or "". Of an imported run, only its path tells."""
+    if found := _PATH_OF_A_RUN.fullmatch(backup.metadata.annotations.get(SYNCED_FROM, "")):
+        return f"{found['schedule']}/{found['uid']}"
+    return backup.metadata.annotations.get(BACKUP_SCHEDULE_NAME, "")
 
 
 def _last_began(text: str, now: datetime) -> datetime:

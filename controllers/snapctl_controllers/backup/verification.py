@@ -18,7 +18,7 @@ from snapctl_controllers.archive.locations import DamagedFileError, MissingFileE
 from snapctl_controllers.archive.tenancy import Tenancy, location_of
 from snapctl_controllers.common.errors import FatalError
 from snapctl_controllers.common.parsing import parse_percent
-from snapctl_controllers.common.progress import describe_error, is_usable
+from snapctl_controllers.common.progress import describe_error, has_timed_out, is_usable, requeue_at_timeout
 from snapctl_controllers.common.verified import last_verification
 
 _MAX_NAMED = 200
@@ -39,6 +39,7 @@ class BackupVerifier:
     def __init__(self, tenancy: Tenancy) -> None:
         self._tenancy = tenancy
         self._checked: dict[str, _Checked] = {}
+        self._failing_since: dict[str, datetime] = {}
 
     async def reconcile(self, backup: ApplicationBackup, ctx: Context) -> None:
         wanted: Sequence[VolumeTransfer] = ()
@@ -59,6 +60,7 @@ class BackupVerifier:
 
     def forget(self, backup: ApplicationBackup) -> None:
         self._checked.pop(backup.metadata.uid, None)
+        self._failing_since.pop(backup.metadata.uid, None)
 
     async def _advance(self, backup: ApplicationBackup, ctx: Context) -> Verification | Sequence[VolumeTransfer]:
         """The result, or else the transfers that it waits for."""
@@ -75,6 +77,10 @@ class BackupVerifier:
         except FatalError as error:
             return Verification(1, now, percent, "Failed", describe_error(error))
         except SnapctlError as error:
+            since = self._failing_since.setdefault(backup.metadata.uid, now)
+            if has_timed_out(since, ctx):
+                return Verification(1, now, percent, "Failed", describe_error(error))
+            requeue_at_timeout(since, ctx)
             ctx.warn("Retrying", f"cannot verify it yet: {describe_error(error)}", lasting=True)
             raise
         found = [await transfers.ensure_transfer(spec, ctx, request) for spec in checked.to_read]
@@ -119,7 +125,7 @@ def _result(found: Sequence[VolumeTransfer], not_copied: int, percent: int, now:
     failed = sorted((each for each in found if each.state.phase == "Failed"), key=lambda each: not each.state.damaged)
     if failed:
         others = f" (and {len(failed) - 1} more)" if len(failed) > 1 else ""
-        damaged = [str(each.claim_key) for each in failed if each.state.damaged][:_MAX_NAMED]
+        damaged = [str(each.claim_key) for each in failed if each.state.damaged]
         message = f"claim {failed[0].claim_key}{others}: {failed[0].state.reason}"
         return Verification(1, now, percent, "Damaged" if damaged else "Failed", message, damaged)
     amount = "the data" if percent == 100 else f"a sample of {percent}% of the data"
@@ -131,13 +137,22 @@ def _result(found: Sequence[VolumeTransfer], not_copied: int, percent: int, now:
     return Verification(1, now, percent, "Verified", "; ".join(map(str, filter(None, parts))))
 
 
+def combined(last: Verification | None, outcome: Verification) -> Verification:
+    """The result to record. Only reading everything, and finding it whole, takes back an earlier finding of damage."""
+    if last and last.result == "Damaged":
+        if outcome.result == "Damaged":
+            both = sorted({*last.damaged, *outcome.damaged}) if last.damaged and outcome.damaged else []
+            outcome = replace(outcome, damaged=both)
+        elif (outcome.result, outcome.percent) != ("Verified", 100):
+            # The time must differ, or the next request would take this one's transfers for its own.
+            outcome = replace(last, time=outcome.time)
+    # Naming none puts every claim in doubt. Naming only some would pass the others for whole.
+    return outcome if len(outcome.damaged) <= _MAX_NAMED else replace(outcome, damaged=())
+
+
 async def _record(backup: ApplicationBackup, outcome: Verification, ctx: Context) -> ApplicationBackup:
-    """Store the result in place of the request. Only reading everything takes back an earlier finding of damage."""
-    last = last_verification(backup)
-    is_conclusive = outcome.result == "Damaged" or (outcome.result == "Verified" and outcome.percent == 100)
-    if last and last.result == "Damaged" and not is_conclusive:
-        # The time must differ, or the next request would take this one's transfers for its own.
-        outcome = replace(last, time=outcome.time)
+    """Store the result in place of the request."""
+    outcome = combined(last_verification(backup), outcome)
     changes = {VERIFY: None, VERIFIED: msgspec.json.encode(outcome).decode()}
     backup = await ctx.client.patch(backup, {"metadata": {"annotations": changes}}, guard=True)
     if outcome.result != "Damaged":

@@ -113,7 +113,7 @@ def why_not_running(pod: Manifest | None) -> str:
 
 
 async def read_progress(pod: Manifest, client: Client) -> Progress | None:
-    """The latest progress in the pod's log, or None if the log cannot be read."""
+    """The latest progress in the pod's log, with the mark 0 if that shows none. None if the log cannot be read."""
     key, params = Key.of(pod), {"container": manifests.CONTAINER, "tailLines": "20", "limitBytes": "32768"}
     try:
         log = await client.request("GET", f"/api/v1/namespaces/{key.namespace}/pods/{key.name}/log", params=params)
@@ -123,7 +123,7 @@ async def read_progress(pod: Manifest, client: Client) -> Progress | None:
         if line.startswith(PROGRESS):
             with suppress(msgspec.DecodeError):
                 return msgspec.json.decode(line.removeprefix(PROGRESS), type=Progress)
-    return None
+    return Progress()
 
 
 def _state(pod: Manifest | None) -> Manifest:

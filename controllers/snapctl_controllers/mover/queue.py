@@ -30,6 +30,15 @@ def conflicts(one: VolumeTransfer, other: VolumeTransfer) -> bool:
     return one.claim_key == other.claim_key and ("Forget" in operations or operations == {"Backup"})
 
 
+def holds_up(active: VolumeTransfer, queued: VolumeTransfer, now: datetime | None) -> bool:
+    """Whether the queued transfer must wait for the active one.
+
+    A reader takes no lock, and checks all that it reads. So it does not wait for a pod that is stuck on a lost node.
+    """
+    is_reader = queued.spec.operation in ("Restore", "Verify")
+    return conflicts(queued, active) and (not is_reader or takes_a_mover(active, now))
+
+
 def next_to_start(
     queued: Iterable[VolumeTransfer], active: Collection[VolumeTransfer], limit: int, now: datetime | None
 ) -> list[VolumeTransfer]:
@@ -41,7 +50,7 @@ def next_to_start(
     if len(busy) >= limit:
         return []
     movers = Counter(each.spec.owner.namespace for each in busy)
-    waiting = [each for each in queued if not any(conflicts(each, other) for other in active)]
+    waiting = [each for each in queued if not any(holds_up(other, each, now) for other in active)]
     chosen: list[VolumeTransfer] = []
 
     def rank(each: VolumeTransfer) -> tuple[object, ...]:

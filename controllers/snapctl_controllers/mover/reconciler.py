@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
-from snapctl import ConflictError, Context, Index, Key, LeadershipLostError, SnapctlError, printable
+from snapctl import ConflictError, Context, Index, Key, LeadershipLostError, SnapctlError, UnreadableError, printable
 from snapctl_controllers.api.backups import ApplicationBackup, ApplicationRestore
 from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.api.transfers import TransferStatus, VolumeTransfer
@@ -71,7 +71,7 @@ class MoverReconciler:
             ctx.requeue_after(queue.TIME_TO_TIDY / 5)
         for other in active:
             is_stuck = other.state.phase != "Running" and now - _since(other, now) > self._settings.timeout
-            if is_stuck and queue.conflicts(transfer, other):
+            if is_stuck and queue.holds_up(other, transfer, now):
                 message = f"transfer {other.metadata.name} of the same claim cannot be cleaned up; see its events"
                 status = replace(transfer.state, attempt=transfer.state.attempt + 1)
                 await self._end(replace(transfer, status=status), Report(False, message, permanent=True), ctx)
@@ -125,7 +125,7 @@ class MoverReconciler:
             status = replace(status, reason=pods.why_not_running(pod))
         elif (progress := await pods.read_progress(pod, ctx.client)) is None:
             is_watched = False  # the mover times itself out
-        else:
+        elif progress.mark:
             if progress.mark != status.progress_mark:
                 status = replace(status, progress_mark=progress.mark, last_progress_time=_now(ctx))
             reason = printable(progress.note[:500])
@@ -196,7 +196,10 @@ async def _is_wanted(transfer: VolumeTransfer, ctx: Context) -> bool:
     """Whether its owner still needs the transfer. A cache that says no is confirmed live."""
     kind = ApplicationRestore if transfer.spec.operation == "Restore" else ApplicationBackup
     key = transfer.owner_key
-    return _wants(ctx.cache[kind].get(key), transfer) or _wants(await ctx.client.find(kind, key), transfer)
+    try:
+        return _wants(ctx.cache[kind].get(key), transfer) or _wants(await ctx.client.find(kind, key), transfer)
+    except UnreadableError:  # an error here would keep its mover, or its place in the queue, from everyone else
+        return True
 
 
 def _wants(owner: object, transfer: VolumeTransfer) -> bool:

@@ -8,7 +8,7 @@ from snapctl_controllers.api.transfers import VolumeTransfer
 from snapctl_controllers.common import kinds
 from snapctl_controllers.volumes.filling import has_its_own_volume
 from snapctl_controllers.volumes.lending import take_back
-from snapctl_controllers.volumes.old_volume import set_reclaim_policy
+from snapctl_controllers.volumes.old_volume import OldVolume, set_reclaim_policy
 
 JOB = untyped("batch/v1", "Job")
 
@@ -55,6 +55,9 @@ async def _discard_volume(claim: Claim, transfer: VolumeTransfer, ctx: Context) 
     if volume.spec.claim_ref.uid == claim.metadata.uid:
         await set_reclaim_policy(volume, policy, ctx.client)
     elif not volume.spec.claim_ref.uid and (target := volume.claim_key) and str(target) == transfer.spec.target:
+        swap = (await OldVolume.all(ctx.client, transfer.spec.owner.uid)).get(target)
+        if swap and swap.record.new_volume == volume.metadata.name:
+            return  # the swap binds it, or discards it if it is undone
         # It is reserved for the restored claim. Unless that is about to bind it, the restore has ended before that.
         waiting = await ctx.client.find(Claim, target)
         if waiting is None or waiting.spec.volume_name not in ("", volume.metadata.name):

@@ -83,13 +83,16 @@ def place(
     pods: dict[Consumer, list[Key]] = {}
     for key in sorted(wishes):
         pods.setdefault(wishes[key].consumer, []).append(key)
-    typed = {each["metadata"]["name"]: from_json(Node, each) for each in nodes}
+    typed = [(from_json(Node, each), each["spec"].get("taints", ())) for each in nodes]
+    registered = {driver for each in drivers.values() for driver in each}
     used: Counter[tuple[str, ...]] = Counter()
     chosen: dict[Key, str] = {}
     for consumer, keys in pods.items():
-        fitting = [typed[each["metadata"]["name"]] for each in nodes if _can_run(consumer.spec, each)]
+        fitting = [node for node, taints in typed if _can_run(consumer.spec, node, taints)]
         for storage_class in (wishes[key].storage_class for key in keys):
-            fitting = [node for node in fitting if _can_provision(storage_class, node, drivers)]
+            fitting = [node for node in fitting if _is_allowed(storage_class, node)]
+            if (driver := storage_class.provisioner) in registered:
+                fitting = [node for node in fitting if driver in drivers.get(node.metadata.name, ())]
         node = _best(fitting, consumer, [volumes[key] for key in keys if key in volumes], wishes[keys[0]].was_on, used)
         if node:
             used.update(_places(node, consumer))
@@ -115,18 +118,17 @@ def _places(node: Node, consumer: Consumer) -> list[tuple[str, ...]]:
     return [("node", name, consumer.workload), ("zone", zone, consumer.workload), ("node", name)]
 
 
-def _can_run(pod: Manifest, node: Manifest) -> bool:
+def _can_run(pod: Manifest, node: Node, taints: Sequence[Manifest]) -> bool:
     """Whether the scheduler would consider the node. Kubernetes taints one that is cordoned or not ready."""
-    taints = [each for each in node["spec"].get("taints", ()) if each["effect"] != "PreferNoSchedule"]
+    taints = [each for each in taints if each["effect"] != "PreferNoSchedule"]
     if not all(any(_tolerates(each, taint) for each in pod.get("tolerations") or ()) for taint in taints):
         return False
-    typed = from_json(Node, node)
     affinity = (pod.get("affinity") or {}).get("nodeAffinity") or {}
     terms = (affinity.get("requiredDuringSchedulingIgnoredDuringExecution") or {}).get("nodeSelectorTerms")
     return (
-        pod.get("nodeName") in (None, "", typed.metadata.name)
-        and (pod.get("nodeSelector") or {}).items() <= typed.metadata.labels.items()
-        and (not terms or any(_matches(term, typed) for term in terms))
+        pod.get("nodeName") in (None, "", node.metadata.name)
+        and (pod.get("nodeSelector") or {}).items() <= node.metadata.labels.items()
+        and (not terms or any(_matches(term, node) for term in terms))
     )
 
 
@@ -141,15 +143,13 @@ def _tolerates(toleration: Manifest, taint: Manifest) -> bool:
 def _matches(term: Manifest, node: Node) -> bool:
     try:
         return matches_term(from_json(NodeTerm, term), node)
-    except ValueError:  # such as the operator Gt, which is rare enough to ignore
+    except ValueError:  # an invalid term is the workload's fault, and no reason to leave its data in the bucket
         return True
 
 
-def _can_provision(storage_class: StorageClass, node: Node, drivers: Mapping[str, set[str]]) -> bool:
-    """Whether the class's driver runs on the node, and its allowedTopologies include that."""
-    driver, labels = storage_class.provisioner, node.metadata.labels
-    if driver not in drivers.get(node.metadata.name, ()) and any(driver in each for each in drivers.values()):
-        return False
+def _is_allowed(storage_class: StorageClass, node: Node) -> bool:
+    """Whether the class's allowedTopologies include the node."""
+    labels = node.metadata.labels
     return not storage_class.allowed_topologies or any(
         all(labels.get(each["key"]) in each["values"] for each in term.get("matchLabelExpressions", ()))
         for term in storage_class.allowed_topologies

@@ -10,7 +10,7 @@ import msgspec
 from snapctl import Context, Key, from_json
 from snapctl_controllers.api.backups import ApplicationRestore
 from snapctl_controllers.api.storage import Claim
-from snapctl_controllers.api.transfers import VolumeTransfer
+from snapctl_controllers.api.transfers import TransferSpec, VolumeTransfer
 from snapctl_controllers.archive import transfers
 from snapctl_controllers.common.restored import is_restored_by
 from snapctl_controllers.restore.bucket_copies import BucketCopy
@@ -41,10 +41,14 @@ class VolumeSources:
         if key not in self.transfers and not await self._is_done(key):
             await self._start(copy)
         transfer = self.transfers.get(key)
-        if transfer and transfer.state.phase == "Failed" and not transfer.metadata.deletion_timestamp:
+        if transfer is None or transfer.metadata.deletion_timestamp:  # its volume is going too
+            return copy.claim, None
+        if _what_it_makes(transfer.spec) != _what_it_makes(copy.transfer):
+            raise ClaimFailedError(key, "the spec was changed while its data came from the bucket; restore again")
+        if transfer.state.phase == "Failed":
             raise ClaimFailedError(key, transfer.state.reason)
-        is_filled = transfer and transfer.state.phase == "Succeeded" and not transfer.state.active
-        return replace(copy.claim, volume=transfer.state.volume if transfer and is_filled else ""), None
+        is_filled = transfer.state.phase == "Succeeded" and not transfer.state.active
+        return replace(copy.claim, volume=transfer.state.volume if is_filled else ""), None
 
     async def fall_back(self, copy: BucketCopy | None, failure: FillFailedError) -> None:
         """Turn to the bucket for a claim whose snapshot has failed. If that is not possible, raise the failure."""
@@ -61,10 +65,10 @@ class VolumeSources:
         """Create the transfer, unless the filled volume could get no claim."""
         new, spec = copy.claim, copy.transfer
         await check_admitted(new.manifest, "for its restored volume", self._ctx.client)
-        others = [each for each in await self._live.claims(new.key.namespace) if Key.of(each) != new.key]
-        quotas = (await self._live.of_kind(QUOTA, new.key.namespace)).values()
-        if limit := exceeded_limit(quotas, others, from_json(Claim, new.manifest)):
-            raise ClaimFailedError(new.key, f"creating it would exceed {limit}; raise that, and restore again")
+        if quotas := (await self._live.of_kind(QUOTA, new.key.namespace)).values():
+            others = [each for each in await self._live.claims(new.key.namespace) if Key.of(each) != new.key]
+            if limit := exceeded_limit(quotas, others, from_json(Claim, new.manifest)):
+                raise ClaimFailedError(new.key, f"creating it would exceed {limit}; raise that, and restore again")
         existing = await self._live.raw_claim(new.key)
         if existing and spec.volume and size_of(existing) > spec.volume.size:  # a claim never shrinks
             spec = msgspec.structs.replace(spec, volume=msgspec.structs.replace(spec.volume, size=size_of(existing)))
@@ -74,6 +78,11 @@ class VolumeSources:
         """Whether the claim has its data already, as from a snapshot that has gone since."""
         claim = await self._live.claim(key)
         return claim is not None and claim.phase == "Bound" and is_restored_by(claim, self._restore.metadata.uid)
+
+
+def _what_it_makes(spec: TransferSpec) -> object:
+    """Which data a transfer restores, and into which class."""
+    return spec.namespace, spec.claim, spec.restic_snapshot, spec.volume and spec.volume.storage_class
 
 
 def transfers_by_target(restore: ApplicationRestore, ctx: Context) -> dict[Key, VolumeTransfer]:

@@ -7,7 +7,7 @@ from snapctl_controllers.api import VolumeSnapshot
 from snapctl_controllers.api.backups import NO_DRIVER, ApplicationBackup, BackupStatus, BackupVolume
 from snapctl_controllers.api.keys import BACKUP_UID, VOLUME_MODE
 from snapctl_controllers.common.names import uid_tail
-from snapctl_controllers.common.progress import SUCCESSFUL
+from snapctl_controllers.common.progress import PARTIAL, SUCCESSFUL
 from snapctl_controllers.common.verified import last_verification
 from snapctl_controllers.schedule.contents import ClaimId, Contents, Worth
 
@@ -44,14 +44,19 @@ def backup_contents(backup: ApplicationBackup, cache: Cache) -> Contents:
             damaged is not None and (not damaged or str(claim.key) in damaged)
         )
 
-    without_driver = sum(volume.driver_name == NO_DRIVER or VOLUME_MODE in volume.options for volume in failed)
+    # The copy of these has failed. They take no run's place, but their snapshots may be all that is left of a claim.
+    not_copied = {_claim_of(volume): volume.volume for volume in failed if volume.status == PARTIAL}
+    hopeless = sum(
+        volume.driver_name == NO_DRIVER or (volume.status == PARTIAL and VOLUME_MODE in volume.options)
+        for volume in failed
+    )
     return Contents(
         worth,
-        held,
+        held | not_copied,
         frozenset(map(_claim_of, failed)),
         unlisted,
-        in_doubt=frozenset(claim for claim in held if is_in_doubt(claim)),
-        retry_is_futile=0 < without_driver == max(len(failed), status.failed_vol_count or 0),
+        in_doubt=frozenset(claim for claim in held if is_in_doubt(claim)).union(not_copied),
+        retry_is_futile=0 < hopeless == max(len(failed), status.failed_vol_count or 0),
     )
 
 

@@ -9,6 +9,7 @@ from snapctl_controllers.api.backups import STORK, ApplicationBackup, BackupSpec
 from snapctl_controllers.api.keys import BACKUP_SCHEDULE_NAME, PORTWORX_BACKUP_TYPE, SNAPSHOT_CLASS_NAME
 from snapctl_controllers.api.schedules import WAITING_FOR_RULE, ApplicationBackupSchedule
 from snapctl_controllers.common.errors import Blocked
+from snapctl_controllers.common.progress import VOLUME_DATA
 from snapctl_controllers.common.unknown_fields import unknown_fields
 from snapctl_controllers.rules import record
 from snapctl_controllers.schedule.backup_contents import backup_contents
@@ -67,6 +68,10 @@ class BackupRunHandler(RunHandler[ApplicationBackupSchedule, ApplicationBackup])
     def contents(self, run: ApplicationBackup, ctx: Context) -> Contents:
         return backup_contents(run, ctx.cache)
 
+    def has_own_timeout(self, run: ApplicationBackup) -> bool:
+        """A first copy may take days. As a failure it would be retried and then pruned, with all that it has copied."""
+        return run.status is not None and run.status.stage == VOLUME_DATA and self.observe(run)[0] is Outcome.PENDING
+
     def ignored_settings(
         self, schedule: ApplicationBackupSchedule, options: Mapping[str, str], ctx: Context
     ) -> Iterator[str]:
@@ -83,7 +88,7 @@ class BackupRunHandler(RunHandler[ApplicationBackupSchedule, ApplicationBackup])
             (self.pending_status(each), each.metadata.labels, each.metadata.deletion_timestamp, _has_to_thaw(each))
             for each in (old, new)
         )
-        return before != after
+        return before != after or self.has_own_timeout(old) != self.has_own_timeout(new)
 
     def pending_status(self, run: ApplicationBackup) -> str:
         return (run.status.status if run.status else "") or "Pending"

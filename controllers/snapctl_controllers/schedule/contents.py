@@ -37,15 +37,15 @@ class Contents:
     held: Mapping[ClaimId, str] = field(default_factory=dict)
     """The claims whose data it holds, each with the name of its volume if that is known."""
     missed: frozenset[ClaimId] = frozenset()
-    """The claims that it should hold, and does not."""
+    """The claims that it should hold, and does not. One whose copy has failed is in `held` too, for its snapshot."""
     unlisted: bool = False
     """True if it may hold more claims than `held` has."""
     flawed: bool = False
     """True if its data may be unusable, as when a snapshot was cut after its pre rule had ended."""
     in_doubt: frozenset[ClaimId] = frozenset()
-    """The claims in `held` whose snapshots have stopped being ready, or whose copies were found damaged."""
+    """The claims in `held` whose snapshots have stopped being ready, or whose copies failed or are damaged."""
     retry_is_futile: bool = False
-    """True if all that it missed are claims that no driver can snapshot."""
+    """True if all that it missed are claims that no driver can snapshot, or no mover can copy."""
 
     def is_sound(self, claim: ClaimId) -> bool:
         """Whether nothing is known to be wrong with the data that it holds of this claim."""

@@ -63,7 +63,7 @@ def _series_of(run: Run, covered: Collection[Key]) -> Iterator[Hashable]:
             yield "restorable", worth
             if run.outcome is Outcome.SUCCEEDED:
                 yield "successful", worth
-    yield from {claim.key for claim in run.contents.held if claim.key in covered}
+    yield from {claim.key for claim in run.contents.held.keys() - run.contents.missed if claim.key in covered}
 
 
 def _recent_failures(newest_first: Sequence[Run], count: int) -> Iterator[Run]:

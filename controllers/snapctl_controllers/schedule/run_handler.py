@@ -50,6 +50,10 @@ class RunHandler(ABC, Generic[S, R]):
     def contents(self, run: R, ctx: Context) -> Contents:
         """What a run holds that has succeeded, wholly or in part."""
 
+    def has_own_timeout(self, run: R) -> bool:
+        """Whether the run is under way, and ends by itself if it stops moving on. `spec.timeout` then spares it."""
+        return False
+
     def foreseen_failure(self, schedule: S, options: Mapping[str, str], ctx: Context) -> Blocked | None:
         """Why a run with these options would start and then fail, if that is known beforehand."""
         return None

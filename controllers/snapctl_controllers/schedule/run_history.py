@@ -72,7 +72,10 @@ class RunHistory(Generic[R]):
                 message = unreadable.get(name, "it was deleted before it finished") if before.exists else before.message
                 runs.append(replace(before, outcome=Outcome.FAILED, exists=False, message=message))
         runs = oldest_first(redate(runs, self._recorded, now))
-        self.runs = [with_timeout(run, self._recorded.get(run.name), timeout, now) for run in runs]
+        spared = {name for name, obj in self.objects.items() if self._handler.has_own_timeout(obj)}
+        self.runs = [
+            run if run.name in spared else with_timeout(run, self._recorded.get(run.name), timeout, now) for run in runs
+        ]
 
     def newly_finished(self) -> list[Run]:
         """The finished runs whose outcome the status does not show yet, other than old ones that it had no room for."""

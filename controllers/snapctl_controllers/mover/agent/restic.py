@@ -66,14 +66,17 @@ class Restic:
     def run(self, *arguments: str, cwd: Path | None = None, counting: bool = False) -> Result:
         """Run a command to its end. With `counting`, its output is only counted. Raises `StoppedError`."""
         command = ["restic", *([] if self._order.password else ["--insecure-no-password"]), *arguments]
-        pipe = subprocess.PIPE
+        pipe, moved = subprocess.PIPE, self._moved
         with subprocess.Popen(
             command, cwd=cwd, env=self._environment, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, bufsize=0
         ) as process:
             try:
-                return self._follow(process, counting)
+                result = self._follow(process, counting)
             finally:
                 _end(process)
+        if result.code == LOCKED:  # what it has printed about the lock was no progress
+            self._moved = moved
+        return result
 
     def wait(self, seconds: float, note: str) -> None:
         """Pause, and say why. It counts as time without progress. Raises `StoppedError`."""
