@@ -42,9 +42,10 @@ class CopyPlanner:
         self._workloads: dict[str, list[Manifest]] = defaultdict(list)
         self.wishes: dict[Key, Wish] = {}
         asked = restore.metadata.annotations.get(RESTORE_FROM, "")
-        if asked.strip().lower() not in ("", "bucket"):
-            raise FatalError(f"annotation {RESTORE_FROM} is {asked[:60]!r}; write bucket, or remove it")
-        self.only_from_bucket = bool(asked.strip())
+        if asked.strip().lower() not in ("", "bucket", "snapshot"):
+            raise FatalError(f"annotation {RESTORE_FROM} is {asked[:60]!r}; write bucket or snapshot, or remove it")
+        self.only_from_bucket = asked.strip().lower() == "bucket"
+        self.never_falls_back = asked.strip().lower() == "snapshot"
 
     def note_workload(self, obj: Manifest) -> None:
         if self._has_copies:

@@ -195,7 +195,7 @@ class _VolumePlanner:
         )
         if is_foreign and not replaces_existing(self._source.spec):
             return PlannedVolume(stored, target)
-        if not copy_of(stored):
+        if not copy_of(stored) or (self._copies.never_falls_back and not is_only_in_bucket(stored)):
             if self._copies.only_from_bucket:
                 raise FatalError(f"its data is not in the bucket; remove the annotation {RESTORE_FROM}")
             return PlannedVolume(stored, target, self._claim_to_fill(claim, typed.class_name, size, stored))

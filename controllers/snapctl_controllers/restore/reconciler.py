@@ -129,7 +129,7 @@ class _RestorePass:
         if not report.waiting:
             status = replace(self._status, volumes=report.listed)
             await self._save(progress.enter_stage(status, APPLICATIONS, self._ctx))
-        elif self._has_timed_out() and not report.has_movers:
+        elif self._has_timed_out() and not self._is_moving(report):
             raise FatalError(f"{report.waiting}; that took too long")
         else:
             await self._wait(report)
@@ -155,7 +155,7 @@ class _RestorePass:
 
     async def _wait(self, report: VolumeReport) -> None:
         self._ctx.requeue_after(_POLL_SECONDS)
-        status = progress.extended(self._status, self._ctx) if report.has_movers else self._status
+        status = progress.extended(self._status, self._ctx) if self._is_moving(report) else self._status
         await self._save(replace(status, volumes=report.listed, reason=report.waiting))
 
     async def _succeed(self, report: VolumeReport, results: Results, plan: Plan) -> None:
@@ -208,6 +208,11 @@ class _RestorePass:
 
     async def _save(self, status: RestoreStatus) -> None:
         self._restore = await self._ctx.client.set_status(self._restore, status)
+
+    def _is_moving(self, report: VolumeReport) -> bool:
+        """Whether movers have worked since the stage's time last began, perhaps while no controller ran."""
+        began = self._status.last_update_timestamp
+        return report.has_movers or bool(began and report.moved_at and began < report.moved_at <= self._ctx.now())
 
     def _has_timed_out(self) -> bool:
         return progress.has_timed_out(self._status.last_update_timestamp, self._ctx)

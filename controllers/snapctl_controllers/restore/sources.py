@@ -9,6 +9,7 @@ import msgspec
 
 from snapctl import Context, Key, from_json
 from snapctl_controllers.api.backups import ApplicationRestore
+from snapctl_controllers.api.keys import RESTORE_FROM
 from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.api.transfers import TransferSpec, VolumeTransfer
 from snapctl_controllers.archive import transfers
@@ -31,7 +32,7 @@ class VolumeSources:
 
     async def advance(self, snapshot: ClaimToFill | None, copy: BucketCopy | None) -> tuple[NewClaim, Progress | None]:
         """The claim to create, and what its snapshot still waits for. Raises `ClaimFailedError`."""
-        if snapshot and snapshot.claim.key not in self.transfers:
+        if snapshot and (copy is None or snapshot.claim.key not in self.transfers):
             try:
                 return snapshot.claim, await ensure_snapshot(snapshot, self._restore, self._ctx)
             except FillFailedError as failure:
@@ -46,7 +47,8 @@ class VolumeSources:
         if _what_it_makes(transfer.spec) != _what_it_makes(copy.transfer):
             raise ClaimFailedError(key, "the spec was changed while its data came from the bucket; restore again")
         if transfer.state.phase == "Failed":
-            raise ClaimFailedError(key, transfer.state.reason)
+            advice = f"; to wait for its snapshot, restore again with the annotation {RESTORE_FROM}=snapshot"
+            raise ClaimFailedError(key, transfer.state.reason + (advice if snapshot else ""))
         is_filled = transfer.state.phase == "Succeeded" and not transfer.state.active
         return replace(copy.claim, volume=transfer.state.volume if is_filled else ""), None
 

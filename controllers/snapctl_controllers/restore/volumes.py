@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 
 from msgspec.structs import replace
 
@@ -47,6 +48,8 @@ class VolumeReport:
     """What the restore waits for, or "" if it can go on."""
     has_movers: bool
     """True while a transfer is under way."""
+    moved_at: datetime | None
+    """When a transfer last moved on, or ended."""
 
     @property
     def listed(self) -> Sequence[RestoreVolume]:
@@ -172,7 +175,8 @@ async def _report(
             )
     waits = [(key, each) for state in _WAITS for key, each in progress.items() if each.state is state]
     waiting = f"claim {waits[0][0]}: {waits[0][1].reason}" if waits else ""
-    return VolumeReport(entries, claims, waiting, bool(moving))
+    moved_at = max(filter(None, (each.state.last_progress_time for each in moved.values())), default=None)
+    return VolumeReport(entries, claims, waiting, bool(moving), moved_at)
 
 
 def _results_without_filling(

@@ -6,11 +6,14 @@ import pytest
 
 from snapctl import ObjectMeta
 from snapctl_controllers.api.backups import ApplicationBackup, ApplicationRestore
-from snapctl_controllers.api.keys import CLONING_FINALIZER, KEEP_SNAPSHOTS
+from snapctl_controllers.api.keys import CLONING_FINALIZER, KEEP_SNAPSHOTS, RESTORE_FROM
 from snapctl_controllers.api.storage import Volume
 from snapctl_controllers.api.transfers import TransferOwner, TransferSpec, TransferStatus, VolumeTransfer
 from snapctl_controllers.mover import queue
+from tests.snapctl_controllers.backup.support import manifest
 from tests.support.movers import POD
+from tests.support.schedules import STORK
+from tests.support.storage import built_in
 
 QUICK = r"""
     [ "$2" = restore ] && printf 'old data' > data/volume/file
@@ -50,6 +53,39 @@ async def test_a_restore_keeps_its_filled_volume_if_the_transfer_is_deleted_and_
         changed = await site.final(ApplicationRestore, "changed", site.admin, "Failed")
         assert "the spec was changed" in changed.status.reason
         assert await shop.read() == "old data"
+
+
+@pytest.mark.slow
+async def test_a_snapshot_can_be_insisted_on_and_a_long_stop_of_the_controller_fails_no_restore(depot, site):
+    shop, client = depot.shop, site.client
+    depot.movers.restic = QUICK
+    await shop.add_storage_class()
+    await client.create(shop.claim_manifest())
+    await shop.write("data", "old data")
+
+    async def start_restore(source, target):
+        metadata, spec = {"annotations": {RESTORE_FROM: source}}, {"namespaceMapping": {site.shop: target}}
+        spec["backupName"] = "backup"
+        await client.create(manifest(STORK, "ApplicationRestore", source, site.admin, metadata, spec=spec))
+
+    async with site.running():
+        await depot.back_up()
+        depot.movers.is_paused = True
+        shop.lose_snapshot()
+        await start_restore("snapshot", site.copy)
+        await shop.fails_for_want_of_its_snapshot("snapshot")
+
+        await start_restore("bucket", site.other)
+        await depot.transfer("Restore", lambda it: "waiting for pod" in it.reason)
+    depot.movers.is_paused = False
+    await site.cluster.eventually(lambda: client.list(POD, depot.namespace, fields="status.phase=Succeeded"))
+    site.cluster.clock.advance(timedelta(hours=2))
+    (mover,) = (each for each in built_in("backup", **site.flags) if each.name == "mover")
+    async with site.cluster.running(mover, namespaces=site.namespaces):  # it is quicker than a restore's new plan
+        await depot.transfer("Restore", lambda it: it.phase == "Succeeded")
+    async with site.running():
+        await site.final(ApplicationRestore, "bucket", site.admin)
+    assert await shop.read(namespace=site.other) == "old data"
 
 
 @pytest.mark.slow
