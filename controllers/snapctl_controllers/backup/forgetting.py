@@ -23,6 +23,8 @@ async def copied_claims(backup: ApplicationBackup, archive: Archive, tenancy: Te
             raise
         return []
     volumes = draft.status.volumes if draft and draft.status else ()
+    if not volumes and backup.status:  # someone has removed the draft
+        volumes = [each for each in backup.status.volumes if transfers.copy_of(each)]
     claims = [
         Key(each.namespace, each.persistent_volume_claim)
         for each in volumes

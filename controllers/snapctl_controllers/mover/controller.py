@@ -53,7 +53,7 @@ def mover_controller(tenancy: Tenancy, settings: MoverSettings) -> Controller[Vo
 
     def next_in_queue(_: VolumeTransfer, cache: Cache) -> list[Key]:
         queued, active = (cache[VolumeTransfer].by(BY_STATE, each, skip_unreadable=True) for each in (QUEUED, ACTIVE))
-        return [Key.of(each) for each in queue.next_to_start(queued, active, settings.limit, None)]
+        return list(map(Key.of, queue.next_to_start(queued, active, settings.limit, tenancy.admin_namespace, None)))
 
     @asynccontextmanager
     async def lifespan(runtime: Runtime) -> AsyncIterator[None]:

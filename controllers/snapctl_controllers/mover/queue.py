@@ -40,11 +40,12 @@ def holds_up(active: VolumeTransfer, queued: VolumeTransfer, now: datetime | Non
 
 
 def next_to_start(
-    queued: Iterable[VolumeTransfer], active: Collection[VolumeTransfer], limit: int, now: datetime | None
+    queued: Iterable[VolumeTransfer], active: Collection[VolumeTransfer], limit: int, admin: str, now: datetime | None
 ) -> list[VolumeTransfer]:
     """The queued transfers that may start now.
 
     Restores go first. Then a namespace that has fewer movers goes before one that has more, and then the oldest.
+    Of several movers, one is kept for the `admin` namespace: a tenant's server can make a transfer last for ever.
     """
     busy = [each for each in active if takes_a_mover(each, now)]
     if len(busy) >= limit:
@@ -64,7 +65,11 @@ def next_to_start(
             metadata.name,
         )
 
-    while waiting and len(busy) + len(chosen) < limit:
+    while len(busy) + len(chosen) < limit:
+        if movers.total() - movers[admin] >= max(limit - 1, 1):
+            waiting = [each for each in waiting if each.spec.owner.namespace == admin]
+        if not waiting:
+            break
         chosen.append(first := min(waiting, key=rank))
         movers[first.spec.owner.namespace] += 1
         waiting = [each for each in waiting if each is not first and not conflicts(each, first)]

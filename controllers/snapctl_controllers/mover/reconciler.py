@@ -78,14 +78,14 @@ class MoverReconciler:
                 return
         if sum(queue.takes_a_mover(each, now) for each in active) >= limit:
             return
-        name = transfer.metadata.name
+        name, admin = transfer.metadata.name, self._tenancy.admin_namespace
         queued = [each for each in cached.by(BY_STATE, QUEUED, skip_unreadable=True) if each.metadata.name != name]
-        if not any(each is transfer for each in queue.next_to_start([*queued, transfer], active, limit, now)):
+        if not any(each is transfer for each in queue.next_to_start([*queued, transfer], active, limit, admin, now)):
             return
         async with self._starting:
             # Read live: two movers that took locks in one repository would each take the other's for dead.
             active = [each for each in await ctx.client.list(VolumeTransfer) if each.state.active]
-            if not queue.next_to_start([transfer], active, limit, now):
+            if not queue.next_to_start([transfer], active, limit, admin, now):
                 ctx.requeue_after(_PROGRESS_SECONDS)
                 return
             before = transfer.state

@@ -124,5 +124,5 @@ def test_a_prune_that_is_stuck_on_a_lost_node_holds_up_only_those_that_lock(oper
 
     ended = datetime(2026, 1, 1, tzinfo=UTC)
     queued, stuck = [transfer(operation)], [transfer("Forget", phase="Retrying", active=True, last_progress_time=ended)]
-    assert queue.next_to_start(queued, stuck, 4, ended) == []
-    assert bool(queue.next_to_start(queued, stuck, 4, ended + queue.TIME_TO_TIDY)) == starts
+    assert queue.next_to_start(queued, stuck, 4, "admin", ended) == []
+    assert bool(queue.next_to_start(queued, stuck, 4, "admin", ended + queue.TIME_TO_TIDY)) == starts

@@ -102,5 +102,6 @@ async def test_a_csi_volume_is_read_through_a_clone_and_replaced_from_the_bucket
         await depot.is_tidy()
         await shop.is_tidy("old data", "new data")
 
+        (site.stored(backup) / "draft.json").unlink()  # the status names the copy too
         await depot.delete(backup)
-    assert not list(depot.store.rglob("_kept-snapshots"))
+    assert depot.files("data") == list(depot.store.rglob("_kept-snapshots")) == []

@@ -45,6 +45,8 @@ STUCK = {"phase": "Failed", "active": True, "last_progress_time": NOW - timedelt
         ([transfer("a"), transfer("b", age=1), transfer("c", age=2)], [], "cb"),
         ([transfer("a", age=9), transfer("b", age=8), transfer("r", "Restore")], [], "ra"),
         ([transfer("a", age=9), transfer("b", tenant="other")], [transfer("x", **RUNNING)], "b"),
+        ([transfer("a"), transfer("r", "Restore", tenant="one")], [transfer("x", tenant="two", **RUNNING)], "a"),
+        ([transfer("a", tenant="one"), transfer("b", tenant="two")], [], "a"),
         ([transfer("a", claim="x"), transfer("r", "Restore", "x")], [transfer("x", **RUNNING)], "r"),
         ([transfer("r", "Restore", "x"), transfer("v", "Verify", "x")], [transfer("x", "Forget", **RUNNING)], ""),
         ([transfer("a"), transfer("b"), transfer("c", claim="x", age=9)], [transfer("x", **STUCK)], "ab"),
@@ -52,7 +54,7 @@ STUCK = {"phase": "Failed", "active": True, "last_progress_time": NOW - timedelt
     ],
 )
 def test_who_starts_next(queued, active, chosen):
-    assert "".join(each.metadata.name for each in queue.next_to_start(queued, active, 2, NOW)) == chosen
+    assert "".join(each.metadata.name for each in queue.next_to_start(queued, active, 2, "shop", NOW)) == chosen
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -61,7 +63,7 @@ def test_every_transfer_gets_its_turn_within_the_limit_and_alone_with_its_locks(
     operations = ("Backup", "Restore", "Verify", "Forget")
     queued = [transfer(f"t{n}", rng.choice(operations), rng.choice("xyz"), rng.choice("ab")) for n in range(30)]
     while queued or active:
-        for each in queue.next_to_start(queued, active, 3, NOW):
+        for each in queue.next_to_start(queued, active, 3, "a", NOW):
             queued.remove(each)
             active.append(replace(each, status=TransferStatus(**RUNNING)))
         assert 0 < len(active) <= 3
