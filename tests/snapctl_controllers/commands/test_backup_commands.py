@@ -29,6 +29,8 @@ from tests.snapctl_controllers.commands.written_backups import (
 from tests.support.processes import BIN, environment
 from tests.support.schedules import HOURLY, STORK
 
+GOOGLE_KEY = '{"type": "service_account", "private_key": "hunter2"}'
+
 
 @pytest.fixture
 async def idle_site(site):
@@ -226,7 +228,7 @@ async def test_a_dry_run_says_what_it_cannot_know(cli, site, account):
     result = await cli(*command, "--storage-class=typo=new", "-ojson")
     by_name = {name: action for (_, name), action in actions(result).items()}
     claims = {"data": "Create", "nfs": "Keep", "failed": "Skip"}
-    assert by_name == claims | {site.shop: "Keep", "job": "Skip", "app": "Merge", "thing": "Create"}
+    assert by_name == claims | {site.shop: "Keep", "job": "Skip", "app": "Replace", "thing": "Create"}
     assert "StorageClass typo" in result.err and "found damaged" in result.err
     text = await cli(*command, "--storage-class=old=new")
     assert "from the bucket, in StorageClass new" in text.out and "Nothing was changed" in text.err
@@ -247,7 +249,7 @@ async def test_a_dry_run_says_what_it_cannot_know(cli, site, account):
             ["-r azure:store:/_volumes/shop/data", "AZURE_ACCOUNT_NAME=acme", ".azureConfig.storageAccountKey"],
         ),
         (
-            {"type": "google", "googleConfig": {"accountKey": "hunter2"}, "encryptionV2Key": "hunter2"},
+            {"type": "google", "googleConfig": {"accountKey": GOOGLE_KEY}, "encryptionV2Key": "hunter2"},
             ["-r gs:store:/_volumes/shop/data", '> "$GOOGLE_APPLICATION_CREDENTIALS"', ".location.encryptionV2Key"],
         ),
         ({"type": "s3", "s3Config": {"useIam": True}}, ["Export AWS_ACCESS_KEY_ID"]),

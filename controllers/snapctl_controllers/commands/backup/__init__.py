@@ -1,5 +1,6 @@
 """`snapctl backup`: create, list, show, verify and restore ApplicationBackups."""
 
+import dataclasses
 import sys
 from typing import Any
 
@@ -111,8 +112,11 @@ def show(target: Target, output: str | None, **cluster: Any) -> None:
 )
 @_timeout_option
 @common_options
-def verify(target: Target, sample: int, timeout: float, output: str | None, **cluster: Any) -> None:
-    """Read a backup back, and fail unless it is whole."""
+def verify(target: Target, sample: int, timeout: float, output: str | None, **cluster: Any) -> int:
+    """Read a backup back, and fail unless it is whole.
+
+    It exits with 3 if a volume's data is not in the bucket, and so could not be read.
+    """
     from snapctl_controllers.commands.backup import verifying
     from snapctl_controllers.commands.common import display, session
 
@@ -121,6 +125,10 @@ def verify(target: Target, sample: int, timeout: float, output: str | None, **cl
         display.show_data(report, output)
     elif report.verification:
         display.say(f"backup/{report.name} {report.verification.result}: {report.verification.message}")
+    if report.data_in_bucket in ("Yes", None):
+        return 0
+    display.show_warnings([f"backup/{report.name} has volumes whose data is not in the bucket, and was not verified"])
+    return NEEDS_ATTENTION
 
 
 @backup.command()
@@ -170,16 +178,17 @@ def restore(
             "--replace asks first, but the input is no terminal; check with --dry-run, and add --yes"
         )
     if asks or dry_run:
-        plan = session.run(lambda each: restore_plan.build_report(each, request), **cluster)
+        plan, uid = session.run(lambda each: restore_plan.build_report(each, request), **cluster)
         display.show_warnings(plan.warnings)
         if asks:
             restore_plan.confirm(plan)  # between two connections: in an event loop, Ctrl-C would not end the question
+            request = dataclasses.replace(request, confirmed_uid=uid)
         elif output:
             display.show_data(plan, output)
         else:
             restore_plan.show(plan)
-    if dry_run:
-        return 0
+        if dry_run:
+            return NEEDS_ATTENTION if plan.would_fail else 0
     report = session.run(
         lambda each: new_restore.create_restore(each, request, wait, timeout, warn=not asks), **cluster
     )

@@ -1,5 +1,6 @@
 """Writing the shell commands that fetch one file of a backup with plain restic. No key is ever put into one."""
 
+import json
 import shlex
 from collections.abc import Collection, Sequence
 
@@ -83,13 +84,18 @@ class ResticCommands:
                 s3 = location.s3_config or S3Config()
                 self._add("AWS_ACCESS_KEY_ID", "s3Config.accessKeyID", s3.access_key_id)
                 self._add("AWS_SECRET_ACCESS_KEY", "s3Config.secretAccessKey", s3.secret_access_key)
-                if s3.ca_cert:
+                if s3.access_key_id.strip() and self._in_secret is not None:
+                    self.setup.append("unset AWS_SESSION_TOKEN")  # that of other keys would be sent with these
+                if s3.ca_cert and self._in_secret is None:
+                    self.notes.append("Export RESTIC_CACERT as the name of a file that holds the location's caCert.")
+                elif s3.ca_cert:
                     self._add("RESTIC_CACERT", "s3Config.caCert", s3.ca_cert, as_file=True)
             case "azure":
                 key = (location.azure_config or AzureConfig()).storage_account_key
                 self._add("AZURE_ACCOUNT_KEY", "azureConfig.storageAccountKey", key)
             case "google":
                 key = (location.google_config or GoogleConfig()).account_key
+                key = key if _is_service_account(key) else ""
                 self._add("GOOGLE_APPLICATION_CREDENTIALS", "googleConfig.accountKey", key, as_file=True)
             case _:
                 self.notes.append(
@@ -117,6 +123,17 @@ class ResticCommands:
             source, template = [f"backuplocations.{STORK}", key.name], f".location.{field}"
         output = "go-template={{" + template + "}}"
         return shlex.join(["kubectl", *self._kubectl_flags, "get", *source, "-n", key.namespace, "-o", output])
+
+
+def _is_service_account(key: str) -> bool:
+    """Whether a Google key is a service account's. Other types can have restic read a local file, and send it away."""
+    try:
+        parsed = json.loads(key.removeprefix("\ufeff"), object_pairs_hook=tuple)
+    except (ValueError, RecursionError):
+        return False
+    # Go reads field names in any case, and takes the last of several.
+    fields = parsed if isinstance(parsed, tuple) else ()
+    return [value for name, value in fields if name.lower() == "type"] == ["service_account"]
 
 
 async def _read(location: BackupLocation, session: Session) -> tuple[Settings, Collection[str] | None]:

@@ -35,6 +35,8 @@ class ActionRules:
             return SKIP, "it would run again"
         if not exists:
             return _NOT_VISIBLE if exists is None else (CREATE, "")
+        if kind == ("", "ServiceAccount") and self.request.replace:
+            return REPLACE, "it gets the backup's settings, and keeps its others"
         if kind in (("", "ServiceAccount"), (RBAC, "ClusterRoleBinding")):
             return MERGE, "it gets what it lacks"
         if not self.request.replace:
@@ -50,7 +52,9 @@ class ActionRules:
     def for_claim(self, volume: BackupVolume | None, exists: bool | None) -> Action:
         """The action for a claim. `volume` is None if the status is too large to say how its data is held."""
         if exists is None:
-            return _NOT_VISIBLE
+            return (
+                (UNKNOWN, f"{_NOT_VISIBLE[1]}; if so, its present data goes") if self.request.replace else _NOT_VISIBLE
+            )
         has_data = volume is None or (volume.driver_name == CSI_DRIVER and volume.status in (SUCCESSFUL, PARTIAL))
         if exists and not (has_data and self.request.replace):
             return KEEP, "it exists, so its data is not restored" if has_data else _NO_DATA

@@ -44,8 +44,13 @@ class PlanReport(Report):
     objects: list[PlannedObject]
     warnings: list[str]
 
+    @property
+    def would_fail(self) -> bool:
+        return any(each.action == FAIL for each in self.objects)
 
-async def build_report(session: Session, request: RestoreRequest) -> PlanReport:
+
+async def build_report(session: Session, request: RestoreRequest) -> tuple[PlanReport, str]:
+    """The plan, and the UID of the backup that it is for."""
     backup = await request.checked_backup(session)
     status, live = backup.status or BackupStatus(), _LiveNames(session)
     mapping = request.namespaces or {name: name for name in namespaces_of(backup)}
@@ -73,7 +78,12 @@ async def build_report(session: Session, request: RestoreRequest) -> PlanReport:
         )
     if unknown := sum(each.action == UNKNOWN for each in objects):
         session.warn(f"you may not see whether {unknown} of the objects exist")
-    return PlanReport(session.namespace, backup.metadata.name, not (is_cut_short or unknown), objects, session.warnings)
+    if any(each.action == REPLACE and each.kind == CLAIM.name for each in objects):
+        session.warn("the pods that use a replaced claim are stopped while its volume is swapped")
+    report = PlanReport(
+        session.namespace, backup.metadata.name, not (is_cut_short or unknown), objects, session.warnings
+    )
+    return report, backup.metadata.uid
 
 
 def _entries(status: BackupStatus) -> list[ResourceEntry]:
@@ -88,7 +98,9 @@ def _entries(status: BackupStatus) -> list[ResourceEntry]:
 async def _location_secret(backup: ApplicationBackup, session: Session) -> Key | None:
     found = await session.named(BackupLocation, backup.spec.backup_location)
     if found == []:
-        session.warn(f"BackupLocation {backup.spec.backup_location} does not exist, so the restore would fail")
+        raise SnapctlError(
+            f"BackupLocation {backup.spec.backup_location} does not exist; create it, to restore from it"
+        )
     return Key(session.namespace, found[0].location.secret_config) if found else None
 
 
@@ -134,12 +146,13 @@ def show(report: PlanReport) -> None:
 
 
 def confirm(report: PlanReport) -> None:
-    """Show what may be replaced, claims first, and ask. Raises unless the user agrees."""
+    """Show each claim that may be replaced, and a few other objects, and ask. Raises unless the user agrees."""
     at_risk = [each for each in report.objects if each.action in (REPLACE, UNKNOWN, FAIL)]
     at_risk.sort(key=lambda each: each.kind != CLAIM.name)
-    for it in at_risk[:_MOST_IN_QUESTION]:
+    shown = max(_MOST_IN_QUESTION, sum(each.kind == CLAIM.name for each in at_risk))
+    for it in at_risk[:shown]:
         say(plain(it.action, _STYLES[it.action]), f"{it.kind} {Key(it.namespace or '', it.name)}: {it.note}", err=True)
-    if (more := len(at_risk) - _MOST_IN_QUESTION) > 0:
+    if (more := len(at_risk) - shown) > 0:
         say(f"... and {more} more; --dry-run lists them all.", err=True)
     if report.complete and not at_risk:
         say("Nothing that exists now would be replaced.", err=True)

@@ -19,7 +19,6 @@ class BackupSummary(Report):
     namespace: str
     name: str
     status: str
-    stage: str | None
     reason: str
     time: datetime
     location: str
@@ -34,7 +33,6 @@ def summarise(backup: ApplicationBackup) -> BackupSummary:
         namespace=backup.metadata.namespace,
         name=backup.metadata.name,
         status="Terminating" if backup.metadata.deletion_timestamp else status.status or PENDING,
-        stage=status.stage or None,
         reason=status.reason,
         time=status.trigger_timestamp or created_at(backup),
         location=backup.spec.backup_location,

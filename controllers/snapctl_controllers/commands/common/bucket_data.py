@@ -69,7 +69,9 @@ def data_in_bucket(backup: ApplicationBackup) -> str | None:
         answer = "Yes" if all(copied) else "Partly"
     else:
         return "No" if copied or omits_volumes(backup) else None
-    return "Damaged" if verified and verified.result == "Damaged" else answer
+    if verified and verified.result == "Damaged":
+        return "Damaged"
+    return "Unknown" if backup.metadata.deletion_timestamp else answer
 
 
 def bytes_moved(volume: BackupVolume | RestoreVolume) -> tuple[int, int] | None:
