@@ -195,4 +195,4 @@ async def run(rounds: int) -> None:
     ranges("Seconds for small requests, alone", requests.pop("alone"))
     for kind, figures in requests.items():
         ranges(f"Seconds for small requests, beside {_LONG_COPIES} snapshots of volumes ({kind})", figures)
-        target(f"slowest small request beside them, s", medians(figures)["slowest of any"], at_most=2)
+        target("slowest small request beside them, s", medians(figures)["slowest of any"], at_most=2)

@@ -145,7 +145,8 @@ class SnapshotsBySource:
                 known[name] = str(Path(snapshot.source)), snapshot.created_ns
         self._known = known.copy()
         wanted = str(Path(source))
-        return sorted((name for name in known if known[name][0] == wanted), key=known.__getitem__, reverse=True)
+        found = [(created_ns, name) for name, (volume, created_ns) in known.items() if volume == wanted]
+        return [name for _, name in sorted(found, reverse=True)]
 
 
 def _reload(fd: int) -> None:

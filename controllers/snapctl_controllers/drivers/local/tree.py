@@ -233,7 +233,7 @@ class _Copy(ABC):
         if not self._link_to_earlier_name(name, status):
             create()
             copy_attributes_by_name(self._source.fd, self._target.fd, name, status, self._left_out)
-            self._record(name, status, entry._replace(links=status.st_nlink))
+            self._record(name, status, Entry(entry.path, entry.kind, entry.length, entry.checksum, status.st_nlink))
 
     def _record(self, name: str, status: os.stat_result, entry: Entry) -> None:
         """Report a new copy, and reserve the links for its other names."""
