@@ -21,7 +21,7 @@ from snapctl_controllers.common.parsing import parse_percent
 from snapctl_controllers.common.progress import describe_error, has_timed_out, is_usable, requeue_at_timeout
 from snapctl_controllers.common.verified import last_verification
 
-MAX_NAMED = 200
+_MAX_NAMED = 200
 
 
 @dataclass(frozen=True)
@@ -147,7 +147,7 @@ def combined(last: Verification | None, outcome: Verification) -> Verification:
             # The time must differ, or the next request would take this one's transfers for its own.
             outcome = replace(last, time=outcome.time)
     # Naming none puts every claim in doubt. Naming only some would pass the others for whole.
-    return outcome if len(outcome.damaged) <= MAX_NAMED else replace(outcome, damaged=())
+    return outcome if len(outcome.damaged) <= _MAX_NAMED else replace(outcome, damaged=())
 
 
 async def _record(backup: ApplicationBackup, outcome: Verification, ctx: Context) -> ApplicationBackup:

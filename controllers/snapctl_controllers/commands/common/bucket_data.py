@@ -7,7 +7,6 @@ from snapctl_controllers.api.backups import ApplicationBackup, BackupStatus, Bac
 from snapctl_controllers.api.keys import TRANSFER_PROGRESS
 from snapctl_controllers.archive.transfers import copy_of
 from snapctl_controllers.backup.validation import copies_data
-from snapctl_controllers.backup.verification import MAX_NAMED
 from snapctl_controllers.commands.common.display import Report, relative
 from snapctl_controllers.common.progress import SUCCESSFUL, is_usable
 from snapctl_controllers.common.verified import last_verification
@@ -51,10 +50,8 @@ def damage_to(claim: Key, verified: VerificationReport | None) -> str:
     if verified is None or verified.result != "Damaged":
         return ""
     if not verified.damaged:
-        return "a verification found the backup's own files damaged"
-    if str(claim) in verified.damaged:
-        return "a verification found its copy in the bucket damaged"
-    return "a verification found more copies damaged than it names" if len(verified.damaged) >= MAX_NAMED else ""
+        return "a verification found the backup's own files damaged, or too many of its copies to name"
+    return "a verification found its copy in the bucket damaged" if str(claim) in verified.damaged else ""
 
 
 def data_in_bucket(backup: ApplicationBackup) -> str | None:
