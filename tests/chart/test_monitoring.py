@@ -2,6 +2,7 @@ import json
 import re
 
 import aiohttp
+import pytest
 
 from snapctl import untyped
 from tests.chart import work
@@ -59,6 +60,7 @@ def test_values_from_before_an_alert_existed_still_render(tmp_path):
     assert len(rules) == 6
 
 
+@pytest.mark.slow
 async def test_prometheus_answers_every_query(own_cluster, helm, tmp_path):
     cluster, storage = own_cluster, Storage(own_cluster)
     manifests = helm.render(monitoring={"serviceMonitor": ON, "prometheusRule": ON})

@@ -5,6 +5,7 @@ import os
 from contextlib import AsyncExitStack
 
 import obstore
+import pytest
 
 from snapctl import Resource, untyped
 from snapctl.testing import Cluster, ControlPlane
@@ -27,6 +28,7 @@ def paths(s3, bucket):
     return sorted(each["path"] for each in obstore.list(s3.store(bucket)).collect())
 
 
+@pytest.mark.slow
 async def test_a_scheduled_backup_outlives_its_namespace_and_then_its_cluster(site, cluster, s3):
     client, shop, data = site.client, site.shop, os.urandom(200_000)
     rights = await run_async("manifests", "--controllers=backup", "--name=backups", "-n", site.admin)

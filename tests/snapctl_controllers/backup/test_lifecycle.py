@@ -157,6 +157,7 @@ async def test_deletion_follows_the_policy_and_spares_a_snapshot_that_another_co
     assert [bool(site.stored(each)) for each in (retained, shared, plain)] == [True, False, False]
 
 
+@pytest.mark.slow
 async def test_every_stage_resumes_after_a_crash(site, cluster):
     await site.add_claim()
     for name in "abc":

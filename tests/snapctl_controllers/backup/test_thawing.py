@@ -177,6 +177,7 @@ async def test_a_background_command_that_lets_go_just_before_the_cut_fails_the_b
     assert kubelet.log == ["unlocked", "post db"]
 
 
+@pytest.mark.slow
 async def test_every_pre_rule_gets_its_post_rule_after_a_crash_at_any_write(site, cluster, kubelet):
     """Each backup is cut off from the API server after another number of writes. Then half of them are deleted."""
     allowed = {f"{fate}-{count}": count for fate in ("kept", "deleted") for count in range(2, 11)}

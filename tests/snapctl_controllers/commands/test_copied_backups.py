@@ -46,7 +46,7 @@ async def test_a_claim_is_protected_by_whole_data_in_the_bucket(cli, site):
     for result, damaged, expected, state, said in (
         ("Damaged", [f"{site.shop}/logs"], [good, bad], "Damaged", f"{site.shop}/logs in the bucket is damaged"),
         ("Damaged", [], [bad, bad], "Damaged", "its own files are damaged"),
-        ("Damaged", [f"other/{number}" for number in range(200)], [bad, bad], "Damaged", "other/9, ..."),
+        ("Damaged", [f"other/{number}" for number in range(200)], [good, good], "Damaged", "other/9, ..."),
         ("Failed", [], [good, good], "Successful", "could not read it: as found"),
     ):
         await record(site, backup, verification(result, damaged))

@@ -46,6 +46,7 @@ def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
     assert not (tmp_path / "site" / "controllers").exists()
 
 
+@pytest.mark.slow
 def test_the_demo_fails_if_the_bytes_differ():
     result = run("-c", SPOIL_THE_RESTORE, program="python")
     assert (result.returncode, result.stderr) == (1, "snapctl: the restored files differ from the originals\n")

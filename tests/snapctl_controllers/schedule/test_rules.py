@@ -186,6 +186,7 @@ def test_what_retention_keeps(oldest_first, retain, kept):
 
 
 @pytest.mark.parametrize("seed", range(1, 5))
+@pytest.mark.slow
 def test_years_of_failures_restarts_and_clock_changes(seed):
     """The pure rules in the engine's order, against a storage system that does what it likes."""
     rng = random.Random(seed)
