@@ -134,7 +134,9 @@ class LocalStore:
     def find_snapshot(self, name: str) -> StoredSnapshot | None:
         """Return the snapshot, or None if there is none. Raises `StoreError` if it cannot be read."""
         with self._open_entries("read", _SNAPSHOTS, name) as entries:
-            return _find(entries, name)
+            if found := _find(entries, name):
+                os.fsync(entries.fd)  # its maker may have died, or failed, at this step
+            return found
 
     def verify_snapshot(self, name: str, stop: threading.Event) -> StoredSnapshot | None:
         """Like `find_snapshot`, but read all its data too. Raises `DamageError` if it could not be restored."""
@@ -142,6 +144,7 @@ class LocalStore:
             if directory is not None:
                 snapshot = read_manifest(directory, entries.path / name)
                 verify(directory, entries.path / name, snapshot, stop)
+                os.fsync(entries.fd)  # as in `find_snapshot`
                 return snapshot
         return None
 

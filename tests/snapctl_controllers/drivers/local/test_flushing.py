@@ -78,3 +78,23 @@ def test_a_failed_flush_publishes_nothing(root, store, volume, stop, monkeypatch
     with pytest.raises(StoreError, match=f"cannot copy .*source': {os.strerror(errno.EBADF)}"):
         store.create_snapshot("new", str(volume), stop)
     assert (store.find_snapshot("new"), scratch(root)) == (None, [])
+
+
+@pytest.mark.parametrize("call", ["find_snapshot", "verify_snapshot"])
+def test_a_snapshot_is_not_found_until_its_name_is_on_the_disk(root, store, volume, stop, monkeypatch, call):
+    """The controller looks for a snapshot before it tries again to take it, and reports what it finds as ready."""
+    snapshots, fsync = (root / "snapctl/snapshots").stat(), os.fsync
+
+    def fail_for_snapshots(fd):
+        if os.path.samestat(os.fstat(fd), snapshots):
+            raise OSError(errno.EIO, os.strerror(errno.EIO))
+        fsync(fd)
+
+    arguments = ("new", stop) if call == "verify_snapshot" else ("new",)
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", fail_for_snapshots)
+        with pytest.raises(StoreError, match=os.strerror(errno.EIO)):
+            store.create_snapshot("new", str(volume), stop)
+        with pytest.raises(StoreError, match=os.strerror(errno.EIO)):
+            getattr(store, call)(*arguments)
+    assert getattr(store, call)(*arguments).name == "new"
