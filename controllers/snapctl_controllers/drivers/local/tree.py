@@ -49,7 +49,7 @@ from snapctl_controllers.drivers.local.errors import (
 )
 from snapctl_controllers.drivers.local.file_data import FileData, copy_data
 from snapctl_controllers.drivers.local.flushing import Flusher
-from snapctl_controllers.drivers.local.hard_links import SpareLinks
+from snapctl_controllers.drivers.local.hard_links import LinkKey, SpareLinks
 from snapctl_controllers.drivers.local.sharing import EarlierSnapshot
 from snapctl_controllers.drivers.local.verification import Comparison
 
@@ -107,7 +107,7 @@ class _Copy(ABC):
         self._target = target
         self._stop = stop
         self._check_stop = partial(raise_if_stopped, stop, source.path())
-        self._spare_links = SpareLinks(links, self._check_stop)
+        self._spare_links = SpareLinks(links, self._check_stop, self._left_out)
         self._flusher = Flusher(links)
         self._on_entry = on_entry
 
@@ -133,8 +133,8 @@ class _Copy(ABC):
         return CopiedTree(self._size_bytes, self._busy)
 
     @abstractmethod
-    def _link_key(self, status: os.stat_result) -> str:
-        """A text that all names of one file have in common."""
+    def _link_key(self, status: os.stat_result) -> LinkKey:
+        """What all names of one file have in common."""
 
     @abstractmethod
     def _add_file(self, name: str, source: int, status: os.stat_result) -> None:
@@ -236,10 +236,10 @@ class _Copy(ABC):
             self._record(name, status, Entry(entry.path, entry.kind, entry.length, entry.checksum, status.st_nlink))
 
     def _record(self, name: str, status: os.stat_result, entry: Entry) -> None:
-        """Report a new copy, and reserve the links for its other names."""
+        """Report a new copy, and keep a spare link for its other names."""
         self._on_entry(entry)
-        if entry.links > 1 and not self._spare_links.reserve(self._link_key(status), self._target.fd, name, entry):
-            self._left_out["hard links beyond the file system's limit"] += 1  # those names get a second copy
+        if entry.links > 1:
+            self._spare_links.keep(self._link_key(status), self._target.fd, name, entry)
 
     def _link_to_earlier_name(self, name: str, status: os.stat_result) -> bool:
         """Make `name` a hard link, if the copy already has this file under another name. Returns False if not."""
@@ -267,9 +267,9 @@ class _VolumeCopy(_Copy):
         self._earlier = earlier
         self._forbidden = forbidden
 
-    def _link_key(self, status: os.stat_result) -> str:
+    def _link_key(self, status: os.stat_result) -> LinkKey:
         # The change time tells a file from a later one that was given the same inode number.
-        return f"{status.st_dev}-{status.st_ino}-{status.st_ctime_ns}"
+        return LinkKey(f"{status.st_dev}-{status.st_ino}", status.st_ctime_ns)
 
     def _start_directory(self) -> None:
         if identity(self._source.status) in self._forbidden:
@@ -303,8 +303,7 @@ class _VolumeCopy(_Copy):
         if data is None:
             return False
         entry = _file_entry(path, data, status)
-        if entry.links > 1 and not self._spare_links.reserve(key := self._link_key(status), parent, name, entry):
-            self._spare_links.release(key)
+        if entry.links > 1 and not self._spare_links.reserve(self._link_key(status), parent, name, entry):
             os.unlink(name, dir_fd=parent)
             return False
         self._flusher.add_link(parent, name)
@@ -322,8 +321,8 @@ class _SnapshotCopy(_Copy):
         super().__init__(source, target, links, stop, comparison.add if comparison else lambda _: None)
         self._comparison = comparison
 
-    def _link_key(self, status: os.stat_result) -> str:
-        return f"{status.st_dev}-{status.st_ino}"
+    def _link_key(self, status: os.stat_result) -> LinkKey:
+        return LinkKey(f"{status.st_dev}-{status.st_ino}")
 
     def _add_file(self, name: str, source: int, status: os.stat_result) -> None:
         path = self._source.parts(name)

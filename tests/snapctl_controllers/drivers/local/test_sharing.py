@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from snapctl_controllers.drivers.local import busy_files
+from snapctl_controllers.drivers.local import busy_files, tree
 from snapctl_controllers.drivers.local.errors import DamageError, StoreError
 from tests.snapctl_controllers.drivers.local.support import (
     MIB,
@@ -364,6 +364,48 @@ def test_names_beyond_the_stores_link_limit_get_another_copy(volume, take, resto
     take("first")
     found = describe(restore("first"))
     assert [(found[name]["content"], found[name]["links"][0]) for name in "abcde"] == [(b"data", it) for it in "aaadd"]
+
+
+@pytest.mark.parametrize("limit", [3, 4, 5, 6])
+def test_three_names_stay_one_file_under_any_link_limit(root, volume, take, restore, monkeypatch, limit):
+    (volume / "a").write_text("data")
+    for name in "bc":
+        (volume / name).hardlink_to(volume / "a")
+    link = os.link
+
+    def link_up_to_limit(name, new_name, *, src_dir_fd, **options):
+        if os.stat(name, dir_fd=src_dir_fd).st_nlink >= limit:
+            raise OSError(errno.EMLINK, "Too many links")
+        link(name, new_name, src_dir_fd=src_dir_fd, **options)
+
+    monkeypatch.setattr(os, "link", link_up_to_limit)
+    assert shared(take("first"), take("second")) == (["a", "b", "c"] if limit == 6 else [])
+    assert describe(restore("first")) == describe(restore("second")) == describe(volume)
+    assert scratch(root) == []
+
+
+def test_a_busy_file_with_many_names_costs_only_a_few_links_for_each(volume, take, restore, monkeypatch):
+    """As when `cp -al` runs in the volume: each link that it makes moves the file's change time."""
+    names, file = 30, volume / "0"
+    file.write_text("data")
+    for number in range(1, names):
+        (volume / str(number)).hardlink_to(file)
+    links, link, stat_entry = [], os.link, tree.stat_entry
+
+    def change_then_stat(parent, name):
+        before = file.stat()
+        while file.stat().st_ctime_ns == before.st_ctime_ns:
+            file.chmod(before.st_mode)
+        return stat_entry(parent, name)
+
+    monkeypatch.setattr(tree, "stat_entry", change_then_stat)
+    monkeypatch.setattr(os, "link", lambda *arguments, **options: links.append(link(*arguments, **options)))
+    counts = []
+    for name, step in itertools.product(("first", "second"), (take, restore)):
+        links.clear()
+        assert [path.read_text() for path in step(name).iterdir()] == ["data"] * names
+        counts.append(len(links))
+    assert max(counts) <= 3 * names, counts
 
 
 def test_a_full_disk_holds_an_unchanged_snapshot_and_no_half_of_a_changed_one(root, mount, open_store, stop):
