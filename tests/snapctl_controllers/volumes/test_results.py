@@ -68,10 +68,12 @@ async def test_claims_that_helm_made_again_are_named_as_not_restored(site, clust
 
 async def test_an_nfs_claim_comes_back_as_objects_is_never_replaced_and_shares_its_volume_with_no_copy(site, cluster):
     await site.add_claim()
-    spec = {"capacity": {"storage": "1Gi"}, "accessModes": SIZE["accessModes"], "nfs": NFS}
-    await site.client.create(manifest("v1", "PersistentVolume", site.shop, spec=spec))
     spec = SIZE | {"storageClassName": "", "volumeName": site.shop}
-    await site.client.create(manifest("v1", "PersistentVolumeClaim", "shared", site.shop, spec=spec))
+    claim = await site.client.create(manifest("v1", "PersistentVolumeClaim", "shared", site.shop, spec=spec))
+    # Reserved, or a Pending claim of any other test could bind it.
+    owner = {"namespace": site.shop, "name": "shared", "uid": claim["metadata"]["uid"]}
+    spec = {"capacity": {"storage": "1Gi"}, "accessModes": SIZE["accessModes"], "nfs": NFS, "claimRef": owner}
+    await site.client.create(manifest("v1", "PersistentVolume", site.shop, spec=spec))
 
     async def bound():
         return await cluster.wait_for(Claim, "shared", lambda each: each.phase == "Bound", namespace=site.shop)
