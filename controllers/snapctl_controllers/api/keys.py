@@ -29,6 +29,18 @@ MANAGED_BY = f"{_PREFIX}managed-by"
 RESERVED_PARAMETER_PREFIX = "csi.storage.k8s.io/"
 """Starts each parameter of a snapshot class that is for Kubernetes, and is not passed to the driver."""
 
+_GROUP_PREFIX = "groupsnapshot.storage.kubernetes.io/"
+
+GROUP_BOUND_FINALIZER = f"{_GROUP_PREFIX}volumegroupsnapshot-bound-protection"
+GROUP_CONTENT_FINALIZER = f"{_GROUP_PREFIX}volumegroupsnapshotcontent-bound-protection"
+IS_DEFAULT_GROUP_CLASS = f"{_GROUP_PREFIX}is-default-class"
+GROUP_SECRET_NAME = f"{_GROUP_PREFIX}deletion-secret-name"
+GROUP_SECRET_NAMESPACE = f"{_GROUP_PREFIX}deletion-secret-namespace"
+GROUP_BEING_CREATED = f"{_GROUP_PREFIX}volumegroupsnapshot-being-created"
+GROUP_BEING_DELETED = f"{_GROUP_PREFIX}volumegroupsnapshot-being-deleted"
+GROUP_HANDLE = "groupsnapshot.storage.k8s.io/volumeGroupSnapshotHandle"
+"""Annotation on a member's content. Without it, the sidecar would take a snapshot of its own for that content."""
+
 # --- Kubernetes' own
 
 BOUND_BY_CONTROLLER = "pv.kubernetes.io/bound-by-controller"
@@ -91,6 +103,8 @@ VERIFY_SAMPLE = "snapctl.io/verify-sample"
 
 SOURCE_CLAIM = "snapctl.io/source-claim"
 """Annotation on a content: the name of its claim, so that the claim stays protected after the snapshot has gone."""
+SNAPSHOT_SET = "snapctl.io/snapshot-set"
+"""Label on snapshots of several claims that were taken for one purpose, though not at one instant: the set's name."""
 CLASS_SYNCED = "snapctl.io/synced"
 """Annotation on a VolumeSnapshotClass: a `SyncedClass`."""
 SCHEDULES_CREATED = "snapctl.io/schedules-created"

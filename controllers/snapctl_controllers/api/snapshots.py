@@ -5,27 +5,16 @@ from datetime import datetime
 from typing import Annotated, Literal
 
 from snapctl import Column, Meta, Model, Resource, cel
+from snapctl_controllers.api.validation import Fixed, either, kept
 
 GROUP = "snapshot.storage.k8s.io"
 API_VERSION = f"{GROUP}/v1"
 
-_REVIEW = "https://github.com/kubernetes-csi/external-snapshotter/pull/"
+API_REVIEW = "https://github.com/kubernetes-csi/external-snapshotter/pull/"
 _NUMBER = r"(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))"
 _QUANTITY = rf"^(\+|-)?{_NUMBER}(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?{_NUMBER}))?$"
 
 DeletionPolicy = Literal["Delete", "Retain"]
-Fixed = Annotated[str, cel("self == oldSelf", "it cannot be changed; create a new object instead")]
-
-
-def _kept(name: str) -> Meta:
-    """A CEL rule that forbids removing the field once it is set."""
-    return cel(f"!has(oldSelf.{name}) || has(self.{name})", f"{name} cannot be removed")
-
-
-def _either(one: str, other: str) -> list[Meta]:
-    """The CEL rules that require exactly one of two fields, and forbid switching between them."""
-    rule = f"(has(self.{one}) && !has(self.{other})) || (!has(self.{one}) && has(self.{other}))"
-    return [_kept(one), _kept(other), cel(rule, f"give either {one} or {other}")]
 
 
 class SnapshotError(Model):
@@ -37,7 +26,7 @@ class SnapshotError(Model):
     """What went wrong."""
 
 
-class SnapshotSource(Model, rules=_either("volumeSnapshotContentName", "persistentVolumeClaimName")):
+class SnapshotSource(Model, rules=either("volumeSnapshotContentName", "persistentVolumeClaimName")):
     """Where the data comes from: a claim, to take a new snapshot, or a content, to adopt an existing one."""
 
     persistent_volume_claim_name: Fixed | None = None
@@ -75,7 +64,7 @@ class VolumeSnapshot(
     api_version=API_VERSION,
     plural="volumesnapshots",
     short_names=["vs"],
-    api_approved=f"{_REVIEW}814",
+    api_approved=f"{API_REVIEW}814",
     columns=[
         Column("ReadyToUse", ".status.readyToUse", "boolean"),
         Column("SourcePVC", ".spec.source.persistentVolumeClaimName"),
@@ -110,14 +99,14 @@ class SnapshotReference(
     field_path: str | None = None
 
 
-class ContentSource(Model, rules=_either("volumeHandle", "snapshotHandle")):
+class ContentSource(Model, rules=either("volumeHandle", "snapshotHandle")):
     """The storage system's name for a volume to snapshot, or for a snapshot that exists already."""
 
     volume_handle: Fixed | None = None
     snapshot_handle: Fixed | None = None
 
 
-class ContentSpec(Model, rules=[_kept("sourceVolumeMode")]):
+class ContentSpec(Model, rules=[kept("sourceVolumeMode")]):
     """The snapshot in storage that this content stands for, and the VolumeSnapshot that it belongs to."""
 
     driver: str
@@ -154,7 +143,7 @@ class VolumeSnapshotContent(
     plural="volumesnapshotcontents",
     namespaced=False,
     short_names=["vsc", "vscs"],
-    api_approved=f"{_REVIEW}955",
+    api_approved=f"{API_REVIEW}955",
     columns=[
         Column("ReadyToUse", ".status.readyToUse", "boolean"),
         Column("RestoreSize", ".status.restoreSize", "integer"),
@@ -181,7 +170,7 @@ class VolumeSnapshotClass(
     plural="volumesnapshotclasses",
     namespaced=False,
     short_names=["vsclass", "vsclasses"],
-    api_approved=f"{_REVIEW}814",
+    api_approved=f"{API_REVIEW}814",
     columns=[Column("Driver", ".driver"), Column("DeletionPolicy", ".deletionPolicy")],
 ):
     """A way of taking snapshots: with which driver, with which settings, and what deleting one does."""

@@ -1,13 +1,9 @@
 """Pure rules on which snapshots, contents and claims belong together."""
 
 from snapctl import Key, OwnerReference
-from snapctl_controllers.api import (
-    VolumeSnapshot,
-    VolumeSnapshotContent,
-)
+from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
+from snapctl_controllers.api.groups import GROUP_SNAPSHOTS
 from snapctl_controllers.api.storage import Claim
-
-GROUP_SNAPSHOTS = "groupsnapshot.storage.k8s.io"
 
 
 def group_of(snapshot: VolumeSnapshot) -> OwnerReference | None:

@@ -10,6 +10,7 @@ from snapctl_controllers.api.keys import (
     BEING_DELETED,
     CONTENT_FINALIZER,
     DRIVER_WARNING,
+    GROUP_HANDLE,
     HOSTNAME,
     MANAGED_BY,
     RESERVED_PARAMETER_PREFIX,
@@ -19,13 +20,12 @@ from snapctl_controllers.api.keys import (
 )
 from snapctl_controllers.api.records import SnapshotFolder
 from snapctl_controllers.api.storage import Secret
-from snapctl_controllers.common.binding import GROUP_SNAPSHOTS, handle_of
+from snapctl_controllers.common.binding import handle_of
 from snapctl_controllers.common.stale_cache import confirm_unchanged
 from snapctl_controllers.drivers.damage import mark_sharers
 from snapctl_controllers.drivers.host import DriverHost
 from snapctl_controllers.drivers.protocol import FLAWED, DamagedSnapshotError, DriverError, Snapshot
 
-_GROUP_HANDLE = f"{GROUP_SNAPSHOTS}/volumeGroupSnapshotHandle"
 _POLL_SECONDS = 0.2, 30.0
 
 
@@ -161,7 +161,7 @@ def _name(content: VolumeSnapshotContent) -> str:
 
 def _is_group_member(content: VolumeSnapshotContent) -> bool:
     in_status = content.status and content.status.volume_group_snapshot_handle
-    return bool(in_status) or _GROUP_HANDLE in content.metadata.annotations
+    return bool(in_status) or GROUP_HANDLE in content.metadata.annotations
 
 
 def _describe(error: Exception) -> str:

@@ -7,9 +7,10 @@ from typing import Any
 
 from snapctl import Cache, Controller, Index, Key, Permission, Runtime, Watch
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotClass, VolumeSnapshotContent
+from snapctl_controllers.api.groups import GROUP_SNAPSHOTS
 from snapctl_controllers.api.keys import CLAIM_FINALIZER
 from snapctl_controllers.api.storage import Claim, Volume
-from snapctl_controllers.common.binding import GROUP_SNAPSHOTS, content_name, is_dynamic, snapshot_key
+from snapctl_controllers.common.binding import content_name, is_dynamic, snapshot_key
 from snapctl_controllers.common.indexes import DEFAULT_CLASSES_BY_DRIVER, PENDING_CLAIMS_BY_SNAPSHOT
 from snapctl_controllers.common.nodes import NODES_BY_LABEL
 from snapctl_controllers.drivers import installed_drivers

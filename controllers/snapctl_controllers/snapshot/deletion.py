@@ -6,12 +6,13 @@ from cachetools import TTLCache
 
 from snapctl import Context, Key, MissingKindError, SnapctlError
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
+from snapctl_controllers.api.groups import GROUP_SNAPSHOTS
 from snapctl_controllers.api.keys import (
     BEING_DELETED,
     CONTENT_FINALIZER,
     SNAPSHOT_FINALIZERS,
 )
-from snapctl_controllers.common.binding import GROUP_SNAPSHOTS, content_name, group_name, points_back
+from snapctl_controllers.common.binding import content_name, group_name, points_back
 from snapctl_controllers.common.stale_cache import UNCACHED_RECHECK_SECONDS
 from snapctl_controllers.snapshot.errors import warn_on_api_error
 from snapctl_controllers.snapshot.pending_restores import PendingRestores

@@ -1,0 +1,62 @@
+"""Pure rules on which group snapshots, group contents, members and claims belong together."""
+
+import msgspec
+
+from informers import Selector
+from snapctl import Index, Key
+from snapctl_controllers.api import VolumeSnapshot
+from snapctl_controllers.api.groups import (
+    ClaimSelector,
+    VolumeGroupSnapshot,
+    VolumeGroupSnapshotClass,
+    VolumeGroupSnapshotContent,
+)
+from snapctl_controllers.api.keys import IS_DEFAULT_GROUP_CLASS
+from snapctl_controllers.common.binding import group_name, group_of
+
+
+def _default_for(group_class: VolumeGroupSnapshotClass) -> str | None:
+    return group_class.driver if group_class.metadata.annotations.get(IS_DEFAULT_GROUP_CLASS) == "true" else None
+
+
+DEFAULT_GROUP_CLASSES_BY_DRIVER = Index(VolumeGroupSnapshotClass, _default_for)
+
+
+def claim_selector(selector: ClaimSelector) -> Selector:
+    """A group's selector, with its labels and its expressions. Raises ValueError if it is not valid."""
+    return Selector.from_spec(msgspec.to_builtins(selector))
+
+
+def is_member(snapshot: VolumeSnapshot, group: VolumeGroupSnapshot) -> bool:
+    """Whether the snapshot belongs to this very group, and not to an earlier one of the same name.
+
+    A pre-provisioned member has no owner until it is ready. Until then only the name in its status can tell.
+    """
+    if snapshot.metadata.namespace != group.metadata.namespace:
+        return False
+    if owner := group_of(snapshot):
+        return owner.uid == group.metadata.uid
+    deleted, made = snapshot.metadata.deletion_timestamp, group.metadata.creation_timestamp
+    return group_name(snapshot) == group.metadata.name and not (deleted and made and deleted < made)
+
+
+def bound_content_name(group: VolumeGroupSnapshot) -> str | None:
+    """The name of the content that the group's status says it is bound to, if any."""
+    return (group.status.bound_volume_group_snapshot_content_name or None) if group.status else None
+
+
+def group_content_name(group: VolumeGroupSnapshot) -> str:
+    """The name that the group's content has or will have."""
+    named = bound_content_name(group) or group.spec.source.volume_group_snapshot_content_name
+    return named or f"groupsnapcontent-{group.metadata.uid}"
+
+
+def group_key(content: VolumeGroupSnapshotContent) -> Key:
+    """The namespace and name of the group that the content refers to."""
+    reference = content.spec.volume_group_snapshot_ref
+    return Key(reference.namespace or "", reference.name or "")
+
+
+def is_content_of(content: VolumeGroupSnapshotContent, group: VolumeGroupSnapshot) -> bool:
+    """Whether the content refers to this very group, by namespace, name and UID."""
+    return content.spec.volume_group_snapshot_ref.uid == group.metadata.uid and group_key(content) == Key.of(group)
