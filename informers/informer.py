@@ -50,6 +50,7 @@ class Informer(Generic[T]):
         self._latency = Latency()
         self._version = ""
         self._error: Exception | None = None
+        self._is_news: Callable[[Exception], bool] = lambda _: True  # whether a new error is worth a line in the log
         self._heard_at: float | None = None
         self._started = self._synced = self._stopped = False
 
@@ -280,7 +281,7 @@ class Informer(Generic[T]):
             subscription._send(old, new)
 
     def _report(self, error: Exception) -> None:
-        if str(error) != str(self._error):
+        if str(error) != str(self._error) and self._is_news(error):
             _log.warning(str(error) or repr(error))
         self._error = error
         self._wake_waiters()

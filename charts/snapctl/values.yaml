@@ -8,7 +8,7 @@ image:
 
 # The account gets the rights of the enabled ones, and no others.
 controllers:
-  # Turn both off where the cluster runs a snapshot controller of its own.
+  # Turn both off where the cluster runs a snapshot controller of its own. Group snapshots follow `snapshot`.
   snapshot: true
   content: true
   class-sync: true
@@ -20,6 +20,8 @@ controllers:
 # Turn a group off where the cluster has its own. Uninstalling never deletes them.
 crds:
   snapshot: true
+  # Those of VolumeGroupSnapshots, which need a CSI driver that takes groups.
+  group: false
   stork: true
 
 # Run the rules of snapshot schedules. It takes the right to exec in any pod.

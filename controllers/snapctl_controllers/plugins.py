@@ -8,14 +8,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import structlog
-
 from snapctl import ConfigError, Controller, Flag, Plugin
 from snapctl_controllers.archive.locations.endpoints import parse_allowed
 from snapctl_controllers.archive.tenancy import Tenancy
 from snapctl_controllers.backup.controller import backup_controller, sync_controller
 from snapctl_controllers.class_sync.controller import class_sync_controllers
 from snapctl_controllers.drivers import local
+from snapctl_controllers.group.controller import group_controllers
 from snapctl_controllers.mover.controller import mover_controller
 from snapctl_controllers.mover.settings import MoverSettings
 from snapctl_controllers.pvc_watcher.controller import pvc_watcher_controller
@@ -23,21 +22,27 @@ from snapctl_controllers.restore.controller import leftovers_controller, restore
 from snapctl_controllers.schedule.controller import schedule_controllers
 from snapctl_controllers.snapshot.controller import content_controller, snapshot_controllers
 
+_FEATURE_GATES = Flag(
+    "feature-gates", "", "CSIVolumeGroupSnapshot=false turns group snapshots off. Others are ignored."
+)
 
-def _check_feature_gates(text: str) -> None:
-    """Validate --feature-gates, which upstream's manifests pass, and warn if it asks for group snapshots."""
-    for gate in filter(None, (part.strip() for part in text.split(","))):
+
+def _takes_groups(flags: Mapping[str, Any]) -> bool:
+    """Whether --feature-gates leaves group snapshots on. Raises `ConfigError` if it cannot be read."""
+    gates = {}
+    for gate in filter(None, (part.strip() for part in flags["feature-gates"].split(","))):
         name, _, value = (part.strip() for part in gate.partition("="))
         if value.lower() not in ("true", "false", "t", "f", "1", "0"):
             raise ConfigError(f"--feature-gates has {gate!r}; write each gate as Name=true or Name=false")
-        if name == "CSIVolumeGroupSnapshot" and value.lower() in ("true", "t", "1"):
-            structlog.get_logger().warning("group snapshots are not taken; members of existing ones are protected")
+        gates[name] = value.lower() in ("true", "t", "1")
+    return gates.get("CSIVolumeGroupSnapshot", True)
 
 
 def _build_snapshot(flags: Mapping[str, Any]) -> list[Controller[Any]]:
-    _check_feature_gates(flags["feature-gates"])
     return snapshot_controllers(
-        distributed=flags["enable-distributed-snapshotting"], keep_volume_mode=flags["prevent-volume-mode-conversion"]
+        distributed=flags["enable-distributed-snapshotting"],
+        keep_volume_mode=flags["prevent-volume-mode-conversion"],
+        groups=_takes_groups(flags),
     )
 
 
@@ -65,13 +70,15 @@ snapshot = Plugin(
             "enable-distributed-snapshotting", False, "Label each content with its volume's node, for sidecars there."
         ),
         Flag("prevent-volume-mode-conversion", True, "Record the volume's mode, so that restores must keep it."),
-        Flag("feature-gates", "", "Accepted for upstream's manifests. The Lease is always released on exit."),
+        _FEATURE_GATES,
     ],
     default=True,
     lease="snapshot-controller-leader",
 )
 
 content = Plugin(lambda _: [content_controller()], default=True)
+
+group = Plugin(lambda flags: group_controllers() if _takes_groups(flags) else [], flags=[_FEATURE_GATES], default=True)
 
 class_sync = Plugin(lambda _: class_sync_controllers(), default=True)
 

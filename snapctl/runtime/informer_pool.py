@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Callable
 from enum import Enum, auto
+from functools import partial
 from typing import Any
 
 from informers import Informer, Source
@@ -58,8 +59,13 @@ class PooledInformer:
         error = self.informer.error
         if error is None:
             return Availability.UNKNOWN if self.informer.watch_age is None else Availability.SERVED
-        refused = any(isinstance(each, MissingKindError | ForbiddenError) for each in (error, error.__cause__))
-        return Availability.UNAVAILABLE if refused else self.availability
+        return Availability.UNAVAILABLE if _refusal(error) else self.availability
+
+
+def _refusal(error: Exception | None) -> type[BaseException] | None:
+    """The type of the error, if it means that the server does not serve the kind, or that RBAC forbids it."""
+    causes = (error, error.__cause__) if error else ()
+    return next((type(each) for each in causes if isinstance(each, MissingKindError | ForbiddenError)), None)
 
 
 class InformerPool:
@@ -86,6 +92,7 @@ class InformerPool:
         pooled = self._pooled.get((source, transform))
         if pooled is None:
             pooled = self._pooled[source, transform] = PooledInformer(source, transform)
+            pooled.informer._is_news = partial(self._is_news, pooled)
             self.on_new(pooled.informer)
             if self.is_running:
                 self._start(pooled)
@@ -112,6 +119,16 @@ class InformerPool:
         """Stop the informers. Their stores can still be read."""
         self.is_running = False
         await self._tasks.stop()
+
+    def _is_news(self, pooled: PooledInformer, error: Exception) -> bool:
+        """Whether to log an informer's error. The optional kinds of one API group are mostly missing together."""
+        if pooled.required_by or not (refusal := _refusal(error)):
+            return True
+        group = pooled.informer.source.group_version_resource[0]
+        return not any(
+            other.source.group_version_resource[0] == group and _refusal(other.error) is refusal
+            for other in (each.informer for each in self._pooled.values() if each is not pooled)
+        )
 
     def _start(self, pooled: PooledInformer) -> None:
         source = pooled.informer.source

@@ -24,13 +24,16 @@ ALLOWED = {
     "namespacedschedulepolicies": (READ, WRITE),
     "rules": (READ, WRITE),
     "schedulepolicies": (NONE, NONE),
+    "volumegroupsnapshotclasses": (NONE, NONE),
+    "volumegroupsnapshotcontents": (NONE, NONE),
+    "volumegroupsnapshots": (READ, WRITE),
     "volumesnapshotclasses": (NONE, NONE),
     "volumesnapshotcontents": (NONE, NONE),
     "volumesnapshots": (READ, WRITE),
     "volumesnapshotschedules": (READ, WRITE),
     "volumetransfers": (NONE, NONE),
 }
-BASIC = {"namespacedschedulepolicies", "volumesnapshots", "volumesnapshotschedules"}
+BASIC = {"namespacedschedulepolicies", "volumegroupsnapshots", "volumesnapshots", "volumesnapshotschedules"}
 
 
 def test_each_kind_has_been_considered():

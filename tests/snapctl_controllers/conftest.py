@@ -1,6 +1,7 @@
 import pytest
 
 from snapctl_controllers.api.rules import Rule
+from tests.support.groups import Groups
 from tests.support.kubelet import running_kubelet
 from tests.support.schedules import STORK, Schedules
 from tests.support.storage import Storage
@@ -12,6 +13,14 @@ async def storage(cluster):
     await storage.install()
     yield storage
     await storage.clean_up()
+
+
+@pytest.fixture
+async def groups(storage):
+    groups = Groups(storage)
+    await groups.install()
+    yield groups
+    await groups.clean_up()
 
 
 @pytest.fixture

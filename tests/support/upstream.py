@@ -9,6 +9,7 @@ ROOT = Path(__file__).parents[2]
 FOLDER = Path(os.environ.get("SNAPCTL_UPSTREAM") or ROOT.parent / "shared" / "upstream")
 AVAILABLE = (FOLDER / "rbac.yaml").exists()
 SNAPSHOT_CRDS = sorted(FOLDER.glob("crds/snapshot.*.yaml"))
+GROUP_CRDS = sorted(FOLDER.glob("crds/groupsnapshot.*.yaml"))
 ACCOUNT = "kube-system/snapshot-controller"
 
 required = pytest.mark.skipif(

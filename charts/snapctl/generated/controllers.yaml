@@ -109,6 +109,48 @@ content:
   - apiGroups: [snapshot.storage.k8s.io]
     resources: [volumesnapshots]
     verbs: [get, list, watch]
+group:
+  crds: [volumegroupsnapshotclasses.groupsnapshot.storage.k8s.io, volumegroupsnapshotcontents.groupsnapshot.storage.k8s.io,
+    volumegroupsnapshots.groupsnapshot.storage.k8s.io, volumesnapshotcontents.snapshot.storage.k8s.io, volumesnapshots.snapshot.storage.k8s.io]
+  flags: {}
+  lease: null
+  rules:
+  - apiGroups: ['']
+    resources: [events]
+    verbs: [create, patch]
+  - apiGroups: ['']
+    resources: [persistentvolumeclaims]
+    verbs: [get, list, patch, watch]
+  - apiGroups: ['']
+    resources: [persistentvolumes]
+    verbs: [get, list, watch]
+  - apiGroups: [groupsnapshot.storage.k8s.io]
+    resources: [volumegroupsnapshotclasses]
+    verbs: [get, list, watch]
+  - apiGroups: [groupsnapshot.storage.k8s.io]
+    resources: [volumegroupsnapshotcontents]
+    verbs: [create, delete, get, list, patch, watch]
+  - apiGroups: [groupsnapshot.storage.k8s.io]
+    resources: [volumegroupsnapshotcontents/status]
+    verbs: [patch]
+  - apiGroups: [groupsnapshot.storage.k8s.io]
+    resources: [volumegroupsnapshots]
+    verbs: [get, list, patch, watch]
+  - apiGroups: [groupsnapshot.storage.k8s.io]
+    resources: [volumegroupsnapshots/status]
+    verbs: [patch]
+  - apiGroups: [snapshot.storage.k8s.io]
+    resources: [volumesnapshotcontents]
+    verbs: [create, delete, get, list, patch, watch]
+  - apiGroups: [snapshot.storage.k8s.io]
+    resources: [volumesnapshotcontents/status]
+    verbs: [patch]
+  - apiGroups: [snapshot.storage.k8s.io]
+    resources: [volumesnapshots]
+    verbs: [create, delete, get, list, patch, watch]
+  - apiGroups: [snapshot.storage.k8s.io]
+    resources: [volumesnapshots/status]
+    verbs: [patch]
 local-driver:
   crds: [volumesnapshotclasses.snapshot.storage.k8s.io, volumesnapshotcontents.snapshot.storage.k8s.io, volumesnapshots.snapshot.storage.k8s.io]
   flags: {}
@@ -223,7 +265,8 @@ schedule:
     resources: [volumesnapshotschedules/status]
     verbs: [patch]
 snapshot:
-  crds: [volumesnapshotclasses.snapshot.storage.k8s.io, volumesnapshotcontents.snapshot.storage.k8s.io, volumesnapshots.snapshot.storage.k8s.io]
+  crds: [volumegroupsnapshotcontents.groupsnapshot.storage.k8s.io, volumegroupsnapshots.groupsnapshot.storage.k8s.io, volumesnapshotclasses.snapshot.storage.k8s.io,
+    volumesnapshotcontents.snapshot.storage.k8s.io, volumesnapshots.snapshot.storage.k8s.io]
   flags:
     enable-distributed-snapshotting:
       crds: []
@@ -243,8 +286,11 @@ snapshot:
     resources: [persistentvolumes]
     verbs: [get, list, watch]
   - apiGroups: [groupsnapshot.storage.k8s.io]
+    resources: [volumegroupsnapshotcontents]
+    verbs: [get, list, watch]
+  - apiGroups: [groupsnapshot.storage.k8s.io]
     resources: [volumegroupsnapshots]
-    verbs: [get]
+    verbs: [get, list, watch]
   - apiGroups: [snapshot.storage.k8s.io]
     resources: [volumesnapshotclasses]
     verbs: [get, list, watch]

@@ -32,6 +32,7 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- range $name, $enabled := .Values.controllers -}}
 {{- if $enabled }}{{ $names = append $names $name }}{{ end -}}
 {{- end -}}
+{{- if .Values.controllers.snapshot }}{{ $names = append $names "group" | sortAlpha }}{{ end -}}
 {{- join "," $names | required "no controller is enabled; turn one on under controllers" -}}
 {{- end -}}
 

@@ -11,7 +11,8 @@ from snapctl_controllers.api.groups import (
     VolumeGroupSnapshotClass,
     VolumeGroupSnapshotContent,
 )
-from snapctl_controllers.api.keys import IS_DEFAULT_GROUP_CLASS
+from snapctl_controllers.api.keys import GROUP_BEING_CREATED, GROUP_BEING_DELETED, IS_DEFAULT_GROUP_CLASS
+from snapctl_controllers.api.storage import Claim, Volume
 from snapctl_controllers.common.binding import group_name, group_of
 
 
@@ -20,11 +21,21 @@ def _default_for(group_class: VolumeGroupSnapshotClass) -> str | None:
 
 
 DEFAULT_GROUP_CLASSES_BY_DRIVER = Index(VolumeGroupSnapshotClass, _default_for)
+UNREADY_GROUPS_BY_NAMESPACE = Index(VolumeGroupSnapshot, lambda it: None if it.ready else it.metadata.namespace)
 
 
 def claim_selector(selector: ClaimSelector) -> Selector:
     """A group's selector, with its labels and its expressions. Raises ValueError if it is not valid."""
     return Selector.from_spec(msgspec.to_builtins(selector))
+
+
+def selects(group: VolumeGroupSnapshot, claim: Claim) -> bool:
+    """Whether the group has a valid selector that matches the claim's labels."""
+    selector = group.spec.source.selector
+    try:
+        return selector is not None and claim_selector(selector).matches(claim.metadata.labels)
+    except ValueError:
+        return False
 
 
 def is_member(snapshot: VolumeSnapshot, group: VolumeGroupSnapshot) -> bool:
@@ -60,3 +71,18 @@ def group_key(content: VolumeGroupSnapshotContent) -> Key:
 def is_content_of(content: VolumeGroupSnapshotContent, group: VolumeGroupSnapshot) -> bool:
     """Whether the content refers to this very group, by namespace, name and UID."""
     return content.spec.volume_group_snapshot_ref.uid == group.metadata.uid and group_key(content) == Key.of(group)
+
+
+def reads_volumes(content: VolumeGroupSnapshotContent) -> bool:
+    """Whether the driver may still read the content's volumes: it is not ready, and has not been given up."""
+    annotations = content.metadata.annotations
+    if content.ready or not content.spec.source.volume_handles:
+        return False
+    return GROUP_BEING_DELETED not in annotations or GROUP_BEING_CREATED in annotations
+
+
+def is_taken_of(content: VolumeGroupSnapshotContent, volume: Volume | None) -> bool:
+    """Whether the volume is one of those that the content is taken of."""
+    csi = volume.spec.csi if volume else None
+    handles = content.spec.source.volume_handles or ()
+    return csi is not None and csi.driver == content.spec.driver and csi.volume_handle in handles

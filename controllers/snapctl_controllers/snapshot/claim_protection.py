@@ -1,13 +1,11 @@
 """Keeping a claim from being deleted while a snapshot of it is taken, with a finalizer.
 
-All the claim's snapshots share that finalizer, and no version check notices a content that appears while it is being
-removed. So it is decided for each claim, under a lock that a snapshot holds until its content exists.
+All the claim's snapshots and groups share that finalizer, and no version check notices a content that appears while it
+is being removed. So it is decided for each claim, under a lock that each of them holds until its content exists.
 """
 
-import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from weakref import WeakValueDictionary
 
 from snapctl import Cache, ConflictError, Context, Index, Key
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
@@ -15,7 +13,10 @@ from snapctl_controllers.api.keys import BEING_CREATED, CLAIM_FINALIZER, FOUND_D
 from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.common.binding import content_name, is_dynamic, points_back, snapshot_key
 from snapctl_controllers.common.errors import Blocked
-from snapctl_controllers.snapshot.errors import CREATION_FAILED, warn_on_api_error
+from snapctl_controllers.common.failed_writes import warn_on_api_error
+from snapctl_controllers.common.source_claims import finalizer_lock
+from snapctl_controllers.snapshot.errors import CREATION_FAILED
+from snapctl_controllers.snapshot.group_sources import group_using
 
 
 def source_claim(snapshot: VolumeSnapshot) -> Key | None:
@@ -40,8 +41,8 @@ CONTENTS_BY_CLAIM_BEING_READ = Index(VolumeSnapshotContent, _claim_being_read)
 class ClaimGuard:
     """Adds and removes the finalizer that protects a claim while it is being snapshotted."""
 
-    def __init__(self) -> None:
-        self._locks = WeakValueDictionary[Key, asyncio.Lock]()
+    def __init__(self, *, watches_groups: bool) -> None:
+        self._watches_groups = watches_groups
 
     @asynccontextmanager
     async def protecting(self, claim: Claim, ctx: Context) -> AsyncIterator[None]:
@@ -49,7 +50,7 @@ class ClaimGuard:
 
         Raises `Blocked` if it is too late.
         """
-        async with self._lock(claim):
+        async with finalizer_lock(claim):
             if CLAIM_FINALIZER in claim.metadata.finalizers:
                 # The cache may not show yet that the finalizer was removed.
                 live = await ctx.client.get(Claim, claim.metadata.name)
@@ -65,17 +66,16 @@ class ClaimGuard:
         """Remove the finalizer from the claim, once no snapshot or content needs it."""
         if CLAIM_FINALIZER not in claim.metadata.finalizers:
             return
-        async with self._lock(claim):
+        async with finalizer_lock(claim):
             holder = await _claim_user(Key.of(claim), ctx)
+            if holder is None and self._watches_groups:
+                holder = await group_using(claim, ctx)
             if holder is None:
                 with warn_on_api_error(ctx, "ErrorPVCFinalizer"):
                     await ctx.change_finalizers(remove=[CLAIM_FINALIZER])
             elif claim.metadata.deletion_timestamp:
                 message = f"the claim is kept until {holder} is ready; delete that to release the claim now"
                 ctx.warn("PVCDeletePending", message, lasting=True)
-
-    def _lock(self, claim: Claim) -> asyncio.Lock:
-        return self._locks.setdefault(Key.of(claim), asyncio.Lock())
 
 
 def claims_of_content(content: VolumeSnapshotContent, cache: Cache) -> list[Key]:

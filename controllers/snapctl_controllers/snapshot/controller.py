@@ -7,12 +7,13 @@ from typing import Any
 
 from snapctl import Cache, Controller, Index, Key, Permission, Runtime, Watch
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotClass, VolumeSnapshotContent
-from snapctl_controllers.api.groups import GROUP_SNAPSHOTS
+from snapctl_controllers.api.groups import GROUP_SNAPSHOTS, VolumeGroupSnapshot, VolumeGroupSnapshotContent
 from snapctl_controllers.api.keys import CLAIM_FINALIZER
 from snapctl_controllers.api.storage import Claim, Volume
 from snapctl_controllers.common.binding import content_name, is_dynamic, snapshot_key
 from snapctl_controllers.common.indexes import DEFAULT_CLASSES_BY_DRIVER, PENDING_CLAIMS_BY_SNAPSHOT
 from snapctl_controllers.common.nodes import NODES_BY_LABEL
+from snapctl_controllers.common.source_claims import claim_matters
 from snapctl_controllers.drivers import installed_drivers
 from snapctl_controllers.snapshot.age_metrics import AgeMetrics
 from snapctl_controllers.snapshot.claim_protection import (
@@ -24,6 +25,7 @@ from snapctl_controllers.snapshot.claim_protection import (
 )
 from snapctl_controllers.snapshot.content import is_settled, reconcile_content
 from snapctl_controllers.snapshot.deletion import SnapshotDeleter
+from snapctl_controllers.snapshot.group_sources import GROUP_INDEXES, GROUP_WATCHES
 from snapctl_controllers.snapshot.operation_metrics import OperationMetrics
 from snapctl_controllers.snapshot.orphans import OrphanMetrics
 from snapctl_controllers.snapshot.pending_restores import TERMINATING_SNAPSHOTS_BY_NAMESPACE
@@ -75,29 +77,28 @@ def _of_volume(volume: Volume, cache: Cache) -> list[Key]:
     return cache[VolumeSnapshot].keys_by(UNREADY_SNAPSHOTS_BY_CLAIM, volume.claim_key)
 
 
-def _claim_matters(old: Claim | None, new: Claim | None) -> bool:
-    """Whether a change to a claim should wake its snapshots.
+def _of_group(group: VolumeGroupSnapshot, cache: Cache) -> list[Key]:
+    """The deleted snapshots that may be waiting for this group to go."""
+    return cache[VolumeSnapshot].keys_by(TERMINATING_SNAPSHOTS_BY_NAMESPACE, group.metadata.namespace)
 
-    A change to our own finalizer should not: it would cut the backoff of a failing snapshot short.
+
+def _is_deletion(_: object, new: object) -> bool:
+    return new is None
+
+
+def snapshot_controllers(*, distributed: bool, keep_volume_mode: bool, groups: bool) -> list[Controller[Any]]:
+    """The controller for VolumeSnapshots, and the one that releases their source claims.
+
+    With `groups` both also watch group snapshots, where the cluster has them.
     """
-    if old is None or new is None:
-        return True
-    return (old.spec, old.status, old.metadata.deletion_timestamp) != (
-        new.spec,
-        new.status,
-        new.metadata.deletion_timestamp,
-    )
-
-
-def snapshot_controllers(*, distributed: bool, keep_volume_mode: bool) -> list[Controller[Any]]:
-    """The controller for VolumeSnapshots, and the one that releases their source claims."""
     planner = ContentPlanner(installed_drivers(), distributed, keep_volume_mode)
-    guard, deleter = ClaimGuard(), SnapshotDeleter()
+    guard, deleter = ClaimGuard(watches_groups=groups), SnapshotDeleter(watches_groups=groups)
 
     @asynccontextmanager
     async def lifespan(runtime: Runtime) -> AsyncIterator[None]:
         runtime.registry.register(AgeMetrics(runtime))
-        subscriptions = OperationMetrics(runtime).subscriptions
+        metrics = OperationMetrics(runtime)
+        subscriptions = [*metrics.watch(VolumeSnapshot), *(metrics.watch(VolumeGroupSnapshot) if groups else ())]
         for informer in runtime.cache[VolumeSnapshotContent].informers:
             subscriptions.append(informer.add_event_handler(on_delete=deleter.note_content_deleted))
         try:
@@ -113,9 +114,11 @@ def snapshot_controllers(*, distributed: bool, keep_volume_mode: bool) -> list[C
         watches=[
             Watch(VolumeSnapshotContent, _of_content),
             Watch(VolumeSnapshotClass, _of_class),
-            Watch(Claim, _of_claim, when=_claim_matters),
+            Watch(Claim, _of_claim, when=claim_matters),
             Watch(Volume, _of_volume),
+            *([Watch(VolumeGroupSnapshot, _of_group, when=_is_deletion, optional=True)] if groups else []),
         ],
+        reads=[Watch(VolumeGroupSnapshotContent, optional=True)] if groups else [],
         indexes=[
             _SNAPSHOTS_BY_AWAITED_CLASS,
             _SNAPSHOTS_BY_CONTENT,
@@ -134,10 +137,10 @@ def snapshot_controllers(*, distributed: bool, keep_volume_mode: bool) -> list[C
         lifespan=lifespan,
         event_source="snapshot-controller",
     )
-    return [snapshots, _source_controller(guard)]
+    return [snapshots, _source_controller(guard, groups)]
 
 
-def _source_controller(guard: ClaimGuard) -> Controller[Claim]:
+def _source_controller(guard: ClaimGuard, groups: bool) -> Controller[Claim]:
     """The controller that removes the finalizer from claims that are no longer being snapshotted."""
     return Controller(
         Claim,
@@ -147,8 +150,10 @@ def _source_controller(guard: ClaimGuard) -> Controller[Claim]:
         watches=[
             Watch(VolumeSnapshot, lambda snapshot, _: source_claim(snapshot)),
             Watch(VolumeSnapshotContent, claims_of_content),
+            *(GROUP_WATCHES if groups else ()),
         ],
-        indexes=[UNREADY_SNAPSHOTS_BY_CLAIM, CONTENTS_BY_CLAIM_BEING_READ],
+        reads=[Volume] if groups else [],
+        indexes=[UNREADY_SNAPSHOTS_BY_CLAIM, CONTENTS_BY_CLAIM_BEING_READ, *(GROUP_INDEXES if groups else ())],
         permissions=[Permission(Claim, ["patch"])],
         event_source="snapshot-controller",
     )
@@ -180,7 +185,7 @@ def content_controller() -> Controller[VolumeSnapshotContent]:
             Watch(
                 VolumeSnapshot,
                 lambda snapshot, _: Key("", content_name(snapshot) or ""),
-                when=lambda _, new: new is None,
+                when=_is_deletion,
             )
         ],
         permissions=[Permission(VolumeSnapshotContent, ["patch", "delete"]), Permission(Claim, ["list"])],

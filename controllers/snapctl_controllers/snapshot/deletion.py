@@ -4,24 +4,25 @@ from contextlib import suppress
 
 from cachetools import TTLCache
 
-from snapctl import Context, Key, MissingKindError, SnapctlError
+from snapctl import Context, Key, MissingKindError, SnapctlError, from_json
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
-from snapctl_controllers.api.groups import GROUP_SNAPSHOTS
+from snapctl_controllers.api.groups import GROUP_SNAPSHOTS, VolumeGroupSnapshot
 from snapctl_controllers.api.keys import (
     BEING_DELETED,
-    CONTENT_FINALIZER,
     SNAPSHOT_FINALIZERS,
 )
 from snapctl_controllers.common.binding import content_name, group_name, points_back
+from snapctl_controllers.common.deletion_policy import apply_policy
+from snapctl_controllers.common.groups import is_member
 from snapctl_controllers.common.stale_cache import UNCACHED_RECHECK_SECONDS
-from snapctl_controllers.snapshot.errors import warn_on_api_error
 from snapctl_controllers.snapshot.pending_restores import PendingRestores
 
 
 class SnapshotDeleter:
     """Finishes the deletion of snapshots, once no group and no pending claim needs them."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, watches_groups: bool) -> None:
+        self._watches_groups = watches_groups
         self._restores = PendingRestores()
         self._seen_deleted: TTLCache[str, bool] = TTLCache(maxsize=65536, ttl=60)
 
@@ -34,11 +35,8 @@ class SnapshotDeleter:
         """Take the next step for a deleted snapshot. Under Delete, its finalizers stay until its content has gone."""
         if not any(name in snapshot.metadata.finalizers for name in SNAPSHOT_FINALIZERS):
             return
-        if group := await _existing_group(snapshot, ctx):
-            message = f"it is a member of VolumeGroupSnapshot {group}; it goes when that group is deleted"
-            ctx.warn("SnapshotDeletePending", message, lasting=True)
-            # The group's CRD may not be installed, so it cannot be watched.
-            raise SnapctlError(f"snapshot {Key.of(snapshot)} is kept: {message}")
+        if await self._is_held_by_group(snapshot, ctx):
+            return
         content = await self._content(snapshot, ctx)
         if content is not None:
             released = content.metadata.deletion_timestamp and BEING_DELETED in content.metadata.annotations
@@ -50,6 +48,27 @@ class SnapshotDeleter:
             if await apply_policy(content, ctx):
                 return
         await ctx.change_finalizers(remove=SNAPSHOT_FINALIZERS)
+
+    async def _is_held_by_group(self, snapshot: VolumeSnapshot, ctx: Context) -> bool:
+        """Whether the snapshot is a member of a group that still exists. A cache miss is confirmed live."""
+        name = group_name(snapshot)
+        if not name:
+            return False
+        watched = self._watches_groups and ctx.cache[VolumeGroupSnapshot].served
+        group = ctx.cache[VolumeGroupSnapshot].get(name) if watched else None
+        is_cached = group is not None and is_member(snapshot, group)
+        if not is_cached:
+            group = await (ctx.client.find(VolumeGroupSnapshot, name) if watched else _in_any_version(name, ctx))
+        if group is None or not is_member(snapshot, group):
+            return False
+        message = f"it is a member of VolumeGroupSnapshot {name}; it goes when that group is deleted"
+        if group.metadata.deletion_timestamp is None:
+            ctx.warn("SnapshotDeletePending", message, lasting=True)
+        if not watched:
+            raise SnapctlError(f"snapshot {Key.of(snapshot)} is kept: {message}")  # so that it is retried
+        if not is_cached:
+            ctx.requeue_after(UNCACHED_RECHECK_SECONDS)
+        return True
 
     async def _content(self, snapshot: VolumeSnapshot, ctx: Context) -> VolumeSnapshotContent | None:
         """The snapshot's own content, or None. A cache miss is confirmed live."""
@@ -64,35 +83,10 @@ class SnapshotDeleter:
         return content if content and points_back(content, snapshot) else None
 
 
-async def apply_policy(content: VolumeSnapshotContent, ctx: Context) -> bool:
-    """Carry out the deletion policy of a content whose snapshot was deleted. Returns whether the content is to go."""
-    with warn_on_api_error(ctx, "SnapshotContentObjectDeleteError"):
-        content = await _mark_being_deleted(content, ctx)
-        if content.spec.deletion_policy == "Delete" and content.metadata.deletion_timestamp is None:
-            await ctx.client.delete(content, guard=True)
-    return content.spec.deletion_policy == "Delete"
-
-
-async def _mark_being_deleted(content: VolumeSnapshotContent, ctx: Context) -> VolumeSnapshotContent:
-    """Annotate the content as being deleted, and make sure that it has its finalizer.
-
-    Without the finalizer, a delete would remove the content before its driver has seen it.
-    """
-    changes: dict[str, object] = {}
-    if BEING_DELETED not in content.metadata.annotations:
-        changes["annotations"] = {BEING_DELETED: "yes"}
-    if CONTENT_FINALIZER not in content.metadata.finalizers and content.metadata.deletion_timestamp is None:
-        changes["finalizers"] = [*content.metadata.finalizers, CONTENT_FINALIZER]
-    return await ctx.client.patch(content, {"metadata": changes}, guard=True) if changes else content
-
-
-async def _existing_group(snapshot: VolumeSnapshot, ctx: Context) -> str | None:
-    """The name of the snapshot's VolumeGroupSnapshot if that still exists, read live."""
-    name = group_name(snapshot)
-    if not name:
-        return None
+async def _in_any_version(name: str, ctx: Context) -> VolumeGroupSnapshot | None:
+    """Read a group live, in whichever version the cluster serves. None if it does not exist."""
     served = [kind for kind in await ctx.client.discover(GROUP_SNAPSHOTS) if kind.name == "VolumeGroupSnapshot"]
     with suppress(MissingKindError):
-        if served and await ctx.client.find(served[0], name) is not None:
-            return name
+        if served and (found := await ctx.client.find(served[0], name)):
+            return from_json(VolumeGroupSnapshot, {"metadata": found["metadata"], "spec": {"source": {}}})
     return None

@@ -1,22 +1,29 @@
-"""Upstream's `snapshot_controller_*` metrics, on how long creating and deleting snapshots takes."""
+"""Upstream's `snapshot_controller_*` metrics, on how long creating and deleting snapshots and groups takes."""
 
 import time
+from typing import TypeVar
 
 from prometheus_client import Gauge, Histogram
 
+from informers import Subscription
 from snapctl import Runtime, UnreadableError
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
-from snapctl_controllers.common.binding import content_name, was_taken
+from snapctl_controllers.api.groups import VolumeGroupSnapshot, VolumeGroupSnapshotContent
+from snapctl_controllers.common.binding import content_name
+from snapctl_controllers.common.groups import group_content_name
 
 _BUCKETS = (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 15, 30, 60, 120, 300, 600)
-_CUT, _READY, _DELETE = "CreateSnapshot", "CreateSnapshotAndReady", "DeleteSnapshot"
+_CUT, _READY, _DELETE = "Create{}", "Create{}AndReady", "Delete{}"
+
+_Timed = VolumeSnapshot | VolumeGroupSnapshot
+_T = TypeVar("_T", VolumeSnapshot, VolumeGroupSnapshot)
 
 
 class OperationMetrics:
-    """Times each snapshot's operations from watch events, so that none is left in flight by mistake."""
+    """Times each operation from watch events, so that none is left in flight by mistake."""
 
     def __init__(self, runtime: Runtime) -> None:
-        self._contents = runtime.cache[VolumeSnapshotContent]
+        self._cache = runtime.cache
         # By UID and operation: when it began, and the driver as far as was known then.
         self._started: dict[tuple[str, str], tuple[float, str | None]] = {}
         self._seconds = Histogram(
@@ -28,49 +35,65 @@ class OperationMetrics:
         )
         in_flight = Gauge("snapshot_controller_operations_in_flight", "Operations begun.", registry=runtime.registry)
         in_flight.set_function(lambda: len(self._started))
-        self.subscriptions = [
+
+    def watch(self, kind: type[_T]) -> list[Subscription]:
+        """Start to time the objects of a kind. The caller removes the subscriptions."""
+        return [
             informer.add_event_handler(
                 on_add=self._on_add, on_update=lambda _, new: self._on_change(new), on_delete=self._on_delete
             )
-            for informer in runtime.cache[VolumeSnapshot].informers
+            for informer in self._cache[kind].informers
         ]
 
-    def _on_add(self, snapshot: VolumeSnapshot) -> None:
-        if not snapshot.metadata.deletion_timestamp:
-            if not was_taken(snapshot):
-                self._start(snapshot, _CUT)
-            if not snapshot.ready:
-                self._start(snapshot, _READY)
-        self._on_change(snapshot)
+    def _on_add(self, obj: _Timed) -> None:
+        if not obj.metadata.deletion_timestamp:
+            if not _was_cut(obj):
+                self._start(obj, _CUT)
+            if not obj.ready:
+                self._start(obj, _READY)
+        self._on_change(obj)
 
-    def _on_change(self, snapshot: VolumeSnapshot) -> None:
-        if was_taken(snapshot):
-            self._end(snapshot, _CUT, "success")
-        if snapshot.ready:
-            self._end(snapshot, _READY, "success")
-        if snapshot.metadata.deletion_timestamp:
-            self._start(snapshot, _DELETE)
+    def _on_change(self, obj: _Timed) -> None:
+        if _was_cut(obj):
+            self._end(obj, _CUT, "success")
+        if obj.ready:
+            self._end(obj, _READY, "success")
+        if obj.metadata.deletion_timestamp:
+            self._start(obj, _DELETE)
 
-    def _on_delete(self, snapshot: VolumeSnapshot) -> None:
+    def _on_delete(self, obj: _Timed) -> None:
         for operation, status in ((_CUT, "cancel"), (_READY, "cancel"), (_DELETE, "success")):
-            self._end(snapshot, operation, status)
+            self._end(obj, operation, status)
 
-    def _start(self, snapshot: VolumeSnapshot, operation: str) -> None:
-        self._started.setdefault((snapshot.metadata.uid, operation), (time.monotonic(), self._driver(snapshot)))
+    def _start(self, obj: _Timed, operation: str) -> None:
+        self._started.setdefault((obj.metadata.uid, operation), (time.monotonic(), self._driver(obj)))
 
-    def _end(self, snapshot: VolumeSnapshot, operation: str, status: str) -> None:
+    def _end(self, obj: _Timed, operation: str, status: str) -> None:
         """Record the duration of an operation, if it was started."""
-        started = self._started.pop((snapshot.metadata.uid, operation), None)
-        if started is not None:
-            deleting = self._started.get((snapshot.metadata.uid, _DELETE), (0, None))
-            driver = started[1] or self._driver(snapshot) or deleting[1] or "unknown"
-            kind = "pre-provisioned" if snapshot.spec.source.volume_snapshot_content_name else "dynamic"
-            self._seconds.labels(driver, operation, kind, status).observe(time.monotonic() - started[0])
+        started = self._started.pop((obj.metadata.uid, operation), None)
+        if started is None:
+            return
+        deleting = self._started.get((obj.metadata.uid, _DELETE), (0, None))
+        driver = started[1] or self._driver(obj) or deleting[1] or "unknown"
+        if isinstance(obj, VolumeSnapshot):
+            noun, adopts = "Snapshot", obj.spec.source.volume_snapshot_content_name
+        else:
+            noun, adopts = "GroupSnapshot", obj.spec.source.volume_group_snapshot_content_name
+        labels = driver, operation.format(noun), "pre-provisioned" if adopts else "dynamic", status
+        self._seconds.labels(*labels).observe(time.monotonic() - started[0])
 
-    def _driver(self, snapshot: VolumeSnapshot) -> str | None:
-        """The driver of the snapshot's content, if the cache has that."""
+    def _driver(self, obj: _Timed) -> str | None:
+        """The driver of the object's content, if the cache has that."""
         try:
-            content = self._contents.get(content_name(snapshot) or "")
+            content = (
+                self._cache[VolumeSnapshotContent].get(content_name(obj) or "")
+                if isinstance(obj, VolumeSnapshot)
+                else self._cache[VolumeGroupSnapshotContent].get(group_content_name(obj))
+            )
         except UnreadableError:
             return None
         return content.spec.driver if content else None
+
+
+def _was_cut(obj: _Timed) -> bool:
+    return obj.ready or bool(obj.status and obj.status.creation_time)

@@ -15,12 +15,13 @@ from snapctl_controllers.api import (
 from snapctl_controllers.api.keys import CONTENT_FINALIZER, IS_DEFAULT_CLASS, MANAGED_BY, SOURCE_CLAIM
 from snapctl_controllers.api.snapshots import API_VERSION
 from snapctl_controllers.api.storage import Claim, Node, Volume
+from snapctl_controllers.common.class_parameters import secret_annotations
 from snapctl_controllers.common.errors import Blocked
 from snapctl_controllers.common.indexes import DEFAULT_CLASSES_BY_DRIVER
 from snapctl_controllers.common.nodes import first_matching_node, named_node
+from snapctl_controllers.common.source_claims import volume_of
 from snapctl_controllers.drivers import Driver
 from snapctl_controllers.snapshot.errors import CLASS_MISSING, CREATION_FAILED, NO_DEFAULT_CLASS
-from snapctl_controllers.snapshot.parameters import secret_annotations
 
 
 def named_class(name: str, cache: Cache) -> VolumeSnapshotClass:
@@ -37,15 +38,7 @@ def bound_volume(snapshot: VolumeSnapshot, cache: Cache, reason: str = CREATION_
     claim = cache[Claim].get(name)
     if claim is None:
         raise Blocked(reason, f"claim {name} does not exist; create it, and the snapshot goes ahead")
-    if claim.phase != "Bound":
-        raise Blocked(reason, f"claim {name} is not bound; the snapshot goes ahead once it is")
-    volume = cache[Volume].get(claim.spec.volume_name)
-    if volume is None:
-        raise Blocked(reason, f"volume {claim.spec.volume_name} of claim {name} does not exist; check the claim")
-    holder = volume.spec.claim_ref
-    if not (holder and volume.claim_key == Key.of(claim) and holder.uid in ("", claim.metadata.uid)):
-        raise Blocked(reason, f"volume {volume.metadata.name} is not bound to claim {name}; check its claimRef")
-    return claim, volume
+    return claim, volume_of(claim, cache, reason)
 
 
 @dataclass(frozen=True)

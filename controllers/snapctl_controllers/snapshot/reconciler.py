@@ -15,14 +15,16 @@ from snapctl_controllers.api.keys import (
 )
 from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.common.binding import bound_name, content_name, is_dynamic, points_back, was_taken
+from snapctl_controllers.common.claim_settings import settings_annotation
 from snapctl_controllers.common.errors import Blocked
+from snapctl_controllers.common.failed_writes import block_on_api_error, warn_on_api_error
+from snapctl_controllers.common.snapshot_status import status_from_content
 from snapctl_controllers.common.stale_cache import confirm_unchanged
 from snapctl_controllers.drivers.protocol import FLAWED
 from snapctl_controllers.snapshot import status
 from snapctl_controllers.snapshot.claim_protection import ClaimGuard
-from snapctl_controllers.snapshot.claim_settings import settings_annotation
 from snapctl_controllers.snapshot.deletion import SnapshotDeleter
-from snapctl_controllers.snapshot.errors import CREATION_FAILED, block_on_api_error, warn_on_api_error
+from snapctl_controllers.snapshot.errors import CREATION_FAILED
 from snapctl_controllers.snapshot.planning import ContentPlanner, bound_volume, named_class
 
 
@@ -176,7 +178,7 @@ async def _copy_warning(snapshot: VolumeSnapshot, content: VolumeSnapshotContent
 
 async def _copy_status(snapshot: VolumeSnapshot, content: VolumeSnapshotContent, ctx: Context) -> None:
     """Copy the content's status to the snapshot, and record an event when it is cut and when it is ready."""
-    new = status.from_content(snapshot, content)
+    new = status_from_content(snapshot, content)
     if new == snapshot.status:
         return
     with warn_on_api_error(ctx, "SnapshotStatusUpdateFailed"):

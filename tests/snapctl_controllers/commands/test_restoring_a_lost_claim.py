@@ -8,7 +8,7 @@ from snapctl import ObjectMeta
 from snapctl_controllers.api import SnapshotSource, SnapshotSpec, VolumeSnapshot
 from snapctl_controllers.api.keys import CLAIM_SETTINGS, DRIVER_WARNING
 from snapctl_controllers.api.storage import Claim, ClaimSpec
-from snapctl_controllers.snapshot.claim_settings import recorded_settings, settings_annotation
+from snapctl_controllers.common.claim_settings import recorded_settings, settings_annotation
 
 LABELS = {"app": "db", "example.com/tier": ""}
 

@@ -9,10 +9,11 @@ from snapctl.model.codec import from_json
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotClass, VolumeSnapshotContent, keys
 from snapctl_controllers.api.storage import Claim, Volume
 from snapctl_controllers.common.binding import blocks_deletion
+from snapctl_controllers.common.class_parameters import secret_annotations
 from snapctl_controllers.common.errors import Blocked
 from snapctl_controllers.common.nodes import named_node
-from snapctl_controllers.snapshot.parameters import secret_annotations
-from snapctl_controllers.snapshot.status import binary_quantity, check_content, check_source
+from snapctl_controllers.common.snapshot_status import binary_quantity
+from snapctl_controllers.snapshot.status import check_content, check_source
 from tests.support import upstream
 from tests.support.storage import from_snapshot
 

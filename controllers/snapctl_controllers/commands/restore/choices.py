@@ -9,7 +9,7 @@ from kubernetes.utils.quantity import parse_quantity
 from snapctl import SnapctlError
 from snapctl_controllers.api.keys import IS_DEFAULT_STORAGE_CLASS
 from snapctl_controllers.api.storage import Claim, StorageClass
-from snapctl_controllers.snapshot.status import binary_quantity
+from snapctl_controllers.common.snapshot_status import binary_quantity
 
 _MEBIBYTE = 2**20
 

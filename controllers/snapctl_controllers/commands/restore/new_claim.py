@@ -18,7 +18,7 @@ from snapctl_controllers.commands.common.waiting import wait_until
 from snapctl_controllers.commands.common.warning_events import warnings_about
 from snapctl_controllers.commands.restore.choices import choose_class, choose_size
 from snapctl_controllers.common.binding import bound_name, points_back
-from snapctl_controllers.snapshot.claim_settings import recorded_settings
+from snapctl_controllers.common.claim_settings import recorded_settings
 
 
 @dataclass(frozen=True)

@@ -6,5 +6,5 @@ from snapctl.cli import main as snapctl
 
 
 def main() -> None:
-    """Run the `snapshot` and `content` controllers with this process's arguments."""
-    snapctl(["run", "--controllers=snapshot,content", *sys.argv[1:]])
+    """Run the `snapshot`, `content` and `group` controllers with this process's arguments."""
+    snapctl(["run", "--controllers=snapshot,content,group", *sys.argv[1:]])

@@ -1,0 +1,1 @@
+"""The reconcilers of VolumeGroupSnapshots and their contents."""
