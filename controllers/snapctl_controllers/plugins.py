@@ -42,7 +42,6 @@ def _build_snapshot(flags: Mapping[str, Any]) -> list[Controller[Any]]:
     return snapshot_controllers(
         distributed=flags["enable-distributed-snapshotting"],
         keep_volume_mode=flags["prevent-volume-mode-conversion"],
-        groups=_takes_groups(flags),
     )
 
 
@@ -70,7 +69,7 @@ snapshot = Plugin(
             "enable-distributed-snapshotting", False, "Label each content with its volume's node, for sidecars there."
         ),
         Flag("prevent-volume-mode-conversion", True, "Record the volume's mode, so that restores must keep it."),
-        _FEATURE_GATES,
+        _FEATURE_GATES,  # so that upstream's command line works without `group` too
     ],
     default=True,
     lease="snapshot-controller-leader",

@@ -37,7 +37,7 @@ def test_the_generated_files_are_current():
 
 def test_the_values_follow_the_code():
     known = yaml.safe_load((generate.FOLDER / "controllers.yaml").read_text())
-    assert VALUES["controllers"] == {name: name in DEFAULTS for name in known if name != "local-driver"}
+    assert VALUES["controllers"] == {name: name in DEFAULTS for name in known.keys() - {"local-driver", "group"}}
     flags = {flag for each in known.values() for flag in each["flags"]}
     assert flags == {"enable-rules", "enable-distributed-snapshotting"}, "give each a value, in snapctl.switches"
     version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
@@ -89,7 +89,7 @@ def test_the_local_driver_has_the_nodes_path_and_no_election(helm):
         ({"image": {"repository": ""}}, "no image is published"),
         ({"replicaCount": 3}, "replicaCount"),
         ({"controllers": {"snapshot": False}}, "turn both on, or both off"),
-        ({"controllers": dict.fromkeys(DEFAULTS, False)}, "no controller is enabled"),
+        ({"controllers": dict.fromkeys(VALUES["controllers"], False)}, "no controller is enabled"),
         ({"controllers": {"backup": True}, "backup": {"root": "/backups"}}, "set both, or neither"),
         ({"localDriver": {"root": "/"}}, "/localDriver/root"),
         ({"extraVolumeMounts": [{"name": "keys"}]}, "mountPath"),

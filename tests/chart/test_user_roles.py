@@ -33,6 +33,7 @@ ALLOWED = {
     "volumesnapshotschedules": (READ, WRITE),
     "volumetransfers": (NONE, NONE),
 }
+SNAPSHOTS = {"volumesnapshots", "volumegroupsnapshots"}
 BASIC = {"namespacedschedulepolicies", "volumegroupsnapshots", "volumesnapshots", "volumesnapshotschedules"}
 
 
@@ -45,7 +46,7 @@ def test_each_kind_has_been_considered():
     [
         ({}, BASIC, BASIC),
         ({"enableRules": True}, BASIC | {"rules"}, BASIC | {"rules"}),
-        ({"controllers": {"schedule": False, "pvc-watcher": False}}, {"volumesnapshots"}, {"volumesnapshots"}),
+        ({"controllers": {"schedule": False, "pvc-watcher": False}}, SNAPSHOTS, SNAPSHOTS),
         ({"controllers": dict.fromkeys(["snapshot", "content", "schedule", "pvc-watcher"], False)}, set(), set()),
     ],
 )

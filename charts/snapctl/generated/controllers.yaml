@@ -265,8 +265,8 @@ schedule:
     resources: [volumesnapshotschedules/status]
     verbs: [patch]
 snapshot:
-  crds: [volumegroupsnapshotcontents.groupsnapshot.storage.k8s.io, volumegroupsnapshots.groupsnapshot.storage.k8s.io, volumesnapshotclasses.snapshot.storage.k8s.io,
-    volumesnapshotcontents.snapshot.storage.k8s.io, volumesnapshots.snapshot.storage.k8s.io]
+  crds: [volumegroupsnapshots.groupsnapshot.storage.k8s.io, volumesnapshotclasses.snapshot.storage.k8s.io, volumesnapshotcontents.snapshot.storage.k8s.io,
+    volumesnapshots.snapshot.storage.k8s.io]
   flags:
     enable-distributed-snapshotting:
       crds: []
@@ -286,11 +286,8 @@ snapshot:
     resources: [persistentvolumes]
     verbs: [get, list, watch]
   - apiGroups: [groupsnapshot.storage.k8s.io]
-    resources: [volumegroupsnapshotcontents]
-    verbs: [get, list, watch]
-  - apiGroups: [groupsnapshot.storage.k8s.io]
     resources: [volumegroupsnapshots]
-    verbs: [get, list, watch]
+    verbs: [get]
   - apiGroups: [snapshot.storage.k8s.io]
     resources: [volumesnapshotclasses]
     verbs: [get, list, watch]

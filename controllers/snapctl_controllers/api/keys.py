@@ -103,6 +103,8 @@ VERIFY_SAMPLE = "snapctl.io/verify-sample"
 
 SOURCE_CLAIM = "snapctl.io/source-claim"
 """Annotation on a content: the name of its claim, so that the claim stays protected after the snapshot has gone."""
+GROUP_SOURCE = "snapctl.io/group-source"
+"""Annotation on a claim, with its own UID: a group snapshot is being taken of it, and needs its finalizer."""
 SNAPSHOT_SET = "snapctl.io/snapshot-set"
 """Label on snapshots of several claims that were taken for one purpose, though not at one instant: the set's name."""
 CLASS_SYNCED = "snapctl.io/synced"

@@ -21,7 +21,6 @@ def _default_for(group_class: VolumeGroupSnapshotClass) -> str | None:
 
 
 DEFAULT_GROUP_CLASSES_BY_DRIVER = Index(VolumeGroupSnapshotClass, _default_for)
-UNREADY_GROUPS_BY_NAMESPACE = Index(VolumeGroupSnapshot, lambda it: None if it.ready else it.metadata.namespace)
 
 
 def claim_selector(selector: ClaimSelector) -> Selector:

@@ -47,7 +47,13 @@ _BUILT_IN_KINDS = (
     (STORK, f"NamespacedSchedulePolicy Rule VolumeSnapshotSchedule {' '.join(ADMIN_KINDS)}"),
 )
 _BUILT_IN_GROUPS = {group for group, _ in _BUILT_IN_KINDS}
-_STORAGE_GROUPS = ("snapshot.storage.k8s.io", "external-storage.k8s.io", "libopenstorage.org", "portworx.com")
+_STORAGE_GROUPS = (
+    "snapshot.storage.k8s.io",
+    "groupsnapshot.storage.k8s.io",
+    "external-storage.k8s.io",
+    "libopenstorage.org",
+    "portworx.com",
+)
 _WORKLOAD_GROUPS = ("apps", "batch", "apps.openshift.io")
 
 

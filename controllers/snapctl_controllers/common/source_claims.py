@@ -3,7 +3,8 @@
 import asyncio
 from weakref import WeakValueDictionary
 
-from snapctl import Cache, Key
+from snapctl import Cache, Context, Key
+from snapctl_controllers.api.keys import GROUP_SOURCE
 from snapctl_controllers.api.storage import Claim, Volume
 from snapctl_controllers.common.errors import Blocked
 
@@ -13,6 +14,18 @@ _LOCKS = WeakValueDictionary[str, asyncio.Lock]()
 def finalizer_lock(claim: Claim) -> asyncio.Lock:
     """The lock to hold from adding a claim's finalizer until the content exists, and while removing the finalizer."""
     return _LOCKS.setdefault(claim.metadata.uid, asyncio.Lock())
+
+
+def is_group_source(claim: Claim) -> bool:
+    """Whether a group has marked the claim's finalizer as needed. The mark is the claim's UID, so a copy is void."""
+    return claim.metadata.annotations.get(GROUP_SOURCE) == claim.metadata.uid
+
+
+def warn_if_deleted(claim: Claim, holder: str, ctx: Context) -> None:
+    """Tell whoever has deleted the claim what it is waiting for."""
+    if claim.metadata.deletion_timestamp:
+        message = f"the claim is kept until {holder} is ready; delete that to release the claim now"
+        ctx.warn("PVCDeletePending", message, lasting=True)
 
 
 def volume_of(claim: Claim, cache: Cache, reason: str) -> Volume:

@@ -1,6 +1,6 @@
-"""Declares the `group` and `group-content` controllers: what they watch, and which rights they need.
+"""Declares the `group`, `group-content` and `group-source` controllers: what they watch, and which rights they need.
 
-Both are optional: they stay idle in a cluster without the group CRDs, or without the rights.
+They stay idle in a cluster without the group CRDs, or without the rights.
 """
 
 from collections.abc import AsyncIterator
@@ -11,13 +11,15 @@ from typing import Any
 from snapctl import Cache, Controller, Index, Key, Permission, Runtime, Watch
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
 from snapctl_controllers.api.groups import VolumeGroupSnapshot, VolumeGroupSnapshotClass, VolumeGroupSnapshotContent
-from snapctl_controllers.api.keys import GROUP_BOUND_FINALIZER
+from snapctl_controllers.api.keys import GROUP_BOUND_FINALIZER, GROUP_SOURCE
 from snapctl_controllers.api.storage import Claim, Volume
 from snapctl_controllers.common import groups
+from snapctl_controllers.common.claim_users import CONTENTS_BY_CLAIM_BEING_READ, UNREADY_SNAPSHOTS_BY_CLAIM
 from snapctl_controllers.common.indexes import PENDING_CLAIMS_BY_SNAPSHOT
+from snapctl_controllers.common.operation_metrics import OperationTimer
 from snapctl_controllers.common.source_claims import claim_matters
 from snapctl_controllers.common.unheld import UnheldObjects
-from snapctl_controllers.group import lookups
+from snapctl_controllers.group import lookups, sources
 from snapctl_controllers.group.content import reconcile_content
 from snapctl_controllers.group.reconciler import reconcile
 
@@ -72,8 +74,14 @@ def _of_volume(volume: Volume, cache: Cache) -> list[Key]:
     return _unbound_in(volume.claim_key.namespace, cache) if volume.claim_key else []
 
 
+@asynccontextmanager
+async def _timing(runtime: Runtime) -> AsyncIterator[None]:
+    with OperationTimer(runtime).timing(VolumeGroupSnapshot):
+        yield
+
+
 def group_controllers() -> list[Controller[Any]]:
-    """The controller for VolumeGroupSnapshots, and the one for their contents."""
+    """The controllers for VolumeGroupSnapshots, for their contents, and for the claims that they are taken of."""
     group = Controller(
         VolumeGroupSnapshot,
         reconcile,
@@ -105,9 +113,33 @@ def group_controllers() -> list[Controller[Any]]:
             *(Permission(kind, ["patch"], subresource="status") for kind in (VolumeSnapshot, VolumeSnapshotContent)),
             *_TO_DELETE,
         ],
+        lifespan=_timing,
         event_source="snapshot-controller",
     )
-    return [group, _content_controller()]
+    return [group, _content_controller(), _source_controller()]
+
+
+def _source_controller() -> Controller[Claim]:
+    return Controller(
+        Claim,
+        sources.release,
+        name="group-source",
+        when=lambda _, new: new is not None and GROUP_SOURCE in new.metadata.annotations,
+        watches=[
+            Watch(
+                VolumeGroupSnapshot, lambda it, cache: sources.marked_in(it.metadata.namespace, cache), optional=True
+            ),
+            Watch(
+                VolumeGroupSnapshotContent,
+                lambda it, cache: sources.marked_in(groups.group_key(it).namespace, cache),
+                optional=True,
+            ),
+        ],
+        reads=[Volume, VolumeSnapshot, VolumeSnapshotContent],
+        indexes=[*sources.INDEXES, UNREADY_SNAPSHOTS_BY_CLAIM, CONTENTS_BY_CLAIM_BEING_READ],
+        permissions=[Permission(Claim, ["patch"])],
+        event_source="snapshot-controller",
+    )
 
 
 def _content_controller() -> Controller[VolumeGroupSnapshotContent]:

@@ -1,11 +1,18 @@
 """Finishing the deletion of a group: its members are deleted, and its content is deleted or retained."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
-from snapctl import Context, Key
+from snapctl import ConflictError, Context, Key, NotFoundError
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
 from snapctl_controllers.api.groups import VolumeGroupSnapshot, VolumeGroupSnapshotContent
-from snapctl_controllers.api.keys import GROUP_BEING_DELETED, GROUP_BOUND_FINALIZER, PROVISIONER_FINALIZER
+from snapctl_controllers.api.keys import (
+    GROUP_BEING_DELETED,
+    GROUP_BOUND_FINALIZER,
+    GROUP_FINALIZER,
+    PROVISIONER_FINALIZER,
+    SOURCE_FINALIZER,
+)
 from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.common.binding import blocks_deletion, bound_name, snapshot_key
 from snapctl_controllers.common.deletion_policy import apply_policy
@@ -13,6 +20,7 @@ from snapctl_controllers.common.failed_writes import warn_on_api_error
 from snapctl_controllers.common.groups import group_content_name, is_content_of, is_member
 from snapctl_controllers.common.indexes import PENDING_CLAIMS_BY_SNAPSHOT
 from snapctl_controllers.common.stale_cache import UNCACHED_RECHECK_SECONDS, list_restoring_claims
+from snapctl_controllers.group.lookups import members_of
 from snapctl_controllers.group.member_objects import member_names
 
 
@@ -27,6 +35,16 @@ async def finish_deletion(group: VolumeGroupSnapshot, ctx: Context) -> None:
             ctx.requeue_after(UNCACHED_RECHECK_SECONDS)
     if await release(group, content if content and is_content_of(content, group) else None, ctx):
         await ctx.change_finalizers(remove=[GROUP_BOUND_FINALIZER])
+        await _wake_members(group, ctx)
+
+
+async def _wake_members(group: VolumeGroupSnapshot, ctx: Context) -> None:
+    """Remove the members' in-group finalizer, which shows the snapshot reconciler at once that their group has gone."""
+    for cached in members_of(group, ctx.cache):
+        member = await ctx.client.find(VolumeSnapshot, cached.metadata.name)
+        if member and is_member(member, group) and SOURCE_FINALIZER in member.metadata.finalizers:
+            with suppress(ConflictError, NotFoundError):  # it is awake, then
+                await ctx.client.change_finalizers(member, remove=[GROUP_FINALIZER])
 
 
 async def release(group: VolumeGroupSnapshot, content: VolumeGroupSnapshotContent | None, ctx: Context) -> bool:

@@ -5,19 +5,14 @@ from typing import Any
 
 from snapctl import AlreadyExistsError, ApiError, ConflictError, Context, Key
 from snapctl_controllers.api.groups import VolumeGroupSnapshot, VolumeGroupSnapshotClass, VolumeGroupSnapshotContent
-from snapctl_controllers.api.keys import (
-    CLAIM_FINALIZER,
-    GROUP_BEING_DELETED,
-    GROUP_BOUND_FINALIZER,
-    GROUP_CONTENT_FINALIZER,
-)
+from snapctl_controllers.api.keys import GROUP_BEING_DELETED, GROUP_BOUND_FINALIZER, GROUP_CONTENT_FINALIZER
 from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.common.errors import Blocked
 from snapctl_controllers.common.failed_writes import block_on_api_error, warn_on_api_error
 from snapctl_controllers.common.groups import bound_content_name, group_content_name, reads_volumes
 from snapctl_controllers.common.source_claims import finalizer_lock
 from snapctl_controllers.common.stale_cache import confirm_unchanged
-from snapctl_controllers.group import planning, status
+from snapctl_controllers.group import planning, sources, status
 from snapctl_controllers.group.adoption import adopt_members
 from snapctl_controllers.group.deletion import finish_deletion
 from snapctl_controllers.group.lookups import members_of, source_of
@@ -71,7 +66,7 @@ async def _create_content(group: VolumeGroupSnapshot, ctx: Context) -> None:
             if list(map(_identity, live)) != list(map(_identity, plan.claims)):
                 raise ConflictError(f"the claims of group {Key.of(group)} have changed since they were cached", 409)
             for claim in live:
-                await ctx.client.change_finalizers(claim, add=[CLAIM_FINALIZER])
+                await sources.protect(claim, ctx)
             try:
                 with warn_on_api_error(ctx, "CreateGroupSnapshotContentFailed"):
                     await ctx.client.create(content)
@@ -157,4 +152,4 @@ async def _protect_claims_again(content: VolumeGroupSnapshotContent, ctx: Contex
     for handle in content.spec.source.volume_handles or ():
         _, claim = source_of((content.spec.driver, handle), ctx.namespace, ctx.cache)
         if claim is not None and claim.metadata.deletion_timestamp is None:
-            await ctx.client.change_finalizers(claim, add=[CLAIM_FINALIZER])
+            await sources.protect(claim, ctx)

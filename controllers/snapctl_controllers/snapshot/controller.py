@@ -7,26 +7,25 @@ from typing import Any
 
 from snapctl import Cache, Controller, Index, Key, Permission, Runtime, Watch
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotClass, VolumeSnapshotContent
-from snapctl_controllers.api.groups import GROUP_SNAPSHOTS, VolumeGroupSnapshot, VolumeGroupSnapshotContent
+from snapctl_controllers.api.groups import GROUP_SNAPSHOTS
 from snapctl_controllers.api.keys import CLAIM_FINALIZER
 from snapctl_controllers.api.storage import Claim, Volume
 from snapctl_controllers.common.binding import content_name, is_dynamic, snapshot_key
-from snapctl_controllers.common.indexes import DEFAULT_CLASSES_BY_DRIVER, PENDING_CLAIMS_BY_SNAPSHOT
-from snapctl_controllers.common.nodes import NODES_BY_LABEL
-from snapctl_controllers.common.source_claims import claim_matters
-from snapctl_controllers.drivers import installed_drivers
-from snapctl_controllers.snapshot.age_metrics import AgeMetrics
-from snapctl_controllers.snapshot.claim_protection import (
+from snapctl_controllers.common.claim_users import (
     CONTENTS_BY_CLAIM_BEING_READ,
     UNREADY_SNAPSHOTS_BY_CLAIM,
-    ClaimGuard,
     claims_of_content,
     source_claim,
 )
+from snapctl_controllers.common.indexes import DEFAULT_CLASSES_BY_DRIVER, PENDING_CLAIMS_BY_SNAPSHOT
+from snapctl_controllers.common.nodes import NODES_BY_LABEL
+from snapctl_controllers.common.operation_metrics import OperationTimer, register_operation_metrics
+from snapctl_controllers.common.source_claims import claim_matters
+from snapctl_controllers.drivers import installed_drivers
+from snapctl_controllers.snapshot.age_metrics import AgeMetrics
+from snapctl_controllers.snapshot.claim_protection import ClaimGuard
 from snapctl_controllers.snapshot.content import is_settled, reconcile_content
 from snapctl_controllers.snapshot.deletion import SnapshotDeleter
-from snapctl_controllers.snapshot.group_sources import GROUP_INDEXES, GROUP_WATCHES
-from snapctl_controllers.snapshot.operation_metrics import OperationMetrics
 from snapctl_controllers.snapshot.orphans import OrphanMetrics
 from snapctl_controllers.snapshot.pending_restores import TERMINATING_SNAPSHOTS_BY_NAMESPACE
 from snapctl_controllers.snapshot.planning import ContentPlanner
@@ -77,32 +76,21 @@ def _of_volume(volume: Volume, cache: Cache) -> list[Key]:
     return cache[VolumeSnapshot].keys_by(UNREADY_SNAPSHOTS_BY_CLAIM, volume.claim_key)
 
 
-def _of_group(group: VolumeGroupSnapshot, cache: Cache) -> list[Key]:
-    """The deleted snapshots that may be waiting for this group to go."""
-    return cache[VolumeSnapshot].keys_by(TERMINATING_SNAPSHOTS_BY_NAMESPACE, group.metadata.namespace)
-
-
-def _is_deletion(_: object, new: object) -> bool:
-    return new is None
-
-
-def snapshot_controllers(*, distributed: bool, keep_volume_mode: bool, groups: bool) -> list[Controller[Any]]:
-    """The controller for VolumeSnapshots, and the one that releases their source claims.
-
-    With `groups` both also watch group snapshots, where the cluster has them.
-    """
+def snapshot_controllers(*, distributed: bool, keep_volume_mode: bool) -> list[Controller[Any]]:
+    """The controller for VolumeSnapshots, and the one that releases their source claims."""
     planner = ContentPlanner(installed_drivers(), distributed, keep_volume_mode)
-    guard, deleter = ClaimGuard(watches_groups=groups), SnapshotDeleter(watches_groups=groups)
+    guard, deleter = ClaimGuard(), SnapshotDeleter()
 
     @asynccontextmanager
     async def lifespan(runtime: Runtime) -> AsyncIterator[None]:
         runtime.registry.register(AgeMetrics(runtime))
-        metrics = OperationMetrics(runtime)
-        subscriptions = [*metrics.watch(VolumeSnapshot), *(metrics.watch(VolumeGroupSnapshot) if groups else ())]
+        register_operation_metrics(runtime.registry)
+        subscriptions = []
         for informer in runtime.cache[VolumeSnapshotContent].informers:
             subscriptions.append(informer.add_event_handler(on_delete=deleter.note_content_deleted))
         try:
-            yield
+            with OperationTimer(runtime).timing(VolumeSnapshot):
+                yield
         finally:
             for subscription in subscriptions:
                 subscription.remove()
@@ -116,9 +104,7 @@ def snapshot_controllers(*, distributed: bool, keep_volume_mode: bool, groups: b
             Watch(VolumeSnapshotClass, _of_class),
             Watch(Claim, _of_claim, when=claim_matters),
             Watch(Volume, _of_volume),
-            *([Watch(VolumeGroupSnapshot, _of_group, when=_is_deletion, optional=True)] if groups else []),
         ],
-        reads=[Watch(VolumeGroupSnapshotContent, optional=True)] if groups else [],
         indexes=[
             _SNAPSHOTS_BY_AWAITED_CLASS,
             _SNAPSHOTS_BY_CONTENT,
@@ -137,10 +123,10 @@ def snapshot_controllers(*, distributed: bool, keep_volume_mode: bool, groups: b
         lifespan=lifespan,
         event_source="snapshot-controller",
     )
-    return [snapshots, _source_controller(guard, groups)]
+    return [snapshots, _source_controller(guard)]
 
 
-def _source_controller(guard: ClaimGuard, groups: bool) -> Controller[Claim]:
+def _source_controller(guard: ClaimGuard) -> Controller[Claim]:
     """The controller that removes the finalizer from claims that are no longer being snapshotted."""
     return Controller(
         Claim,
@@ -150,10 +136,8 @@ def _source_controller(guard: ClaimGuard, groups: bool) -> Controller[Claim]:
         watches=[
             Watch(VolumeSnapshot, lambda snapshot, _: source_claim(snapshot)),
             Watch(VolumeSnapshotContent, claims_of_content),
-            *(GROUP_WATCHES if groups else ()),
         ],
-        reads=[Volume] if groups else [],
-        indexes=[UNREADY_SNAPSHOTS_BY_CLAIM, CONTENTS_BY_CLAIM_BEING_READ, *(GROUP_INDEXES if groups else ())],
+        indexes=[UNREADY_SNAPSHOTS_BY_CLAIM, CONTENTS_BY_CLAIM_BEING_READ],
         permissions=[Permission(Claim, ["patch"])],
         event_source="snapshot-controller",
     )
@@ -185,7 +169,7 @@ def content_controller() -> Controller[VolumeSnapshotContent]:
             Watch(
                 VolumeSnapshot,
                 lambda snapshot, _: Key("", content_name(snapshot) or ""),
-                when=_is_deletion,
+                when=lambda _, new: new is None,
             )
         ],
         permissions=[Permission(VolumeSnapshotContent, ["patch", "delete"]), Permission(Claim, ["list"])],

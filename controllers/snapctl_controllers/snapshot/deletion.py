@@ -4,25 +4,23 @@ from contextlib import suppress
 
 from cachetools import TTLCache
 
-from snapctl import Context, Key, MissingKindError, SnapctlError, from_json
+from snapctl import Context, Key, MissingKindError, from_json
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
 from snapctl_controllers.api.groups import GROUP_SNAPSHOTS, VolumeGroupSnapshot
-from snapctl_controllers.api.keys import (
-    BEING_DELETED,
-    SNAPSHOT_FINALIZERS,
-)
+from snapctl_controllers.api.keys import BEING_DELETED, SNAPSHOT_FINALIZERS
 from snapctl_controllers.common.binding import content_name, group_name, points_back
 from snapctl_controllers.common.deletion_policy import apply_policy
 from snapctl_controllers.common.groups import is_member
 from snapctl_controllers.common.stale_cache import UNCACHED_RECHECK_SECONDS
 from snapctl_controllers.snapshot.pending_restores import PendingRestores
 
+_HELD_RECHECK_SECONDS = 30
+
 
 class SnapshotDeleter:
     """Finishes the deletion of snapshots, once no group and no pending claim needs them."""
 
-    def __init__(self, *, watches_groups: bool) -> None:
-        self._watches_groups = watches_groups
+    def __init__(self) -> None:
         self._restores = PendingRestores()
         self._seen_deleted: TTLCache[str, bool] = TTLCache(maxsize=65536, ttl=60)
 
@@ -35,7 +33,7 @@ class SnapshotDeleter:
         """Take the next step for a deleted snapshot. Under Delete, its finalizers stay until its content has gone."""
         if not any(name in snapshot.metadata.finalizers for name in SNAPSHOT_FINALIZERS):
             return
-        if await self._is_held_by_group(snapshot, ctx):
+        if await _is_held_by_group(snapshot, ctx):
             return
         content = await self._content(snapshot, ctx)
         if content is not None:
@@ -48,27 +46,6 @@ class SnapshotDeleter:
             if await apply_policy(content, ctx):
                 return
         await ctx.change_finalizers(remove=SNAPSHOT_FINALIZERS)
-
-    async def _is_held_by_group(self, snapshot: VolumeSnapshot, ctx: Context) -> bool:
-        """Whether the snapshot is a member of a group that still exists. A cache miss is confirmed live."""
-        name = group_name(snapshot)
-        if not name:
-            return False
-        watched = self._watches_groups and ctx.cache[VolumeGroupSnapshot].served
-        group = ctx.cache[VolumeGroupSnapshot].get(name) if watched else None
-        is_cached = group is not None and is_member(snapshot, group)
-        if not is_cached:
-            group = await (ctx.client.find(VolumeGroupSnapshot, name) if watched else _in_any_version(name, ctx))
-        if group is None or not is_member(snapshot, group):
-            return False
-        message = f"it is a member of VolumeGroupSnapshot {name}; it goes when that group is deleted"
-        if group.metadata.deletion_timestamp is None:
-            ctx.warn("SnapshotDeletePending", message, lasting=True)
-        if not watched:
-            raise SnapctlError(f"snapshot {Key.of(snapshot)} is kept: {message}")  # so that it is retried
-        if not is_cached:
-            ctx.requeue_after(UNCACHED_RECHECK_SECONDS)
-        return True
 
     async def _content(self, snapshot: VolumeSnapshot, ctx: Context) -> VolumeSnapshotContent | None:
         """The snapshot's own content, or None. A cache miss is confirmed live."""
@@ -83,8 +60,28 @@ class SnapshotDeleter:
         return content if content and points_back(content, snapshot) else None
 
 
-async def _in_any_version(name: str, ctx: Context) -> VolumeGroupSnapshot | None:
+async def _is_held_by_group(snapshot: VolumeSnapshot, ctx: Context) -> bool:
+    """Whether the snapshot is a member of a group that still exists. If it is, another pass is asked for.
+
+    Groups are read live, since most clusters have none to watch. Our `group` controller wakes its members sooner.
+    """
+    name = group_name(snapshot)
+    group = await _live_group(name, ctx) if name else None
+    if group is None or not is_member(snapshot, group):
+        return False
+    if group.metadata.deletion_timestamp:
+        ctx.requeue_after(UNCACHED_RECHECK_SECONDS)
+    else:
+        message = f"it is a member of VolumeGroupSnapshot {name}; it goes when that group is deleted"
+        ctx.warn("SnapshotDeletePending", message, lasting=True)
+        ctx.requeue_after(_HELD_RECHECK_SECONDS)
+    return True
+
+
+async def _live_group(name: str, ctx: Context) -> VolumeGroupSnapshot | None:
     """Read a group live, in whichever version the cluster serves. None if it does not exist."""
+    with suppress(MissingKindError):
+        return await ctx.client.find(VolumeGroupSnapshot, name)
     served = [kind for kind in await ctx.client.discover(GROUP_SNAPSHOTS) if kind.name == "VolumeGroupSnapshot"]
     with suppress(MissingKindError):
         if served and (found := await ctx.client.find(served[0], name)):

@@ -154,6 +154,30 @@ async def test_claims_are_protected_until_the_group_is_ready_whatever_other_snap
         await storage.claim_protected(False, "b")
 
 
+async def test_a_ready_group_leaves_a_claims_finalizer_to_a_snapshot_that_needs_it(groups, storage, cluster):
+    await groups.add_class()
+    await storage.add_class()
+    await groups.add_claims("a")
+    async with groups.running():
+        await groups.content_of(await groups.add_group())
+        await storage.add_snapshot(claim="a")
+        await storage.content_of()
+        async with cluster.running(groups.sidecar.controller):
+            await groups.ready()
+        await cluster.wait_for(Claim, "a", lambda it: keys.GROUP_SOURCE not in it.metadata.annotations)
+        await storage.settle()
+        await storage.claim_protected(True, "a")
+        async with storage.running_sidecar():
+            await storage.claim_protected(False, "a")
+
+
+async def test_a_groups_mark_that_was_copied_from_another_claim_holds_nothing(storage):
+    marks = {"annotations": {keys.GROUP_SOURCE: "another-uid"}, "finalizers": [keys.CLAIM_FINALIZER]}
+    await storage.change(await storage.add_claim(), {"metadata": marks})
+    async with storage.running():
+        await storage.claim_protected(False)
+
+
 async def test_a_claim_that_the_cache_lacks_is_not_left_out(groups, storage):
     await groups.add_class()
     await groups.add_claims("a")

@@ -7,7 +7,13 @@ from structlog.testing import capture_logs
 from snapctl import ConfigError, crd
 from snapctl.deploy.rbac import rbac
 from snapctl.testing import Cluster, ControlPlane
-from snapctl_controllers.api.groups import VolumeGroupSnapshot, VolumeGroupSnapshotClass, VolumeGroupSnapshotContent
+from snapctl_controllers.api.groups import (
+    GROUP_SNAPSHOTS,
+    VolumeGroupSnapshot,
+    VolumeGroupSnapshotClass,
+    VolumeGroupSnapshotContent,
+)
+from snapctl_controllers.common.kinds import Catalog
 from tests.support import upstream
 from tests.support.groups import Groups
 from tests.support.storage import Storage, built_in
@@ -99,3 +105,9 @@ def test_our_crds_have_the_shape_of_the_official_ones(kind):
     official = {each["name"]: each["schema"]["openAPIV3Schema"] for each in theirs["versions"]}
     for version in ours["versions"]:
         assert shape(version["schema"]["openAPIV3Schema"]) == shape(official[version["name"]])
+
+
+async def test_no_backup_holds_a_group_which_its_restore_would_take_anew(groups, cluster):
+    catalog = await Catalog.discover(cluster.client)
+    assert GROUP_SNAPSHOTS in catalog.custom_groups
+    assert [kind for kind in catalog.namespaced if kind.group == GROUP_SNAPSHOTS] == []

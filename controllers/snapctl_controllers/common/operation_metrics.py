@@ -1,11 +1,13 @@
 """Upstream's `snapshot_controller_*` metrics, on how long creating and deleting snapshots and groups takes."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TypeVar
+from weakref import WeakKeyDictionary
 
-from prometheus_client import Gauge, Histogram
+from prometheus_client import CollectorRegistry, Gauge, Histogram
 
-from informers import Subscription
 from snapctl import Runtime, UnreadableError
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
 from snapctl_controllers.api.groups import VolumeGroupSnapshot, VolumeGroupSnapshotContent
@@ -19,31 +21,55 @@ _Timed = VolumeSnapshot | VolumeGroupSnapshot
 _T = TypeVar("_T", VolumeSnapshot, VolumeGroupSnapshot)
 
 
-class OperationMetrics:
-    """Times each operation from watch events, so that none is left in flight by mistake."""
+class _Metrics:
+    """The series of one manager, which its controllers of snapshots and of groups share."""
 
-    def __init__(self, runtime: Runtime) -> None:
-        self._cache = runtime.cache
-        # By UID and operation: when it began, and the driver as far as was known then.
-        self._started: dict[tuple[str, str], tuple[float, str | None]] = {}
-        self._seconds = Histogram(
+    def __init__(self) -> None:
+        self.seconds = Histogram(
             "snapshot_controller_operation_total_seconds",
             "Time that an operation on a snapshot took.",
             ["driver_name", "operation_name", "snapshot_type", "operation_status"],
             buckets=_BUCKETS,
-            registry=runtime.registry,
+            registry=None,
         )
-        in_flight = Gauge("snapshot_controller_operations_in_flight", "Operations begun.", registry=runtime.registry)
-        in_flight.set_function(lambda: len(self._started))
+        self.in_flight = Gauge("snapshot_controller_operations_in_flight", "Operations begun.", registry=None)
 
-    def watch(self, kind: type[_T]) -> list[Subscription]:
-        """Start to time the objects of a kind. The caller removes the subscriptions."""
-        return [
+
+_METRICS = WeakKeyDictionary[CollectorRegistry, _Metrics]()
+
+
+def register_operation_metrics(registry: CollectorRegistry) -> None:
+    """Serve the metrics. Only one controller of a manager may call it."""
+    metrics = _METRICS.setdefault(registry, _Metrics())
+    registry.register(metrics.seconds)
+    registry.register(metrics.in_flight)
+
+
+class OperationTimer:
+    """Times each operation from watch events, so that none is left in flight by mistake."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._cache = runtime.cache
+        self._metrics = _METRICS.setdefault(runtime.registry, _Metrics())
+        # By UID and operation: when it began, and the driver as far as was known then.
+        self._started: dict[tuple[str, str], tuple[float, str | None]] = {}
+
+    @contextmanager
+    def timing(self, kind: type[_T]) -> Iterator[None]:
+        """Time the objects of a kind throughout the block."""
+        subscriptions = [
             informer.add_event_handler(
                 on_add=self._on_add, on_update=lambda _, new: self._on_change(new), on_delete=self._on_delete
             )
             for informer in self._cache[kind].informers
         ]
+        try:
+            yield
+        finally:
+            for subscription in subscriptions:
+                subscription.remove()
+            self._metrics.in_flight.dec(len(self._started))
+            self._started.clear()
 
     def _on_add(self, obj: _Timed) -> None:
         if not obj.metadata.deletion_timestamp:
@@ -66,7 +92,9 @@ class OperationMetrics:
             self._end(obj, operation, status)
 
     def _start(self, obj: _Timed, operation: str) -> None:
-        self._started.setdefault((obj.metadata.uid, operation), (time.monotonic(), self._driver(obj)))
+        if (obj.metadata.uid, operation) not in self._started:
+            self._started[obj.metadata.uid, operation] = time.monotonic(), self._driver(obj)
+            self._metrics.in_flight.inc()
 
     def _end(self, obj: _Timed, operation: str, status: str) -> None:
         """Record the duration of an operation, if it was started."""
@@ -80,7 +108,8 @@ class OperationMetrics:
         else:
             noun, adopts = "GroupSnapshot", obj.spec.source.volume_group_snapshot_content_name
         labels = driver, operation.format(noun), "pre-provisioned" if adopts else "dynamic", status
-        self._seconds.labels(*labels).observe(time.monotonic() - started[0])
+        self._metrics.in_flight.dec()
+        self._metrics.seconds.labels(*labels).observe(time.monotonic() - started[0])
 
     def _driver(self, obj: _Timed) -> str | None:
         """The driver of the object's content, if the cache has that."""
