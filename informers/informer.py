@@ -169,11 +169,21 @@ class Informer(Generic[T]):
             raise RuntimeError(f"the informer for {self.source} has already been run; make a new one")
         self._started = True
         try:
-            await Reflector(self.source, self).run()
+            await self._follow()
         finally:
             self._stopped = True
             for subscription in self._subscriptions:
                 subscription.remove()
+
+    async def _follow(self) -> None:
+        await Reflector(self.source, self).run()
+
+    def _is_first_list_of(self, namespace: str) -> bool:
+        """Whether a later list is the first to include a namespace, which only a subclass can have left out."""
+        return False
+
+    def _note_life(self) -> None:
+        self._heard_at = time.monotonic()
 
     def _detach(self, subscription: Subscription) -> None:
         self._subscriptions = tuple(other for other in self._subscriptions if other is not subscription)
@@ -211,7 +221,7 @@ class Informer(Generic[T]):
         current, fresh = self._store, Store(self.source.unpack, self._index_functions)
         deleted: list[Change] = []
         changed: list[Change] = []
-        time_slice = _TimeSlice()
+        time_slice = TimeSlice()
         async for page in pages:
             # After etcd is restored from a backup, a version that we know may stand for other content.
             versions_hold = not is_older(page.resource_version, self._version)
@@ -227,7 +237,7 @@ class Informer(Generic[T]):
                 else:
                     fresh.put(new := self._admit(stored))
                     if self._synced and new != old:
-                        changed.append((old, new, False))
+                        changed.append((old, new, old is None and self._is_first_list_of(metadata.namespace)))
                 if time.monotonic() > time_slice.deadline:
                     await time_slice.pause()
         for old in current.values():
@@ -249,7 +259,7 @@ class Informer(Generic[T]):
 
     async def _apply(self, events: Sequence[Event]) -> None:
         """Store a batch of watch events and tell the handlers. An empty batch means that a watch has connected."""
-        time_slice = _TimeSlice()
+        time_slice = TimeSlice()
         self._heard_at = started = time_slice.deadline - TIME_SLICE
         if self._error is not None:
             self._error = None
@@ -295,7 +305,7 @@ class Informer(Generic[T]):
                 waiter.set_exception(error)
 
 
-class _TimeSlice:
+class TimeSlice:
     """Lets a long loop hand the event loop back every so often."""
 
     __slots__ = ("deadline",)
@@ -306,3 +316,7 @@ class _TimeSlice:
     async def pause(self) -> None:
         await asyncio.sleep(0)
         self.deadline = time.monotonic() + TIME_SLICE
+
+    async def pause_if_over(self) -> None:
+        if time.monotonic() > self.deadline:
+            await self.pause()

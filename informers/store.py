@@ -76,6 +76,9 @@ class Store:
         names = self._namespaces.get(namespace)
         return None if names is None else names.get(name)
 
+    def namespaces(self) -> list[str]:
+        return list(self._namespaces)
+
     def values(self, namespace: str | None = None) -> Iterator[Stored]:
         if namespace is None:
             for names in self._namespaces.values():

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from snapctl.cli.output import echo_manifests
-from snapctl.cli.run import namespaces_in
+from snapctl.cli.run import SHARDS, namespaces_in, warn_of_idle_shards
 from snapctl.cli.selection import SelectingCommand, Selection, select
 from snapctl.model.text import DNS_LABEL
 
@@ -17,6 +17,7 @@ from snapctl.model.text import DNS_LABEL
 @click.option("--watch-namespace", multiple=True, metavar="A,B", help="Work, and have rights, only in these.")
 @click.option("--image", help="An image with snapctl and MODULE in it. [default: NAME:latest]")
 @click.option("--webhook-cert-secret", metavar="NAME", help="Mount this Secret's certificate, and make none.")
+@SHARDS
 def manifests(**options: Any) -> None:
     """Print least-privilege RBAC and a Deployment, and a Service if there are webhooks."""
     from snapctl.deploy.deployment import deployment
@@ -39,11 +40,14 @@ def manifests(**options: Any) -> None:
         arguments.append(f"--{flag}={str(value).lower() if isinstance(value, bool) else value}")
     lease, *others = leases = _leases(name, selection)
     arguments += [f"--leader-election-id={lease}", *(f"--leader-election-also={other}" for other in others)]
+    if shards := options["shards"]:
+        warn_of_idle_shards(selection, shards)
+        arguments.append(f"--shards={shards}")
     server, secret = None, options["webhook_cert_secret"]
     if application.serves_webhooks:
         server = WebhookServer(name, namespace=home, cert_dir=secret and CERT_DIR)
         arguments += [f"--webhook-name={name}", *([f"--webhook-cert-dir={CERT_DIR}"] if secret else [])]
-    rights = rbac(selection.parts, name, home, leases, watched, server)
+    rights = rbac(selection.parts, name, home, leases, watched, server, shards)
     workload = deployment(name, home, options["image"] or f"{name}:latest", arguments)
     echo_manifests(with_webhooks(rights, workload, application, server, secret) if server else [*rights, workload])
 

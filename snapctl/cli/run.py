@@ -23,6 +23,10 @@ _IGNORED = {
     "log-text-split-stream": bool,
 }
 
+SHARDS = click.option(
+    "--shards", type=click.IntRange(2, 64), metavar="N", help="Divide the sharded controllers' work among the replicas."
+)
+
 
 def _duration(name: str, default: str, help: str) -> Callable[[Any], Any]:
     return click.option(name, type=Duration(), default=default, help=help)
@@ -57,6 +61,7 @@ def _duration(name: str, default: str, help: str) -> Callable[[Any], Any]:
 @_duration("--leader-election-lease-duration", "15s", "How long a standby waits for a silent leader.")
 @_duration("--leader-election-renew-deadline", "10s", "How long the leader tries to renew before it exits.")
 @_duration("--leader-election-retry-period", "5s", "The time between renewals.")
+@SHARDS
 @click.option("--http-endpoint", metavar="HOST:PORT", help="Serve metrics, /healthz and /readyz, as in :8080.")
 @click.option("--metrics-path", default="/metrics", help="Where the metrics are.")
 @click.option(
@@ -77,6 +82,9 @@ def run(**options: Any) -> None:
     """
     snapctl.configure_logging(options["logging_format"], options["v"])
     selection = select(options)
+    if options["shards"] and not options["leader_election"]:
+        raise click.UsageError("--shards works through Leases; add --leader-election")
+    warn_of_idle_shards(selection, options["shards"])
     try:
         from uvloop import new_event_loop
     except ImportError:
@@ -91,11 +99,18 @@ def namespaces_in(values: tuple[str, ...]) -> list[str]:
     return [name.strip() for value in values for name in value.split(",") if name.strip()]
 
 
+def warn_of_idle_shards(selection: Selection, shards: int | None) -> None:
+    if shards and not any(each.sharded for each in selection.controllers):
+        click.echo('Warning: --shards divides nothing; give a Controller sharded="namespace" or "object"', err=True)
+
+
 def _election(selection: Selection, options: dict[str, Any]) -> "snapctl.LeaderElection | None":
     if not options["leader_election"]:
         return None
     settings = ("namespace", "lease_duration", "renew_deadline", "retry_period")
     given = {name: value for name in settings if (value := options[f"leader_election_{name}"]) not in (None, "")}
+    if options["shards"]:
+        given["shards"] = options["shards"]
     name = options["leader_election_id"] or selection.lease
     if also := [other for other in dict.fromkeys(options["leader_election_also"]) if other not in ("", name)]:
         return snapctl.LeaderElection(name, also=also, **given)

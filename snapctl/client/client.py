@@ -5,7 +5,7 @@ import builtins
 import copy
 import os
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, asynccontextmanager, suppress
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, cast
 
 import msgspec
@@ -96,6 +96,7 @@ class Client:
         self._discovery = Discovery(transport)
         self._on_write: OnWrite | None = None
         self._fence: Fence | None = None
+        self._around_write: Callable[[], AbstractContextManager[None]] | None = None
         self._dry_run = False
         self._kept_condition: tuple[str, str] | None = None  # an object's UID, and a type that `set_status` keeps
         # Where a fallback was needed lately, so that the request that fails is not sent before each write.
@@ -331,6 +332,19 @@ class Client:
         fenced._fence = fence
         return fenced
 
+    def _also_fenced(self, fence: Fence, around_write: Callable[[], AbstractContextManager[None]] | None) -> Self:
+        """A copy whose writes must pass one more fence, and are each sent inside `around_write()`."""
+        first = self._fence
+
+        def both() -> None:
+            if first is not None:
+                first()
+            fence()
+
+        fenced = self._fenced(both)
+        fenced._around_write = around_write
+        return fenced
+
     def _dry_running(self) -> Self:
         """A copy on the same connections, whose writes are all dry runs and are reported to no one."""
         dry = copy.copy(self)
@@ -348,6 +362,9 @@ class Client:
         request.fence = self._fence
         if self._dry_run and request.method != "GET":
             request.params = {**(request.params or {}), "dryRun": "All"}
+        elif self._around_write is not None and request.method != "GET":
+            with self._around_write():
+                return await self._transport.send(request)
         return await self._transport.send(request)
 
     async def _kind_of(self, obj: Any) -> Kind[Any]:

@@ -9,6 +9,7 @@ from snapctl.model.kind import Kind, is_metadata_only, is_typed
 from snapctl.model.permissions import Permission, resource_of
 from snapctl.runtime.application import Application, Part
 from snapctl.runtime.controller import Controller
+from snapctl.runtime.election.layout import sharding_leases
 from snapctl.runtime.election.lease import LEASE
 from snapctl.runtime.watch import Watch
 from snapctl.webhooks.configurations import CRD, by_configuration
@@ -122,8 +123,12 @@ def rbac(
     leases: Sequence[str],
     namespaces: Sequence[str] = (),
     server: WebhookServer | None = None,
+    shards: int | None = None,
 ) -> list[Manifest]:
-    """A service account in the namespace `home`, with the roles and bindings that the controllers and Leases need."""
+    """A service account in the namespace `home`, with the roles and bindings that the controllers and Leases need.
+
+    The first of `leases` is the main one.
+    """
     rules = {namespace: rules_of(grants) for namespace, grants in grants_of(parts, namespaces, server).items()}
     on_leases = {"apiGroups": [LEASE.group], "resources": [LEASE.plural]}
     rules.setdefault(home, []).extend(
@@ -132,6 +137,12 @@ def rbac(
             {**on_leases, "resourceNames": list(leases), "verbs": ["get", "list", "update", "watch"]},
         ]
     )
+    if shards:  # one watch shows them all, and those of other layouts
+        own = sharding_leases(leases[0], shards)
+        rules[home] += [
+            {**on_leases, "verbs": ["list", "watch"]},
+            {**on_leases, "resourceNames": own, "verbs": ["get", "update"]},
+        ]
     manifests: list[Manifest] = [
         {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name, "namespace": home}}
     ]

@@ -42,6 +42,8 @@ class KindInformers:
     readable: Sequence[Informer[Any]]
     """Without those of an optional kind that is not served, whose stores are out of date."""
     served: bool = True
+    holds: Callable[[str | None], bool] | None = None
+    """If some keep only this replica's shards: whether they have all of a namespace, or with None, of every one."""
 
 
 class CachedKind(Generic[T]):
@@ -73,6 +75,8 @@ class CachedKind(Generic[T]):
         namespace = (namespace or self._cache._namespace) if self._kind.namespaced else ""
         if self._kind.namespaced and not namespace:
             raise TypeError(f"{self._kind} {name} needs a namespace: call get(name, namespace)")
+        if self._informers.holds is not None:
+            self._require_held(namespace)
         found = self._newest(Key(namespace, name))
         return None if found is None else _read(found[0].lister.unpack, found[1])
 
@@ -80,10 +84,12 @@ class CachedKind(Generic[T]):
         self, namespace: str | None = None, *, labels: Labels = None, skip_unreadable: bool = False
     ) -> builtins.list[T]:
         """The objects in a namespace (or in all) that match a label selector."""
+        self._require_held(namespace)
         return self._union(lambda i: i.lister.list(namespace, labels=labels, skip_unreadable=skip_unreadable))
 
     def keys(self, namespace: str | None = None, *, labels: Labels = None) -> builtins.list[Key]:
-        """The keys of what `list` selects. It decodes nothing and never raises."""
+        """The keys of what `list` selects. It decodes nothing, so an unreadable object does no harm."""
+        self._require_held(namespace)
         return sorted({key for i in self._informers.readable for key in i.lister.keys(namespace, labels=labels)})
 
     def by(
@@ -112,7 +118,20 @@ class CachedKind(Generic[T]):
         return self._informers.all
 
     def _scope(self, namespace: str | None) -> str | None:
+        self._require_held(namespace)
         return (namespace or None) if self._kind.namespaced else None
+
+    def _require_held(self, namespace: str | None) -> None:
+        """Raise if a read could miss objects that only other replicas cache."""
+        holds = self._informers.holds
+        if holds is None or self._cache._is_partial or holds(namespace or None):
+            return
+        name = _name_of(self._kind)
+        what, fix = (f"in {namespace}", "") if namespace else ("of every namespace", "give the read a namespace, ")
+        raise ConfigError(
+            f"controller {self._cache._controller} is sharded by namespace, and this replica does not cache the "
+            f"{self._kind.plural} {what}; {fix}declare Watch({name}, sharded=False), or read live with ctx.client"
+        )
 
     def _newest(self, key: Key) -> tuple[Informer[T], Stored] | None:
         """The latest stored form of an object, which several informers may hold, and the informer that has it."""
@@ -155,11 +174,12 @@ class Cache:
         self._informers = informers
         self._indexes = indexes
         self._namespace = namespace
+        self._is_partial = False
 
     def __getitem__(self, kind: type[T] | Kind[T]) -> CachedKind[T]:
         of = Kind.of(kind)
         if of not in self._informers:
-            name = "untyped(...)" if of.form is dict else of.form.__name__
+            name = _name_of(of)
             raise ConfigError(
                 f"controller {self._controller} does not cache {name}; "
                 f"add reads=[{name}] to it, or read live with ctx.client"
@@ -169,9 +189,19 @@ class Cache:
     def _in(self, namespace: str) -> "Cache":
         return Cache(self._controller, self._informers, self._indexes, namespace)
 
+    def _partial(self) -> "Cache":
+        """A copy that answers for this replica's shards alone, where this one would raise."""
+        partial = self._in(self._namespace)
+        partial._is_partial = True
+        return partial
+
     def _require(self, index: Index[Any]) -> None:
         if index not in self._indexes:
             raise ConfigError(f"controller {self._controller} has no {index!r}; add it to its indexes=[...]")
+
+
+def _name_of(kind: Kind[Any]) -> str:
+    return "untyped(...)" if kind.form is dict else kind.form.__name__
 
 
 def _read(read: Callable[[Any], T], source: object) -> T:

@@ -12,12 +12,13 @@ from cachetools import LRUCache
 from informers import Key, UnreadableError
 from snapctl.client.client import Client
 from snapctl.client.writes import NO_SUCH_VERSION, applicable
-from snapctl.errors import ApiError, ConflictError, OwnershipError, SnapctlError
+from snapctl.errors import ApiError, ConfigError, ConflictError, OwnershipError, SnapctlError
 from snapctl.model.kind import Kind, metadata_of, metadata_only, type_of
 from snapctl.model.resource import ObjectMeta
 from snapctl.runtime.cache import Cache
 from snapctl.runtime.ownership import confirm_owner, controller_of, mark_owned, owner_uids, owners
 from snapctl.runtime.recreation import delete_for_recreation, may_be_immutable, require_recreatable
+from snapctl.runtime.shard_informer import home_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,10 +33,12 @@ class ApplyOptions:
 class Children:
     """Does `ctx.apply` for one controller: checks who owns a child, and skips an apply that would change nothing.
 
-    `transformed` are the kinds whose cached objects are not whole.
+    `transformed` are the kinds whose cached objects are not whole, and `divided` the resources of which only this
+    replica's shards are cached.
     """
 
-    def __init__(self, transformed: Container[Kind[Any]]) -> None:
+    def __init__(self, transformed: Container[Kind[Any]], divided: Container[str]) -> None:
+        self._divided = divided
         self._transformed = transformed
         # By UID: what was last applied, and the version that came of it.
         self._applied = LRUCache[str, tuple[bytes, str]](maxsize=65536)
@@ -54,6 +57,11 @@ class Children:
         elif not metadata.setdefault("namespace", metadata_of(owner).namespace):
             raise ValueError(f"cannot apply {kind} {metadata['name']}: its owner has no namespace to give it")
         key = Key(metadata.get("namespace", ""), metadata["name"])
+        if kind.resource in self._divided and key.namespace != home_of(Key.of(owner)):
+            raise ConfigError(
+                f"cannot apply {kind} {key}: the controller is sharded by namespace, so another replica may cache it; "
+                "in owns=, give its kind as Watch(..., sharded=False)"
+            )
         if options.recreate:
             require_recreatable(kind, key)
         mark_owned(metadata, owner, block_owner_deletion=options.block_owner_deletion)
@@ -87,7 +95,11 @@ class Children:
                 if self._applied.get(known.uid) == (digest, known.resource_version):
                     with suppress(UnreadableError):
                         whole = view == kind and kind not in self._transformed
-                        current = cache[kind].get(key) if whole else await client.find(kind, key.name, key.namespace)
+                        current = (
+                            cache._partial()[kind].get(key)
+                            if whole
+                            else await client.find(kind, key.name, key.namespace)
+                        )
                         if whole or (current and metadata_of(current).resource_version == known.resource_version):
                             return current
                 # By version too: it may have changed hands since the cache saw it.

@@ -1,7 +1,8 @@
 """The `ctx` that a reconciler gets, and the `runtime` that a lifespan gets."""
 
+import asyncio
 import math
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property, partial
@@ -50,6 +51,8 @@ class Services:
     children: Children
     warnings: LastingWarnings
     error_condition: str | None
+    fence: Callable[[], None]
+    """Raises once no pass may start."""
 
 
 class Runtime:
@@ -110,6 +113,8 @@ class Context(Runtime):
         self._requeue_at: float | None = None
         self._wanted = WantedChildren()
         self._condition_types: set[str] = set()  # those that the reconciler has built or set
+        self._task: asyncio.Task[BaseException | None] | None = None
+        self._cancelled_at: float | None = None  # when it was told to end, because its shard is being given up
 
     @property
     def namespace(self) -> str:
@@ -167,12 +172,12 @@ class Context(Runtime):
         if not kinds:
             raise TypeError("name the kinds to prune, as in ctx.prune(V1ConfigMap)")
         by_owner = {Kind.of(kind): self._owner_index(kind) for kind in kinds}
-        await self._wanted.prune(by_owner, self._latest, self.client, self.cache)
+        await self._wanted.prune(by_owner, self._latest, self.client, self._cache_of_children(by_owner))
 
     def children(self, kind: type[T] | Kind[T]) -> list[T]:
         """The cached objects of a kind in `owns=` that belong to this object."""
         index = self._owner_index(kind)
-        return self.cache[kind].by(index, self._metadata.uid)
+        return self._cache_of_children([Kind.of(kind)])[kind].by(index, self._metadata.uid)
 
     async def set_status(self, status: Any) -> None:
         """Make the object's status equal `status`. Nothing is sent if it already does."""
@@ -245,6 +250,13 @@ class Context(Runtime):
     @property
     def _latest(self) -> Any:
         return self._versions[-1]
+
+    def _cache_of_children(self, kinds: Iterable[Kind[Any]]) -> Cache:
+        """A cache with all the object's children. With shards they are in its namespace, if it has or is one."""
+        home = self._metadata.name if self._kind.resource == "namespaces" else self.namespace
+        for kind in kinds:
+            self.cache[kind]._require_held(home)
+        return self.cache._partial()
 
     def _owner_index(self, kind: AnyKind) -> Index[Any]:
         index = self._services.by_owner.get(Kind.of(kind))

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterable, Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 from informers import Key
 from informers.selectors import LABEL_NAME, Labels
@@ -78,6 +78,8 @@ class Controller(Generic[T]):
     - `optional=True` leaves it idle while its own kind's CRD is missing or RBAC forbids it, and fails no probe.
     - `webhooks`: each a `Validate` or a `Mutate`, which every replica serves.
     - `report_errors`: the type of a condition that is False with the error of a failed pass, and True after a good one.
+    - `sharded`: with `LeaderElection(shards=)`, replicas divide its passes, by "namespace" or by "object". By namespace
+      they divide its cache too, and a pass can read only its own namespace there.
 
     Each argument can be read back as an attribute, and `dataclasses.replace` makes a changed copy.
     """
@@ -105,6 +107,7 @@ class Controller(Generic[T]):
     event_source: str | None
     report_errors: str | None
     webhooks: Sequence[Validate[Any] | Mutate[Any]]
+    sharded: Literal["namespace", "object"] | None
 
     def __init__(
         self,
@@ -132,6 +135,7 @@ class Controller(Generic[T]):
         event_source: str | None = None,
         report_errors: str | None = None,
         webhooks: Sequence[Validate[Any] | Mutate[Any]] = (),
+        sharded: Literal["namespace", "object"] | None = None,
     ) -> None:
         require_async(reconcile, "reconciler")
         vars(self).update(
@@ -158,6 +162,7 @@ class Controller(Generic[T]):
             event_source=event_source,
             report_errors=report_errors,
             webhooks=tuple(webhooks),
+            sharded=sharded,
         )
         _validate(self)
 
@@ -207,6 +212,10 @@ def _validate(controller: Controller[Any]) -> None:
         raise ValueError(f"a controller cannot be named {name!r}; use up to 63 letters, digits and dashes")
     if not controller.timeout > 0 or (controller.workers is not None and controller.workers < 1):
         raise ValueError(f"controller {name} needs a timeout above 0 and at least one worker")
+    if controller.sharded not in (None, "namespace", "object"):
+        raise ValueError(f'controller {name}: sharded= takes "namespace" or "object", not {controller.sharded!r}')
+    if controller.sharded and not controller.leader_only:
+        raise ValueError(f"controller {name} cannot both be sharded and run on every replica; leave leader_only= out")
     if any(not isinstance(watch, Watch) or watch.to is None for watch in controller.watches):
         raise TypeError(f"controller {name}: watches= takes Watch(kind, to); to only cache, use reads=")
     if any(watch.to is not None for watch in (*controller.owns, *controller.reads)):

@@ -1,9 +1,11 @@
 """Kubernetes events: counted, combined and limited as client-go does, and sent in the background."""
 
 import asyncio
+import copy
 import random
 import time
 import uuid
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -109,21 +111,36 @@ def _event_name(subject: str) -> str:
     return name if valid else str(uuid.uuid4())
 
 
+class _Queued(NamedTuple):
+    """An event that waits to be sent, and the client whose fence it must pass."""
+
+    occurrence: Occurrence
+    at: datetime
+    renewal: bool
+    client: Client
+
+
 class Recorder:
     """Queues events, and sends them in the background so that no pass waits for one."""
 
     def __init__(self, client: Client, dropped: Counter) -> None:
         self._client = client
         self._dropped = dropped
-        self._queue = asyncio.Queue[tuple[Occurrence, datetime, bool]](QUEUE_SIZE)
+        self._queue = asyncio.Queue[_Queued | asyncio.Event](QUEUE_SIZE)
         self._correlator = Correlator()
         self._last_problem = ""
+
+    def fenced(self, fence: Callable[[], None]) -> "Recorder":
+        """A recorder on the same queue, whose events are sent only if `fence` does not raise."""
+        fenced = copy.copy(self)
+        fenced._client = self._client._also_fenced(fence, None)
+        return fenced
 
     def record(self, occurrence: Occurrence, *, renewal: bool = False) -> bool:
         """Queue an event. It never blocks: if the queue is full, the event is dropped and the result is False."""
         occurrence = occurrence._replace(message=without_inputs(occurrence.message)[:MAX_MESSAGE])
         try:
-            self._queue.put_nowait((occurrence, datetime.now(UTC).replace(microsecond=0), renewal))
+            self._queue.put_nowait(_Queued(occurrence, datetime.now(UTC).replace(microsecond=0), renewal, self._client))
         except asyncio.QueueFull:
             self._dropped.inc()
             return False
@@ -131,10 +148,12 @@ class Recorder:
 
     async def run(self) -> None:
         while True:
-            occurrence, at, renewal = await self._queue.get()
+            item = await self._queue.get()
             try:
-                if correlated := self._correlator.correlate(occurrence, time.monotonic(), renewal=renewal):
-                    await self._deliver(occurrence, *correlated, to_json(at))
+                if isinstance(item, asyncio.Event):
+                    item.set()
+                elif correlated := self._correlator.correlate(item.occurrence, time.monotonic(), renewal=item.renewal):
+                    await _deliver(item, *correlated)
             except (SnapctlError, ValueError) as error:
                 self._dropped.inc()
                 ending = isinstance(error, ApiError) and "NamespaceTerminating" in error.causes
@@ -149,32 +168,41 @@ class Recorder:
             async with asyncio.timeout(timeout):
                 await self._queue.join()
 
-    async def _deliver(self, occurrence: Occurrence, series: Series, message: str, at: str) -> None:
-        for attempt in range(1, ATTEMPTS):
-            try:
-                return await self._send(occurrence, series, message, at)
-            except UnreachableError:
-                await asyncio.sleep(RETRY_PERIOD * (random.random() if attempt == 1 else 1))
-        return await self._send(occurrence, series, message, at)
+    async def wait_for_queued(self, timeout: float) -> None:
+        """Wait until the events that are queued by now have been sent, however many follow them."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(timeout):
+                await self._queue.put(reached := asyncio.Event())
+                await reached.wait()
 
-    async def _send(self, occurrence: Occurrence, series: Series, message: str, at: str) -> None:
-        subject = occurrence.subject
-        path = f"/api/v1/namespaces/{subject.namespace or 'default'}/events"
-        series.first_at = series.first_at or at
-        latest = {"count": series.count, "lastTimestamp": at, "message": message}
-        if series.exists:
-            with suppress(NotFoundError):
-                await self._client.request("PATCH", f"{path}/{series.name}", body=latest, content_type=MERGE_PATCH)
-                return
-        event: dict[str, Any] = {
-            "metadata": {"name": series.name},
-            "involvedObject": dict(zip(("apiVersion", "kind", "namespace", "name", "uid"), subject, strict=True)),
-            "source": {"component": occurrence.source},
-            "reportingComponent": occurrence.source,
-            "type": occurrence.type,
-            "reason": occurrence.reason,
-            "firstTimestamp": series.first_at,
-        }
-        with suppress(AlreadyExistsError):  # an earlier attempt arrived, though its answer did not
-            await self._client.request("POST", path, body=event | latest)
-        series.exists = True
+
+async def _deliver(item: _Queued, series: Series, message: str) -> None:
+    for attempt in range(1, ATTEMPTS):
+        try:
+            return await _send(item, series, message)
+        except UnreachableError:
+            await asyncio.sleep(RETRY_PERIOD * (random.random() if attempt == 1 else 1))
+    return await _send(item, series, message)
+
+
+async def _send(item: _Queued, series: Series, message: str) -> None:
+    occurrence, subject, at = item.occurrence, item.occurrence.subject, to_json(item.at)
+    path = f"/api/v1/namespaces/{subject.namespace or 'default'}/events"
+    series.first_at = series.first_at or at
+    latest = {"count": series.count, "lastTimestamp": at, "message": message}
+    if series.exists:
+        with suppress(NotFoundError):
+            await item.client.request("PATCH", f"{path}/{series.name}", body=latest, content_type=MERGE_PATCH)
+            return
+    event: dict[str, Any] = {
+        "metadata": {"name": series.name},
+        "involvedObject": dict(zip(("apiVersion", "kind", "namespace", "name", "uid"), subject, strict=True)),
+        "source": {"component": occurrence.source},
+        "reportingComponent": occurrence.source,
+        "type": occurrence.type,
+        "reason": occurrence.reason,
+        "firstTimestamp": series.first_at,
+    }
+    with suppress(AlreadyExistsError):  # an earlier attempt arrived, though its answer did not
+        await item.client.request("POST", path, body=event | latest)
+    series.exists = True

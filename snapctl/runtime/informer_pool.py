@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from enum import Enum, auto
 from functools import partial
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 from informers import Informer, Source
 from snapctl.errors import ForbiddenError, MissingKindError
 from snapctl.runtime.cache import Index
+from snapctl.runtime.shard_informer import ShardInformer
 from snapctl.runtime.tasks import OnFailure, Tasks
 
 Transform = Callable[[Any], Any] | None
@@ -28,14 +29,24 @@ class Availability(Enum):
 class PooledInformer:
     """An informer, with the controllers that use it and the indexes that they need."""
 
-    def __init__(self, source: Source[Any], transform: Transform) -> None:
-        self.informer = Informer(source, transform=transform)
+    def __init__(self, informer: Informer[Any], transform: Transform, *, is_divided: bool) -> None:
+        self.informer = informer
         self.transform = transform
+        self.is_divided = is_divided
         self.availability = Availability.UNKNOWN
         self.users: list[Callable[[], None]] = []  # each is called when the availability changes
         self.required_by = 0  # the users that cannot run without it
         self.tasks: list[asyncio.Task[None]] = []
         self._index_users = Counter[Index[Any]]()
+
+    @property
+    def is_current(self) -> bool:
+        """Whether it has made the list that `take` asked for. One that is not served lists before it next is."""
+        return (
+            not isinstance(self.informer, ShardInformer)
+            or self.informer.is_current
+            or self._observe() is not Availability.SERVED
+        )
 
     def add_index(self, index: Index[Any]) -> None:
         self._index_users[index] += 1
@@ -71,10 +82,12 @@ def _refusal(error: Exception | None) -> type[BaseException] | None:
 class InformerPool:
     """Hands out one informer for each source and transform, and stops it when its last user has released it."""
 
-    def __init__(self, on_failure: OnFailure) -> None:
+    def __init__(self, on_failure: OnFailure, shard_count: int | None) -> None:
+        self.shard_count = shard_count
         self.is_running = False
         self.on_new: Callable[[Informer[Any]], None] = lambda _: None
-        self._pooled: dict[tuple[Source[Any], Transform], PooledInformer] = {}
+        self._pooled: dict[tuple[Source[Any], Transform, bool], PooledInformer] = {}
+        self._shards: frozenset[int] = frozenset()
         self._tasks = Tasks(on_failure)
 
     @property
@@ -86,12 +99,20 @@ class InformerPool:
         ]
 
     def acquire(
-        self, source: Source[Any], transform: Transform, user: Callable[[], None], *, optional: bool
+        self, source: Source[Any], transform: Transform, user: Callable[[], None], *, optional: bool, divided: bool
     ) -> PooledInformer:
-        """The informer for a source. `user` is called whenever its availability changes."""
-        pooled = self._pooled.get((source, transform))
+        """The informer for a source. `user` is called whenever its availability changes.
+
+        One that is `divided` keeps only the namespaces of this replica's shards.
+        """
+        pooled = self._pooled.get((source, transform, divided))
         if pooled is None:
-            pooled = self._pooled[source, transform] = PooledInformer(source, transform)
+            informer = (
+                ShardInformer(source, transform, self.shard_count, self._shards, is_divided=divided)
+                if self.shard_count
+                else Informer(source, transform=transform)
+            )
+            pooled = self._pooled[source, transform, divided] = PooledInformer(informer, transform, is_divided=divided)
             pooled.informer._is_news = partial(self._is_news, pooled)
             self.on_new(pooled.informer)
             if self.is_running:
@@ -106,9 +127,25 @@ class InformerPool:
         pooled.required_by -= not optional
         if pooled.users:
             return []
-        del self._pooled[pooled.informer.source, pooled.transform]
+        del self._pooled[pooled.informer.source, pooled.transform, pooled.is_divided]
         self._tasks.cancel(pooled.tasks)
         return pooled.tasks
+
+    def take(self, shards: frozenset[int], used: Iterable[PooledInformer]) -> None:
+        """Hold these shards from now on, and have the informers of the sharded controllers list again."""
+        self._shards = shards
+        for informer in {each.informer for each in used}:
+            if isinstance(informer, ShardInformer):
+                informer.take(shards)
+
+    def keep_only(self, shards: frozenset[int]) -> None:
+        """Evict the objects of all other shards."""
+        self._shards &= shards
+        for informer in (each.informer for each in self._pooled.values()):
+            if isinstance(informer, ShardInformer) and informer.is_divided:
+                informer.keep_only(shards)
+                if self.is_running:
+                    self._tasks.spawn(informer.evict(), f"evict from {informer.source}")
 
     def start(self) -> None:
         self.is_running = True

@@ -14,6 +14,7 @@ from snapctl.model.kind import Kind
 from snapctl.runtime.children import Children
 from snapctl.runtime.context import Services
 from snapctl.runtime.controller import Controller
+from snapctl.runtime.election.shards import Shards
 from snapctl.runtime.events import Recorder
 from snapctl.runtime.health import ControllerState, Problem
 from snapctl.runtime.informer_pool import InformerPool
@@ -21,6 +22,7 @@ from snapctl.runtime.lasting_warnings import LastingWarnings
 from snapctl.runtime.loop.caches import ControllerCaches
 from snapctl.runtime.loop.own_writes import OwnWrites
 from snapctl.runtime.loop.runner import OnFault, Runner, Tuning
+from snapctl.runtime.loop.shard_gate import ShardGate
 from snapctl.runtime.metrics import Metrics
 from snapctl.runtime.tasks import OnFailure
 from workqueue import Clock
@@ -43,6 +45,7 @@ class SharedParts:
     namespaces: Sequence[str]
     on_failure: OnFailure
     on_fault: OnFault
+    shards: Shards | None
 
 
 class ManagedController:
@@ -50,6 +53,9 @@ class ManagedController:
 
     def __init__(self, controller: Controller[Any], shared: SharedParts) -> None:
         self.controller = controller
+        self.shards = shared.shards if controller.sharded else None
+        self.needs_lease = controller.leader_only and self.shards is None
+        """Whether it runs only on the holder of the main Lease."""
         self.caches = ControllerCaches(controller, shared.pool, shared.client, shared.namespaces)
         self.caches.on_change = self._on_availability
         self.has_synced = False
@@ -66,8 +72,10 @@ class ManagedController:
     def state(self) -> ControllerState:
         if self.has_synced and not self.caches.is_complete:
             return "paused"
-        if self._is_active:
-            return "running" if self.runner.has_started else "starting"
+        if self._is_active and not self.runner.has_started:
+            return "starting"
+        if self._is_active and (self.shards is None or self.shards.serving):
+            return "running"
         return "standby" if self.has_synced else "starting"
 
     async def start(self, fence: Callable[[], None]) -> None:
@@ -121,10 +129,15 @@ class ManagedController:
             clock=shared.clock,
             by_owner=self.caches.by_owner,
             cached_resources={kind.resource for kind in controller.kinds},
-            children=Children({Kind.of(watch.kind) for watch in controller._all_watches if watch.transform}),
+            children=Children(
+                {Kind.of(watch.kind) for watch in controller._all_watches if watch.transform},
+                {kind.resource for kind in self.caches.divided_children},
+            ),
             warnings=LastingWarnings(shared.recorder, shared.clock),
             error_condition=controller.report_errors,
+            fence=fence,
         )
+        shards = self.shards
         runner: Runner = Runner(
             controller,
             self.caches,
@@ -132,7 +145,7 @@ class ManagedController:
             services,
             shared.metrics,
             shared.tuning,
-            fence,
+            ShardGate(str(controller.sharded), shards.layout.shards, shards.tenures) if shards else None,
             self._on_failure,
             shared.on_fault,
         )

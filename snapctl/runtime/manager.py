@@ -19,8 +19,10 @@ from snapctl.errors import ApiError, ConfigError, LeadershipLostError, SnapctlEr
 from snapctl.model.resource import Resource
 from snapctl.runtime.application import Application
 from snapctl.runtime.controller import Controller
+from snapctl.runtime.election.layout import Layout
 from snapctl.runtime.election.leadership import Leadership
 from snapctl.runtime.election.settings import LeaderElection
+from snapctl.runtime.election.shards import Shards
 from snapctl.runtime.events import Recorder
 from snapctl.runtime.health import Check, Health, Problem
 from snapctl.runtime.informer_pool import InformerPool
@@ -97,11 +99,15 @@ class Manager:
         self._transports: list[Transport] = []
         self._client = self._fork(client, client._transport.deadline, limiter=client._transport.limiter)
         probes = {"/healthz": self._liveness_problems, "/readyz": lambda: self.health().problems}
-        self._leadership = None
+        self._leadership = self._shards = None
         if election is not None:
             # Short enough for a second try within the renew deadline.
             own = self._fork(client, max(1, election.renew_deadline / 2))
-            leadership = self._leadership = Leadership(election, own, self._client, self._metrics)
+            sharded = {each.name: str(each.sharded) for each in controllers if each.sharded}
+            layout = Layout(election.name, election.shards, sharded) if election.shards else None
+            leadership = self._leadership = Leadership(election, own, self._client, self._metrics, layout)
+            if layout is not None:
+                self._shards = Shards(leadership, layout, self._client, self._metrics, self._fail)
             probes["/healthz/leader-election"] = lambda: [p.text for p in leadership.problems() if p.needs_restart]
         self._sync_timeout = sync_timeout
         self._webhooks: WebhookHost | None = None
@@ -113,7 +119,7 @@ class Manager:
         if http_endpoint:
             self._server = ProbeServer(http_endpoint, metrics_path, self._metrics.exposition, probes)
 
-        self._pool = InformerPool(self._fail)
+        self._pool = InformerPool(self._fail, election.shards if election else None)
         self._metrics.registry.register(InformerCollector(cast(SharedInformerFactory, self._pool)))
         self._recorder = Recorder(self._client._fenced(self._fence), self._metrics.dropped_events)
         self._on_fault: OnFault = lambda *_: None
@@ -128,6 +134,7 @@ class Manager:
             namespaces,
             self._fail,
             lambda *fault: self._on_fault(*fault),
+            self._shards,
         )
         self._supervisor = Supervisor(shared, self._leadership, self._fence, sync_timeout, stop_timeout)
         for controller in controllers:
@@ -312,6 +319,8 @@ class Manager:
         problems = self._supervisor.problems()
         if self._leadership is not None:
             problems += self._leadership.problems()
+        if self._shards is not None:
+            problems += self._shards.problems()
         if self._webhooks is not None and self._webhooks.problem:
             problems.append(Problem(f"cannot keep the webhooks up to date: {self._webhooks.problem}"))
         if self._stopping.is_set() or not self._started.is_set():

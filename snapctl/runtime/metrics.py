@@ -77,6 +77,9 @@ class Metrics:
             ["name"],
             registry=registry,
         )
+        self.shards = Gauge(
+            "snapctl_shard_held", "1 if this replica serves the shard.", ["name", "shard"], registry=registry
+        )
         self.dropped_events = Counter("snapctl_events_dropped_total", "Events not sent.", registry=registry)
         self._lag = Histogram(
             "snapctl_event_loop_lag_seconds",

@@ -16,6 +16,7 @@ from snapctl.runtime.election.leadership import Leadership
 from snapctl.runtime.health import ControllerState, Problem
 from snapctl.runtime.loop.runner import current_runner
 from snapctl.runtime.managed import ManagedController, SharedParts
+from snapctl.runtime.shard_work import ShardedControllers
 from snapctl.runtime.tasks import Tasks
 
 _HUNG_POLL = 0.1
@@ -45,6 +46,7 @@ class Supervisor:
         self._leadership = leadership
         self._fence = fence
         self._sync_timeout, self._stop_timeout = sync_timeout, stop_timeout
+        self._sharded = ShardedControllers(lambda: [each for each in self._all() if each.shards], shared, stop_timeout)
         self._joining: set[ManagedController] = set()
         self._leaving: dict[ManagedController, asyncio.Task[None]] = {}
         self._adding, self._removing = Tasks(shared.on_failure), Tasks(shared.on_failure)
@@ -66,7 +68,7 @@ class Supervisor:
         """Take a controller in and get its informers, without starting it."""
         require_distinct_names([controller], taken=self.controllers)
         rejoins = self._leadership is not None and self._leadership.election.rejoin and controller.leader_only
-        if rejoins and not all(map(callable, controller.triggers)):
+        if rejoins and not (controller.sharded and self._shared.shards) and not all(map(callable, controller.triggers)):
             raise ConfigError(
                 f"controller {controller.name} starts again with each term as leader, which an iterator cannot; "
                 "in triggers=, give a function that returns one"
@@ -143,6 +145,8 @@ class Supervisor:
         self._is_stopping = True
         if self._leadership is not None and not self._leadership.term.was_won:
             await self._election.stop()
+        if self._shared.shards is not None:
+            await self._shared.shards.stop_taking()
         await self._adding.stop()
         await self._taking_over.stop()
         await asyncio.gather(*(managed.stop(self._grace(managed)) for managed in self._all()))
@@ -150,6 +154,8 @@ class Supervisor:
 
     async def step_down(self) -> None:
         """Stop renewing the Lease, and release it unless a pass may still be writing."""
+        if self._shared.shards is not None:  # first, since the next leader may be one that knows no shards
+            await self._shared.shards.release()
         await self._election.stop()
         if self._leadership is None or not self._is_candidate:
             return
@@ -169,12 +175,17 @@ class Supervisor:
         """The seconds that running passes get to finish: none, if they can no longer write."""
         if self._leadership is None or not self._leadership.term.has_lapsed:
             return self._stop_timeout
-        return self._stop_timeout if self._leadership.election.rejoin and not managed.controller.leader_only else 0
+        return self._stop_timeout if self._leadership.election.rejoin and not managed.needs_lease else 0
 
     async def _join(self, managed: ManagedController, errors: list[Exception]) -> None:
         """Sync and start an added controller. Its errors are for the caller of `add`, and must not stop the manager."""
         try:
             await managed.caches.wait_until_synced(time.monotonic() + self._sync_timeout)
+            if (
+                managed.shards is not None and managed.shards.tenures
+            ):  # it may share a cache that is older than they are
+                self._shared.pool.take(frozenset(managed.shards.tenures), (s.pooled for s in managed.caches.scopes))
+                await managed.caches.wait_until_current()
             managed.has_synced = True
             await self._start_if_allowed(managed)
             self._stand_if_needed()
@@ -201,17 +212,20 @@ class Supervisor:
     async def _start_if_allowed(self, managed: ManagedController) -> None:
         if not (managed.has_synced and self._has(managed)) or self._is_stopping:
             return
-        if self._leadership is None or not managed.controller.leader_only:
+        if self._leadership is None or not managed.needs_lease:
             await managed.start(self._fence)
         elif self._leadership.term.is_leader:
             await managed.start(self._leadership.term.fence)
 
     def _stand_if_needed(self) -> None:
-        """Stand for election, once there is a controller that needs the Lease."""
+        """Stand for election, once a controller needs the Lease. Sharded ones do too: its holder sets the layout."""
         needed = any(managed.controller.leader_only and managed.has_synced for managed in self.controllers.values())
         if self._leadership is not None and needed and self._has_started and not self._is_candidate:
             self._is_candidate = True
             self._election.spawn(self._lead(self._leadership), "leader election", self._context.copy())
+        for managed in self.controllers.values():
+            if managed.shards is not None and managed.has_synced and self._has_started and not self._is_stopping:
+                self._context.copy().run(managed.shards.start, self._sharded)
 
     async def _lead(self, leadership: Leadership) -> None:
         try:
@@ -230,7 +244,7 @@ class Supervisor:
 
     async def _on_lost(self) -> None:
         """Stop the controllers that need the Lease. Returns once none of their passes is left."""
-        elected = [managed for managed in self._all() if managed.controller.leader_only]
+        elected = [managed for managed in self._all() if managed.needs_lease]
         for managed in elected:
             managed.runner.cancel_passes()
         await self._taking_over.stop()

@@ -40,6 +40,7 @@ class Watch(Generic[T]):
       namespace, UID and resourceVersion, and in `owns=` the owners.
     - With `optional`, the controller also runs while the kind's CRD is not installed, or RBAC forbids it.
       `ctx.cache[kind].served` is then False, and the cache is empty. When that changes, every object gets a pass.
+    - `sharded=False` keeps all its namespaces in the cache of a controller that is `sharded="namespace"`.
     """
 
     kind: type[T] | Kind[T]
@@ -51,12 +52,15 @@ class Watch(Generic[T]):
     fields: str = ""
     transform: Callable[[T], T] | None = None
     optional: bool = False
+    sharded: bool = True
 
     def __post_init__(self) -> None:
         Kind.of(self.kind)
         Selector(self.labels)
         if isinstance(self.namespaces, str):
             raise TypeError(f"namespaces takes a list: write [{self.namespaces!r}]")
+        if not isinstance(self.sharded, bool):
+            raise TypeError("a Watch takes sharded=False; how to shard is an argument of the Controller")
         if not isinstance(self.fields, str):
             raise TypeError('fields takes the text of a field selector, such as "spec.nodeName=node-1"')
         for function in (self.to, self.when, self.transform):

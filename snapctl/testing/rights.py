@@ -27,7 +27,8 @@ async def own_account(
     """Create a service account with just the rights that the controllers declare, and yield its NAMESPACE/NAME."""
     name, home = f"under-test-{secrets.token_hex(4)}", (election and election.namespace) or client.namespace
     leases = [election.name, *election.also] if election else [f"{name}-leader"]
-    created = [await client.create(each) for each in rbac(parts, name, home, leases, namespaces, server)]
+    manifests = rbac(parts, name, home, leases, namespaces, server, election.shards if election else None)
+    created = [await client.create(each) for each in manifests]
     try:
         async with asyncio.timeout(_TIMEOUT):
             for role in (each for each in created if "rules" in each):

@@ -9,6 +9,7 @@ import structlog
 
 from snapctl.client.client import Client
 from snapctl.errors import LeadershipLostError
+from snapctl.runtime.election.layout import Layout
 from snapctl.runtime.election.lease import Elector
 from snapctl.runtime.election.settings import LeaderElection
 from snapctl.runtime.health import Problem
@@ -64,10 +65,13 @@ class Term:
 class Leadership:
     """This replica's part in an election. `client` must be used for Leases alone."""
 
-    def __init__(self, election: LeaderElection, client: Client, watching: Client, metrics: Metrics) -> None:
+    def __init__(
+        self, election: LeaderElection, client: Client, watching: Client, metrics: Metrics, layout: Layout | None
+    ) -> None:
         self.election = election
-        self._identity = f"{socket.gethostname()}_{uuid.uuid4()}"
-        self._client, self._watching, self._metrics = client, watching, metrics
+        self.identity = f"{socket.gethostname()}_{uuid.uuid4()}"
+        self.client, self._watching, self._metrics = client, watching, metrics
+        self._annotations = layout.annotations(self.identity) if layout else {}
         self.term = self._new_term()
         metrics.leading.labels(election.name).set_function(lambda: self.term.is_leader)
         metrics.electable.labels(election.name).set_function(lambda: not self.problems())
@@ -77,7 +81,7 @@ class Leadership:
 
         def won() -> None:
             _log.info(
-                "became the leader", lease=f"{self.election.namespace}/{self.election.name}", identity=self._identity
+                "became the leader", lease=f"{self.election.namespace}/{self.election.name}", identity=self.identity
             )
             on_won()
 
@@ -106,8 +110,11 @@ class Leadership:
             if (text := elector.problem)
         ]
 
+    def elector(self, name: str) -> Elector:
+        """An elector with this replica's identity, for one of the election's Leases."""
+        shared = self.client, self._watching, self._metrics, self._annotations
+        return Elector(name, self.identity, self.election, *shared)
+
     def _new_term(self) -> Term:
-        election, shared = self.election, (self._client, self._watching, self._metrics)
         # Every replica takes the Leases in the same order, so no two can wait for each other.
-        names = sorted({election.name, *election.also})
-        return Term([Elector(name, self._identity, election, *shared) for name in names])
+        return Term([self.elector(name) for name in sorted({self.election.name, *self.election.also})])

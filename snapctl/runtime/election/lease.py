@@ -1,11 +1,8 @@
-"""Taking, renewing and releasing one Lease, in a way that Go processes can share.
-
-Times in the Lease are never compared with ours: it expires its own duration after we last saw it change.
-"""
+"""Taking, renewing and releasing one Lease, in a way that Go processes can share."""
 
 import asyncio
 import math
-import time
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
@@ -17,6 +14,7 @@ from snapctl.client.client import Client
 from snapctl.client.paths import collection_path, object_path
 from snapctl.errors import ConflictError, LeadershipLostError, NotFoundError, SnapctlError
 from snapctl.model.kind import untyped
+from snapctl.runtime.election.expiry import Sighting, elapsed, holder_of
 from snapctl.runtime.election.settings import LeaderElection
 from snapctl.runtime.metrics import Metrics
 
@@ -25,19 +23,22 @@ LEASE = untyped("coordination.k8s.io/v1", "Lease")
 _log = structlog.get_logger()
 
 
-def _elapsed() -> float:
-    """Seconds since boot. Unlike the monotonic clock, this also runs while the machine sleeps."""
-    return time.clock_gettime(time.CLOCK_BOOTTIME) if hasattr(time, "CLOCK_BOOTTIME") else time.monotonic()
-
-
 class Elector:
     """Competes for one Lease, and holds it for one term.
 
-    `client` must be used for Leases alone, so that no other work can delay a renewal.
+    `client` must be used for Leases alone, so that no other work can delay a renewal. `annotations` go on the
+    Lease when it is taken.
     """
 
     def __init__(
-        self, name: str, identity: str, election: LeaderElection, client: Client, watching: Client, metrics: Metrics
+        self,
+        name: str,
+        identity: str,
+        election: LeaderElection,
+        client: Client,
+        watching: Client,
+        metrics: Metrics,
+        annotations: Mapping[str, str],
     ) -> None:
         self.identity = identity
         self.key = Key(election.namespace, name)
@@ -46,16 +47,15 @@ class Elector:
         self._source = watching.source(LEASE, namespace=election.namespace, fields=f"metadata.name={name}")
         self._informer: Informer[dict[str, Any]] | None = None
         self._lease: dict[str, Any] | None = None
-        self._seen: dict[str, Any] | None = None
-        self._record: dict[str, Any] = {}
-        self._seen_at = 0.0
+        self._annotations = annotations
+        self._seen = Sighting()
         self._error: Exception | None = None
         self._valid_until: float | None = None
         self._slow_path = metrics.slow_path.labels(election.name)
 
     @property
     def is_leader(self) -> bool:
-        return self._valid_until is not None and _elapsed() < self._valid_until
+        return self._valid_until is not None and elapsed() < self._valid_until
 
     @property
     def has_lapsed(self) -> bool:
@@ -100,13 +100,26 @@ class Elector:
             watch.cancel()
             await asyncio.wait([watch])
 
+    async def try_once(self, seen: Sighting) -> bool:
+        """Take the Lease if it is free now, given what a watch has `seen` of it. Returns whether we lead."""
+        self._seen = seen
+        await self._campaign()
+        return self.is_leader
+
+    async def clear_if_expired(self, seen: Sighting) -> None:
+        """Release the Lease for a holder that has fallen silent. A newcomer would else wait for its expiry anew."""
+        self._seen = seen
+        with suppress(SnapctlError):
+            if (lease := await self._read()) and holder_of(lease) and not self._observe(lease):
+                await self._write(lease, holderIdentity="")
+
     async def hold(self) -> None:
         """Renew until cancelled. Raises `LeadershipLostError`."""
         period = self._election.retry_period
         while True:
             assert self._valid_until is not None
             with suppress(TimeoutError):
-                async with asyncio.timeout(self._valid_until - _elapsed()):
+                async with asyncio.timeout(self._valid_until - elapsed()):
                     await asyncio.sleep(min(period, 0.5) if self._error else period)
                     self.fence()
                     await self._renew()
@@ -119,7 +132,7 @@ class Elector:
             return
         try:
             async with asyncio.timeout(self._election.renew_deadline / 2):
-                while (lease := await self._read()) and _holder(lease) == self.identity:
+                while (lease := await self._read()) and holder_of(lease) == self.identity:
                     with suppress(ConflictError):
                         now = _timestamp()
                         await self._write(
@@ -151,9 +164,9 @@ class Elector:
             except (ConflictError, NotFoundError):
                 self._slow_path.inc()
                 lease = await self._read()
-                if lease is not None and _holder(lease) not in ("", self.identity):
+                if lease is not None and holder_of(lease) not in ("", self.identity):
                     self._valid_until = -math.inf
-                    raise SnapctlError(f"{_holder(lease)} has taken it") from None
+                    raise SnapctlError(f"{holder_of(lease)} has taken it") from None
                 await self._take(lease)
         except SnapctlError as error:
             self._fail(error)
@@ -162,20 +175,13 @@ class Elector:
 
     def _observe(self, lease: dict[str, Any] | None) -> float:
         """Note the state of the Lease. Returns the seconds until it is free, which is 0 if it is."""
-        spec = None if lease is None else lease.get("spec", {})
-        if spec != self._seen:
-            self._seen, self._seen_at = spec, _elapsed()
-        if spec is not None:  # a holder may still be at work under a Lease that was deleted
-            self._record = spec
-        record = self._record
-        if record.get("holderIdentity") in (None, "", self.identity):
-            return 0
-        return max(0.0, self._seen_at + float(record.get("leaseDurationSeconds") or 0) - _elapsed())
+        self._seen.note(lease)
+        return 0 if holder_of(self._seen.lease) == self.identity else self._seen.remaining
 
     async def _take(self, lease: dict[str, Any] | None) -> None:
-        election, started, now = self._election, _elapsed(), _timestamp()
+        election, started, now = self._election, elapsed(), _timestamp()
         spec = {"renewTime": now, "leaseDurationSeconds": math.ceil(election.lease_duration)}
-        if lease is None or _holder(lease) != self.identity:
+        if lease is None or holder_of(lease) != self.identity:
             transitions = 0 if lease is None else lease.get("spec", {}).get("leaseTransitions", 0) + 1
             spec |= {"holderIdentity": self.identity, "acquireTime": now, "leaseTransitions": transitions}
         await self._write(lease, **spec)
@@ -196,6 +202,9 @@ class Elector:
             "metadata": {"name": self.key.name},
         }
         body = {**body, "spec": {**body.get("spec", {}), **spec}}
+        if self._annotations:
+            annotations = {**body["metadata"].get("annotations", {}), **self._annotations}
+            body["metadata"] = {**body["metadata"], "annotations": annotations}
         if lease is None:
             method, path = "POST", collection_path(LEASE, self.key.namespace)
         else:
@@ -206,10 +215,6 @@ class Elector:
         if str(error) != str(self._error):
             _log.warning(f"Lease {self.key}: {error}")
         self._error = error
-
-
-def _holder(lease: dict[str, Any]) -> str:
-    return lease.get("spec", {}).get("holderIdentity") or ""
 
 
 def _timestamp() -> str:

@@ -5,7 +5,8 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 from informers import Informer, Selector
 from snapctl.client.client import Client
@@ -16,6 +17,7 @@ from snapctl.runtime.controller import Controller, namespaces_of
 from snapctl.runtime.health import Problem
 from snapctl.runtime.informer_pool import Availability, InformerPool, PooledInformer
 from snapctl.runtime.ownership import OWNER_ANNOTATION, owner_uids
+from snapctl.runtime.shard_informer import ShardInformer
 from snapctl.runtime.watch import Watch
 
 # In connection deadlines. One silent connection is replaced within the first, and fails no probe.
@@ -79,6 +81,7 @@ class ControllerCaches:
         self._changed = asyncio.Event()
         self._released = False
         own, owned = controller._all_watches[0], [Kind.of(watch.kind) for watch in controller.owns]
+        by_namespace = bool(pool.shard_count) and controller.sharded == "namespace"
         for watch in controller._all_watches:
             kind = Kind.of(watch.kind)
             # With a finalizer, an object that loses its label must stay in sight, or it could never be deleted.
@@ -86,7 +89,8 @@ class ControllerCaches:
             for namespace in namespaces_of(watch, controller, namespaces):
                 source = client.source(kind, namespace=namespace, labels=str(labels), fields=watch.fields)
                 transform = _KeepingOwners(watch.transform) if watch.transform and kind in owned else watch.transform
-                pooled = pool.acquire(source, transform, self._refresh, optional=watch.optional)
+                divided = by_namespace and kind.namespaced and watch.sharded
+                pooled = pool.acquire(source, transform, self._refresh, optional=watch.optional, divided=divided)
                 self.scopes.append(Scope(watch, kind, namespace, labels, pooled))
 
         self.by_owner = {kind: _BY_OWNER.setdefault(kind, Index(kind, owner_uids)) for kind in owned}
@@ -96,6 +100,12 @@ class ControllerCaches:
             pooled.add_index(index)
 
         self._by_kind = {kind: KindInformers(self._informers_of(kind), ()) for kind in controller.kinds}
+        for kind in {scope.kind for scope in self.scopes if scope.pooled.is_divided}:
+            self._by_kind[kind].holds = partial(_holds, [scope for scope in self.scopes if scope.kind == kind])
+        self.divided_children = {scope.kind for scope in self.scopes if scope.pooled.is_divided} & {
+            Kind.of(watch.kind) for watch in controller.owns if watch.sharded
+        } - {Kind.of(watch.kind) for watch in controller.owns if not watch.sharded}
+        """The kinds in `owns=` of which it would not see a child in another namespace."""
         self.cache = Cache(controller.name, self._by_kind, indexes)
         primary = [scope.informer for scope in self.scopes if scope.watch is own]
         self.primary = Cache(controller.name, {controller.kind: KindInformers(primary, primary)}, ())[controller.kind]
@@ -127,6 +137,18 @@ class ControllerCaches:
             with suppress(TimeoutError):
                 async with asyncio.timeout(_ERROR_POLL):
                     await self._changed.wait()
+
+    @property
+    def is_current(self) -> bool:
+        """Whether every cache comes from a list that began after the replica last took a shard."""
+        return self._released or all(scope.pooled.is_current for scope in self.scopes)
+
+    async def wait_until_current(self) -> None:
+        while not self.is_current:
+            behind = next(scope.pooled for scope in self.scopes if not scope.pooled.is_current)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_ERROR_POLL):  # an informer that is released wakes nobody
+                    await behind.informer.wait_until(lambda: behind.is_current)  # noqa: B023
 
     def problems(self) -> list[Problem]:
         return [problem for scope in self.scopes if not scope.is_off for problem in self._problems_of(scope)]
@@ -173,3 +195,24 @@ class ControllerCaches:
 def _can_start_without(scope: Scope, overdue: bool) -> bool:
     unavailable = scope.pooled.availability is Availability.UNAVAILABLE
     return scope.watch.optional and (unavailable or (overdue and scope.informer.error is not None))
+
+
+def _holds(scopes: Sequence[Scope], namespace: str | None) -> bool:
+    """Whether the scopes of one kind have all that they select in a namespace, or with None, in every one."""
+
+    def is_whole_in(scope: Scope, within: str | None) -> bool:
+        return not scope.pooled.is_divided or (within is not None and cast(ShardInformer, scope.informer).holds(within))
+
+    def is_covered(scope: Scope, within: str | None) -> bool:
+        return any(
+            is_whole_in(other, within)
+            and other.namespace in (None, within)
+            and str(other.labels) in ("", str(scope.labels))
+            and other.watch.fields in ("", scope.watch.fields)
+            for other in scopes
+        )
+
+    concerned = (
+        each for each in scopes if not each.is_off and (namespace is None or each.namespace in (None, namespace))
+    )
+    return all(is_covered(each, namespace or each.namespace) for each in concerned)

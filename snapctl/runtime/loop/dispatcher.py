@@ -18,20 +18,17 @@ _REPORT_RETRY = 30.0
 
 
 class Dispatcher:
-    """Runs the code of a controller for one object. `fence` raises once no pass may start."""
+    """Runs the code of a controller for one object."""
 
-    def __init__(
-        self, controller: Controller[Any], router: EventRouter, retries: Retries, fence: Callable[[], None]
-    ) -> None:
+    def __init__(self, controller: Controller[Any], router: EventRouter, retries: Retries) -> None:
         self._controller = controller
         self._router = router
         self._retries = retries
-        self._fence = fence
 
     async def run(self, key: Key, obj: Any, ctx: Context) -> BaseException | None:
         """Run one pass, and return its error, if it has one."""
-        failure = await self._attempt(lambda: self._dispatch(obj, ctx._metadata, ctx))
-        if self._controller.report_errors and not is_being_cancelled():
+        failure = await self._attempt(lambda: self._dispatch(obj, ctx._metadata, ctx), ctx)
+        if self._controller.report_errors and not is_being_cancelled() and ctx._cancelled_at is None:
             failure = await self._report(self._controller.report_errors, key, ctx, failure)
         return failure
 
@@ -40,26 +37,29 @@ class Dispatcher:
         is_ours = ctx._metadata.deletion_timestamp is None and self._router.selects(ctx._metadata)
         if self._retries.is_quiet(key, failure) if failure else not is_ours:
             return failure
-        error = await self._attempt(lambda: report_outcome(type, failure, ctx))
+        error = await self._attempt(lambda: report_outcome(type, failure, ctx), ctx)
         if error and failure:
             ctx.log.warning(f"cannot report the error in the condition {type}: {error}")
             if isinstance(failure, PermanentError) and not is_being_cancelled():  # which no retry follows
                 ctx.requeue_after(_REPORT_RETRY)
         return failure or error
 
-    async def _attempt(self, work: Callable[[], Awaitable[None]]) -> BaseException | None:
+    async def _attempt(self, work: Callable[[], Awaitable[None]], ctx: Context) -> BaseException | None:
         """Do some work of a pass, and return its error, if it has one."""
         try:
             # In a task of its own, a stray cancellation fails the pass and spares the worker.
-            return await asyncio.create_task(self._within_timeout(work))
+            ctx._task = task = asyncio.create_task(self._within_timeout(work, ctx))
+            return await task
         except asyncio.CancelledError as cancelled:
             return cancelled
+        finally:
+            ctx._task = None
 
-    async def _within_timeout(self, work: Callable[[], Awaitable[None]]) -> BaseException | None:
+    async def _within_timeout(self, work: Callable[[], Awaitable[None]], ctx: Context) -> BaseException | None:
         deadline = asyncio.timeout(self._controller.timeout)
         try:
             async with deadline:
-                self._fence()
+                ctx._services.fence()
                 await work()
         except Exception as error:
             if not deadline.expired():

@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterable
 from typing import Any, cast
 
 from informers import Key, Selector, Stored, Subscription, UnreadableError
+from snapctl.errors import ConfigError
 from snapctl.model.resource import ObjectMeta
 from snapctl.runtime.controller import Controller
 from snapctl.runtime.loop.caches import ControllerCaches, Scope
 from snapctl.runtime.ownership import owners
+from snapctl.runtime.shard_informer import home_of
 
 Cause = tuple[str, str] | None
 """The UID and version behind a wake-up, which tell a pass's own writes from others'."""
@@ -38,6 +40,7 @@ class EventRouter:
         self._on_error = on_error
         self._selector = Selector(controller.labels)
         self._own_scopes = [scope for scope in caches.scopes if scope.watch is controller._all_watches[0]]
+        self._cache = caches.cache._partial()  # each replica wakes the keys of its own shards
         self._subscriptions: list[Subscription] = []
         self._replays: list[Subscription] = []
 
@@ -45,24 +48,30 @@ class EventRouter:
         """Whether an object has the labels that the controller asks for."""
         return not self._selector or self._selector.matches(metadata.labels)
 
-    def start(self, resync: float) -> None:
+    def start(self, resync: float, *, wake_all: bool) -> None:
+        def on_change(scope: Scope, old: Stored | None, new: Stored | None, initial: bool) -> None:
+            if not initial:
+                self._on_primary(scope, old, new, initial)
+
         for scope in self._caches.scopes:
             if scope in self._own_scopes:
-                self._subscriptions.append(self._listen(scope, self._on_primary, resync))
+                self._subscriptions.append(self._listen(scope, self._on_primary if wake_all else on_change, resync))
             elif scope.watch.to is not None or any(scope.watch is owned for owned in self._controller.owns):
                 self._subscriptions.append(self._listen(scope, self._on_secondary, 0))
 
-    def wake_all(self) -> None:
-        """Give every object a pass, as at the start."""
+    def wake_all(self, only: Callable[[Key], bool] | None = None) -> None:
+        """Give every object a pass, as at the start, or `only` some."""
 
         def replay(scope: Scope, old: Stored | None, new: Stored | None, initial: bool) -> None:
-            if initial:
+            if initial and (only is None or only(Key.of(new))):
                 self._on_primary(scope, old, new, initial)
 
         # A new listener hears of every object, in slices that do not hold up the event loop.
+        unfinished = [each for each in self._replays if only is not None and not each.has_synced]
         for subscription in self._replays:
-            subscription.remove()
-        self._replays = [self._listen(scope, replay, 0) for scope in self._own_scopes]
+            if subscription not in unfinished:
+                subscription.remove()
+        self._replays = [*unfinished, *(self._listen(scope, replay, 0) for scope in self._own_scopes)]
 
     def stop(self) -> None:
         for subscription in (*self._subscriptions, *self._replays):
@@ -98,8 +107,14 @@ class EventRouter:
         sides = [stored for stored in (old, new) if stored is not None]
         last = sides[-1].metadata
         cause = (last.uid, last.resource_version if new is not None else "")
-        for key in {key for stored in sides for key in self._keys(scope, stored)}:
+        keys = {key for stored in sides for key in self._keys(scope, stored)}
+        for key in keys:
             self._wake(key, cause, False)
+        if scope.pooled.is_divided and (far := [key for key in keys if home_of(key) != last.namespace]):
+            raise ConfigError(
+                f"controller {self._controller.name} is sharded by namespace, but {scope.kind} {Key.of(sides[-1])} "
+                f"wakes {min(far)}, which another replica may hold; give that Watch sharded=False"
+            )
 
     def _keys(self, scope: Scope, stored: Stored) -> Iterable[Key]:
         if scope.watch.to is None:
@@ -108,7 +123,7 @@ class EventRouter:
             obj = scope.informer.lister.unpack(stored)
         except UnreadableError:
             return ()
-        keys = scope.watch.to(obj, self._caches.cache)
+        keys = scope.watch.to(obj, self._cache)
         return [require_key(key) for key in ([keys] if isinstance(keys, Key | str) else keys or ())]
 
     def _owner_keys(self, child: ObjectMeta) -> Iterable[Key]:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import nullcontext
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, cast
 
@@ -18,12 +18,15 @@ from snapctl.runtime.context import Context, Runtime, Services
 from snapctl.runtime.controller import Controller, Trigger
 from snapctl.runtime.events import Occurrence, Subject
 from snapctl.runtime.health import Problem
+from snapctl.runtime.lasting_warnings import LastingWarnings
 from snapctl.runtime.loop.caches import ControllerCaches
 from snapctl.runtime.loop.dispatcher import Dispatcher, unwrapped
 from snapctl.runtime.loop.hot_loops import HotLoops
 from snapctl.runtime.loop.own_writes import OwnWrites
 from snapctl.runtime.loop.retries import Retries
 from snapctl.runtime.loop.router import Cause, EventRouter
+from snapctl.runtime.loop.running import RunningPass, RunningPasses
+from snapctl.runtime.loop.shard_gate import ShardGate
 from snapctl.runtime.loop.triggers import follow_trigger
 from snapctl.runtime.metrics import RESULTS, Metrics, registered_by_lifespan
 from snapctl.runtime.tasks import OnFailure, Tasks, is_being_cancelled
@@ -50,15 +53,6 @@ class Tuning:
     retry_max: float
 
 
-@dataclass(slots=True)
-class _RunningPass:
-    """A pass that has started and not yet ended."""
-
-    started: float
-    # Wake-ups are held back until the pass ends, when it is known which of them it caused itself.
-    wakes: list[tuple[Cause, bool]] = field(default_factory=list)
-
-
 class Runner:
     """Runs a controller's passes from `start` to `stop`. To start the controller again, make a new one."""
 
@@ -70,7 +64,7 @@ class Runner:
         services: Services,
         metrics: Metrics,
         tuning: Tuning,
-        fence: Callable[[], None],
+        gate: ShardGate | None,
         on_failure: OnFailure,
         on_fault: OnFault,
     ) -> None:
@@ -84,15 +78,16 @@ class Runner:
         self._controller = controller
         self._caches = caches
         self._services = services
+        self._gate = gate
         self._runtime = Runtime(services)
         self._on_fault = partial(on_fault, name)
         self._worker_count = controller.workers or tuning.workers
         self._resync = tuning.resync if controller.resync is None else controller.resync
         self._router = EventRouter(controller, caches, self._wake, self._forget, self._on_fault)
-        self._dispatcher = Dispatcher(controller, self._router, self.retries, fence)
+        self._dispatcher = Dispatcher(controller, self._router, self.retries)
         self._own_writes = own_writes
         self._hot_loops = HotLoops(tuning.retry_start, tuning.retry_max)
-        self._running: dict[Key, _RunningPass] = {}
+        self.running = RunningPasses(HUNG_AFTER)
         self._waiting_for_cache: set[Key] = set()
         self._paused: set[Key] = set()  # keys that came up while a required kind was unavailable
         self._workers, self._helpers, self._lifespan = Tasks(on_failure), Tasks(on_failure), Tasks(on_failure)
@@ -100,20 +95,20 @@ class Runner:
         self._closing = asyncio.Event()
 
         metrics.workers.labels(name).set(self._worker_count)
-        metrics.active.labels(name).set_function(lambda: len(self._running))
+        metrics.active.labels(name).set_function(lambda: len(self.running))
         self._results = {result: metrics.passes.labels(name, result) for result in RESULTS}
         self._seconds = metrics.seconds.labels(name)
 
     @property
     def is_working(self) -> bool:
         """Whether a pass is under way. After `stop`, that is one which ignores its cancellation."""
-        return bool(self._running)
+        return bool(self.running)
 
     @property
     def unsettled(self) -> str:
         """What it is still busy with, or "" if it only waits for changes and for `requeue_after`."""
         for keys, what in (
-            (self._running, "has a pass under way"),
+            (self.running, "has a pass under way"),
             (self.retries.pending, "is to be retried"),
             (self._waiting_for_cache, "waits for the cache"),
             (self._paused, "waits for a kind that cannot be read"),
@@ -131,7 +126,11 @@ class Runner:
         if self.queue.shutting_down:
             return
         self.has_started = True
-        self._router.start(self._resync)
+        self._router.start(self._resync, wake_all=self._gate is None)
+        if (
+            self._gate is not None
+        ):  # a cache gets a shard's objects before their passes may start, so `begin` wakes them
+            self._router.wake_all()
         for trigger in self._controller.triggers:
             self._helpers.spawn(self._follow(trigger), f"trigger of {self._controller.name}")
         self._helpers.spawn(self._sweep(), f"sweep of {self._controller.name}")
@@ -152,6 +151,20 @@ class Runner:
     def cancel_passes(self) -> None:
         self._workers.cancel()
 
+    def begin(self, shards: frozenset[int]) -> None:
+        """Give each object of some new shards a pass."""
+        if (gate := self._gate) is not None and self.has_started and not self.queue.shutting_down:
+            self._router.wake_all(lambda key: gate.shard_of(key) in shards)
+
+    def forget_others(self) -> None:
+        """Drop what is remembered of the keys of shards that were given up. Those in the queue go as they come up."""
+        if (gate := self._gate) is not None:
+            gate.forget_others()
+            for key in {*self.retries.pending, *self.retries.last_errors, *self._hot_loops.slowed, *self._paused}:
+                if gate.tenure_of(key) is None:
+                    self._forget(key)
+                    self._paused.discard(key)
+
     def resume(self) -> None:
         """Queue the keys that were put off while the controller was paused, and give every object a pass."""
         if self.has_started and not self.queue.shutting_down:
@@ -161,16 +174,7 @@ class Runner:
 
     def problems(self) -> list[Problem]:
         """The passes that hang."""
-        limit = self._controller.timeout
-        return [
-            Problem(
-                f"controller {self._controller.name}: the pass over {key} has run for {age:.0f} s and ignores its "
-                f"cancellation after {limit:g} s; let CancelledError through",
-                needs_restart=True,
-            )
-            for key, running in list(self._running.items())
-            if (age := time.monotonic() - running.started) > limit + HUNG_AFTER
-        ]
+        return self.running.hung(self._controller.name, self._controller.timeout)
 
     async def _live(self, opened: asyncio.Future[None]) -> None:
         """Keep the lifespan open. One task enters and leaves it, as task groups and context variables require."""
@@ -196,8 +200,10 @@ class Runner:
                 opened.set_result(None)
 
     def _wake(self, key: Key, cause: Cause, unchanged: bool) -> None:
-        if key in self._running:
-            self._running[key].wakes.append((cause, unchanged))
+        if key in self.running:
+            self.running[key].wakes.append((cause, unchanged))
+        elif self._gate is not None and self._gate.tenure_of(key) is None:
+            return
         elif unchanged:
             self.queue.add(key, priority=LOW_PRIORITY)
         elif not self.retries.is_own_write(key, cause):
@@ -211,6 +217,8 @@ class Runner:
         self.retries.forget(key)
         self._hot_loops.forget(key)
         self._services.warnings.forget(key)
+        if self._gate is not None:
+            self._gate.forget_warnings(key)
 
     async def _follow(self, trigger: Trigger) -> None:
         current_runner.set(self)
@@ -261,8 +269,11 @@ class Runner:
 
     async def _process(self, key: Key) -> None:
         """Run one pass, and arrange the next."""
+        services, tenure = self._services, None
+        if self._gate is not None and (tenure := self._gate.tenure_of(key)) is not None:
+            services = self._gate.services(tenure, services)
         found = self._caches.primary._newest(key)
-        if found is None:
+        if found is None or (self._gate is not None and tenure is None):
             self._forget(key)
             return
         informer, stored = found
@@ -270,21 +281,22 @@ class Runner:
         try:
             obj = informer.lister.unpack(stored)
         except UnreadableError as error:
-            self._report_unreadable(key, metadata, error)
+            self._report_unreadable(key, metadata, error, services.warnings)
             return
 
-        ctx = Context(self._services, self._controller.kind, obj, metadata)
-        running = self._running[key] = _RunningPass(time.monotonic())
+        ctx = Context(services, self._controller.kind, obj, metadata)
+        running = self.running[key] = RunningPass(time.monotonic(), ctx, tenure)
         self.passes += 1
         try:
             failure = await self._dispatcher.run(key, obj, ctx)
         finally:
-            del self._running[key]
+            del self.running[key]
             self._own_writes.expect(key, ctx._writes, ctx._unanswered)
         if is_being_cancelled():
             raise asyncio.CancelledError
-        self._seconds.observe(time.monotonic() - running.started)
-        self._results[self._schedule_next(key, ctx, failure)].inc()
+        if ctx._cancelled_at is None:
+            self._seconds.observe(time.monotonic() - running.started)
+            self._results[self._schedule_next(key, ctx, failure)].inc()
         for cause, unchanged in running.wakes:
             self._wake(key, cause, unchanged)
 
@@ -304,14 +316,16 @@ class Runner:
         if warning := self._hot_loops.warning_for(key):
             self._on_fault(key, SnapctlError(warning))
         if failure is None or ctx._lasting:  # a pass that failed early has not shown that a state is over
-            self._renew_warnings_later(key, ctx._lasting)
+            self._renew_warnings_later(key, ctx._lasting, ctx._services.warnings)
         return result
 
-    def _renew_warnings_later(self, key: Key, given: set[Occurrence]) -> None:
-        if (delay := self._services.warnings.end_pass(key, given)) is not None:
+    def _renew_warnings_later(self, key: Key, given: set[Occurrence], warnings: LastingWarnings) -> None:
+        if (delay := warnings.end_pass(key, given)) is not None:
             self.queue.add_after(key, delay, priority=LOW_PRIORITY)
 
-    def _report_unreadable(self, key: Key, metadata: ObjectMeta, error: UnreadableError) -> None:
+    def _report_unreadable(
+        self, key: Key, metadata: ObjectMeta, error: UnreadableError, warnings: LastingWarnings
+    ) -> None:
         kind, finalizer, message = self._controller.kind, self._controller.finalizer, str(error)
         holding = [name for name in metadata.finalizers if finalizer is None or name == finalizer.name]
         if metadata.deletion_timestamp is not None and holding:
@@ -323,8 +337,8 @@ class Runner:
         self._on_fault(key, SnapctlError(message))
         subject = Subject(kind.api_version, kind.name, key.namespace, key.name, metadata.uid)
         warning = Occurrence(self._services.event_source, subject, "Warning", "Unreadable", message)
-        self._services.warnings.warn(key, warning)
-        self._renew_warnings_later(key, {warning})
+        warnings.warn(key, warning)
+        self._renew_warnings_later(key, {warning}, warnings)
 
 
 async def _finish(tasks: Tasks, grace: float) -> None:

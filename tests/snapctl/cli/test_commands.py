@@ -8,6 +8,7 @@ import aiohttp
 
 from snapctl import connect, untyped
 from snapctl_controllers.api import VolumeSnapshot
+from tests.support.groups import Groups
 from tests.support.processes import in_session_of, run, run_async, started
 from tests.support.storage import Storage
 
@@ -49,6 +50,7 @@ async def test_a_missing_crd_or_permission_is_named_with_its_fix(cluster, tmp_pa
 async def test_upstreams_command_line_runs_under_its_account_and_releases_the_lease(cluster):
     storage = Storage(cluster)
     await storage.install()
+    await Groups(storage).install()
     await storage.add_class()
     await storage.add_claim()
     flags = (

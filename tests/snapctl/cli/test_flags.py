@@ -125,6 +125,8 @@ def test_which_controllers_run_and_under_which_lease(project, arguments, names, 
         (["run", "--leader-elect"], 2, "--leader-election"),
         (["run", "--resync-period=5"], 2, "write one like 30s"),
         (["run", "--leader-election", "false"], 2, "--leader-election=false"),
+        (["run", "--shards=8"], 2, "add --leader-election"),
+        (["run", "--leader-election", "--shards=1"], 2, "2<=x<=64"),
         (["run", "--controllers=snapshots"], 2, "choose from"),
         (["run", "--controllers="], 2, "no controller is named"),
         (["run", "--feature-gates=Oops"], 1, "Name=true"),
@@ -256,3 +258,12 @@ def test_help_shows_the_flags_of_an_installed_controller_only_if_it_is_named(cap
     for named in (["--controllers=schedule,backup"], ["-controllers", "backup"]):
         text = printed(capsys, command, *named, "--help")
         assert "--admin-namespace" in text and "--local-root" not in text
+
+
+def test_a_sharded_deployment_may_write_only_its_own_leases(project, capsys):
+    manifests = list(yaml.safe_load_all(printed(capsys, "manifests", "things:one", "--name=app", "--shards=2")))
+    assert "--shards=2" in manifests[-1]["spec"]["template"]["spec"]["containers"][0]["args"]
+    rules = [rule for each in manifests for rule in each.get("rules", ()) if rule["resources"] == ["leases"]]
+    writable = {name for rule in rules if "update" in rule["verbs"] for name in rule["resourceNames"]}
+    own = {f"app-leader{end}" for end in ("", "-shard-0", "-shard-1", "-member-0", "-member-1")}
+    assert writable == {*own, "one-leader"}
