@@ -1,4 +1,8 @@
-"""A database that is taking writes comes back consistent, from a scheduled snapshot and from a backup."""
+"""A database that is taking writes comes back consistent, from a scheduled snapshot, a rollback and a backup."""
+
+import asyncio
+import os
+import subprocess
 
 import pytest
 
@@ -10,7 +14,7 @@ from tests.e2e.node import ADDRESS
 from tests.e2e.postgres import CLAIM, Postgres
 from tests.e2e.programs import archive_of
 from tests.snapctl_controllers.backup.support import NAMESPACE, manifest
-from tests.support.processes import run_async
+from tests.support.processes import BIN, environment, run_async
 from tests.support.s3 import S3
 from tests.support.schedules import STORK
 
@@ -22,7 +26,7 @@ RULES = {"preExecRule": "freeze", "postExecRule": "thaw"}
 def release(node):
     node.load(archive_of("postgres"))
     driver = chart.VALUES["localDriver"] | {"storageClass": {"create": True, "name": chart.STORAGE_CLASS}}
-    chart.install(node, enableRules=True, controllers={"backup": True}, localDriver=driver)
+    chart.install(node, enableRules=True, controllers={"backup": True, "rollback": True}, localDriver=driver)
 
 
 @pytest.fixture(scope="module")
@@ -68,6 +72,39 @@ async def test_from_a_scheduled_snapshot_with_rules(cluster, node, database):
     assert await copy.marks() == [mark]
     assert await copy.transfers() > transfers
     assert await copy.is_consistent()
+
+
+async def test_one_command_brings_a_dropped_table_back_and_the_printed_one_undoes_that(cluster, node, database):
+    mark = await database.add_mark()
+    spec = {"schedulePolicyName": "default-interval-policy", "template": {"spec": {"persistentVolumeClaimName": CLAIM}}}
+    node.apply(manifest(STORK, "VolumeSnapshotSchedule", "db", cluster.namespace, spec=spec | RULES))
+    where = [f"--kubeconfig={cluster.kubeconfig}", "-n", cluster.namespace]
+
+    async def is_protected():
+        return (await run_async("status", CLAIM, "--check", *where)).returncode == 0
+
+    await cluster.eventually(is_protected, timeout=180)
+    await database.takes_writes()
+    await database.sql("drop table marks; create table since_then as select 'new' as word")
+    tables = "select tablename from pg_tables where tablename in ('marks', 'since_then')"
+    assert await database.sql(tables) == "since_then"
+
+    result = await run_async("rollback", "sts/db", "--yes", *where, timeout=300)
+    assert result.returncode == 0, result.stderr
+    assert "Stop: StatefulSet db (1 replica)" in result.stderr
+    await database.takes_writes()
+    assert await database.sql(tables) == "marks"
+    assert await database.marks() == [mark]
+    assert await database.is_consistent()
+    assert await is_protected()
+
+    undo, shell = result.stdout.splitlines()[-1], environment(PATH=f"{BIN}:{os.defpath}")
+    result = await asyncio.to_thread(subprocess.run, ["sh", "-c", undo], env=shell, capture_output=True, timeout=300)
+    assert result.returncode == 0, result.stderr
+    await database.takes_writes()
+    assert await database.sql(tables) == "since_then"
+    assert await database.sql("table since_then") == "new"
+    assert await database.is_consistent()
 
 
 async def test_from_a_backup_after_its_namespace_is_deleted(cluster, node, database, s3):

@@ -8,6 +8,7 @@ from contextlib import suppress
 import pytest
 
 from snapctl_controllers.api import VolumeSnapshot
+from tests.snapctl_controllers.commands.applications import stateful_set
 from tests.support.processes import BIN, environment
 from tests.support.storage import claim_manifest
 
@@ -21,6 +22,19 @@ from tests.support.storage import claim_manifest
         ("snapshot", "PVC"),
         ("snapshot vs/data", "write pvc"),
         ("snapshot data --timeout 30", "30s"),
+        ("snapshot data -l app=db", "one of"),
+        ("snapshot --selector=", "empty"),
+        ("snapshot -l app=a/b", "cannot have the value"),
+        ("snapshot data --group-class=fast", "sts/NAME"),
+        ("snapshot sts/db --group-class=a --snapshot-class=b", "not both"),
+        (f"snapshot sts/db --name={'n' * 64}", "63"),
+        ("history", "PVC"),
+        ("history deploy/web", "write pvc or sts"),
+        ("rollback sts/db", "--yes"),
+        ("rollback sts/db --yes --to=", "2h"),
+        ("rollback sts/db --yes --to=30/03/2030", "2030-03-30"),
+        ("restore pvc/data --to copy", "--latest"),
+        ("restore vs/snap --to copy --latest", "write pvc"),
         ("restore snap", "--to"),
         ("restore snap --to Copy", "lower-case"),
         ("why pvc a b", "not one object"),
@@ -45,6 +59,7 @@ async def test_completion(cli, cluster, storage, monkeypatch):
     await cluster.client.create(claim_manifest("data"))
     await storage.add_snapshot("daily")
     await storage.add_storage_class("fast")
+    await cluster.client.create(stateful_set("db"))
     monkeypatch.setenv("_SNAPCTL_COMPLETE", "bash_complete")
     for line, expected in {
         "sta": ["status"],
@@ -52,6 +67,12 @@ async def test_completion(cli, cluster, storage, monkeypatch):
         f"status -n {cluster.namespace[:-1]}": [cluster.namespace],
         "snapshot d": ["data"],
         "snapshot -n default data": [],
+        "snapshot sts/": ["sts/db"],
+        "history sts ": ["db"],
+        "rollback d": ["data"],
+        "rollback typo/ --to ": [],
+        "restore d": ["daily"],
+        "restore --latest d": ["data"],
         "why ": ["daily", "data"],
         "why pvc ": ["data"],
         "why vs/d": ["vs/daily"],

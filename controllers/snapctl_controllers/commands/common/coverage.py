@@ -8,7 +8,9 @@ from datetime import UTC, datetime
 from snapctl import Key, to_json
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
 from snapctl_controllers.api.backups import NO_DRIVER, ApplicationBackup
-from snapctl_controllers.api.keys import TRANSFER, VOLUME_MODE
+from snapctl_controllers.api.keys import RESTORED_BY, TRANSFER, VOLUME_MODE
+from snapctl_controllers.api.rollbacks import VolumeSnapshotRestore
+from snapctl_controllers.commands.common.rollbacks import read_rollbacks
 from snapctl_controllers.api.schedules import ApplicationBackupSchedule, Schedule, VolumeSnapshotSchedule
 from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.backup.selection import is_chosen
@@ -58,9 +60,10 @@ class Inventory:
     """The schedules of one namespace or of all, with the snapshots and backups that they have made."""
 
     def __init__(
-        self, schedules: Sequence[VolumeSnapshotSchedule] | None, plans: Sequence[BackupPlan], data: StoredData
+        self, schedules: Sequence[VolumeSnapshotSchedule] | None, plans: Sequence[BackupPlan], data: StoredData, rollbacks: Sequence[VolumeSnapshotRestore] = ()
     ) -> None:
         self.schedules, self.plans, self.data = schedules, plans, data
+        self._rollback_uids = {each.metadata.uid for each in rollbacks}
         self._now = datetime.now(UTC)
         self._schedules_of = defaultdict[Key, list[VolumeSnapshotSchedule]](list)
         for schedule in schedules or ():
@@ -75,13 +78,15 @@ class Inventory:
         schedules = await session.list(VolumeSnapshotSchedule, namespace)
         plans = await read_backup_plans(session, namespace)
         contents = await session.list(VolumeSnapshotContent, quiet=True)
-        return Inventory(schedules, plans, StoredData(await session.list(VolumeSnapshot, namespace), contents))
+        data = StoredData(await session.list(VolumeSnapshot, namespace), contents)
+        return Inventory(schedules, plans, data, await read_rollbacks(session, namespace))
 
     async def coverage(self, claim: Claim, session: Session) -> Coverage:
         """Judge what each schedule does for the claim."""
         if await is_in_transfer(claim, session):
             return Coverage((), (), None, None, is_complete=True, transfer=claim.metadata.labels[TRANSFER])
-        namespace, snapshot = claim.metadata.namespace, self.data.newest_snapshot(claim)
+        was_rolled_back = claim.metadata.annotations.get(RESTORED_BY) in self._rollback_uids
+        namespace, snapshot = claim.metadata.namespace, self.data.newest_snapshot(claim, was_rolled_back=was_rolled_back)
         verdicts: list[tuple[Schedule, Protection]] = [
             (each, self._by_snapshots(each, snapshot)) for each in self._schedules_of[Key.of(claim)]
         ]

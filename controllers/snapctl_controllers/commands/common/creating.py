@@ -1,7 +1,7 @@
 """Creating an object under the name that the user gave, or else under a free one."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from typing import TypeVar
 
@@ -16,13 +16,18 @@ _MAX_NAME = 63
 
 async def create_named(session: Session, build: Callable[[ObjectMeta], R], name: str | None, stem: str) -> R:
     """Create the object as `name`, or else as `stem` and the time. Raises `AlreadyExistsError` only for `name`."""
-    stamp, attempts = f"-{datetime.now(UTC):%Y-%m-%d-%H%M%S}", itertools.count(2)
-    suffix = stamp
+    names = dated_names(stem)
     while True:
-        chosen = name or valid_name(stem, _MAX_NAME - len(suffix)) + suffix
         try:
-            return await session.client.create(build(ObjectMeta(name=chosen, namespace=session.namespace)))
+            return await session.client.create(build(ObjectMeta(name=name or next(names), namespace=session.namespace)))
         except AlreadyExistsError:
             if name:
                 raise
-            suffix = f"{stamp}-{next(attempts)}"
+
+
+def dated_names(stem: str) -> Iterator[str]:
+    """Yield names of at most 63 characters: `stem` and the time, and then that with -2, -3 and so on."""
+    stamp = f"-{datetime.now(UTC):%Y-%m-%d-%H%M%S}"
+    for attempt in itertools.count(1):
+        suffix = f"{stamp}-{attempt}" if attempt > 1 else stamp
+        yield valid_name(stem, _MAX_NAME - len(suffix)) + suffix

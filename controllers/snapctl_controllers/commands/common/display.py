@@ -33,6 +33,11 @@ def say(*parts: Text | str, indent: int = 0, err: bool = False) -> None:
     Console(stderr=err, soft_wrap=True).print(Text(" " * indent) + line)
 
 
+def show_command(command: str, indent: int = 2) -> None:
+    """Print a shell command to be pasted. Unlike `say`, it keeps each space, which may be inside quotes."""
+    click.echo(" " * indent + printable(command))
+
+
 def show_warnings(warnings: Iterable[str]) -> None:
     for warning in warnings:
         say(plain("Warning:", "yellow"), warning, err=True)
@@ -44,12 +49,12 @@ def show_data(report: Report, output: str) -> None:
     click.echo(json.dumps(data, indent=2) if output == "json" else yaml.safe_dump(data, sort_keys=False).rstrip())
 
 
-def show_table(header: Sequence[str], rows: Iterable[Sequence[Text | str]]) -> None:
+def show_table(header: Sequence[str], rows: Iterable[Sequence[Text | str]], *, err: bool = False) -> None:
     """Print a table as kubectl does: each row is one line however narrow the terminal is, so grep works."""
     lines = [[plain(title, "bold") for title in header]]
     lines += [[cell if isinstance(cell, Text) else plain(cell) for cell in row] for row in rows]
     widths = [max(cell_len(cell.plain) for cell in column) for column in zip(*lines, strict=True)]
-    console = Console(soft_wrap=True)
+    console = Console(stderr=err, soft_wrap=True)
     for cells in lines:
         line = Text()
         for cell, width in zip(cells, widths, strict=True):
@@ -66,6 +71,11 @@ def span(length: timedelta) -> str:
         if count or parts:
             parts.append(f"{count}{unit}" if count else "")
     return "".join(parts[:2]) or "0s"
+
+
+def local_time(moment: datetime) -> str:
+    """Format a moment in this machine's time zone, as RFC 3339, so that it can be pasted into a command."""
+    return moment.astimezone().isoformat(timespec="seconds")
 
 
 def relative(moment: datetime, now: datetime) -> str:

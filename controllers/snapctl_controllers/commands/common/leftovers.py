@@ -1,4 +1,4 @@
-"""Finding leftovers: contents with no snapshot, what a mover has left, and what a restore has marked for a swap."""
+"""Finding leftovers: contents with no snapshot, what a mover has left, and what a restore or rollback has marked."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -12,6 +12,8 @@ from snapctl_controllers.commands.common.display import Report
 from snapctl_controllers.commands.common.mover_objects import is_in_transfer
 from snapctl_controllers.commands.common.session import Session
 from snapctl_controllers.commands.common.stored_data import StoredData
+from snapctl_controllers.api.rollbacks import VolumeSnapshotRestore
+from snapctl_controllers.commands.common.rollbacks import is_at_work, read_rollbacks
 from snapctl_controllers.common.binding import snapshot_key
 from snapctl_controllers.common.progress import FINAL
 from snapctl_controllers.snapshot.orphans import is_orphaned
@@ -40,17 +42,19 @@ async def find_leftovers(session: Session, namespace: str | None, data: StoredDa
     if forbidden:
         session.warn(f"some leftovers may not be shown: listing {', '.join(forbidden)} is forbidden")
     restores = await session.list(ApplicationRestore, quiet=True) if marked else None
-    swapped = [_leftover(obj, f"{role} {_owner(obj, restores)}") for obj, role in marked]
+    rollbacks = await read_rollbacks(session, namespace) if marked else []
+    swapped = [_leftover(obj, f"{role} {_owner(obj, restores, rollbacks)}") for obj, role in marked]
     return _orphans(session, namespace, data) + await _of_movers(session, namespace, data) + swapped
 
 
-async def marked_by(restore: ApplicationRestore, session: Session) -> list[Leftover]:
-    """The objects that carry this restore's mark, as far as the user may list them."""
+async def marked_by(restore: ApplicationRestore | VolumeSnapshotRestore, session: Session) -> list[Leftover]:
+    """The objects that carry this restore's or rollback's mark, as far as the user may list them."""
     label = f"{SWAP_OWNER}={restore.metadata.uid}"
     marked, forbidden = await _marked(session, None, label)
     if forbidden:
         marked += (await _marked(session, session.namespace, label))[0]
-    return list({obj.metadata.uid: _leftover(obj, f"{role} this restore") for obj, role in marked}.values())
+    owner = "restore" if isinstance(restore, ApplicationRestore) else "rollback"
+    return list({obj.metadata.uid: _leftover(obj, f"{role} this {owner}") for obj, role in marked}.values())
 
 
 async def _marked(session: Session, namespace: str | None, labels: str) -> tuple[list[tuple[Resource, str]], list[str]]:
@@ -106,11 +110,13 @@ def _leftover(obj: Resource, message: str) -> Leftover:
     return Leftover(Kind.of(type(obj)).name, obj.metadata.namespace or None, obj.metadata.name, message)
 
 
-def _owner(obj: Resource, restores: Sequence[ApplicationRestore] | None) -> str:
-    """The restore that has marked the object, and how far it is, as text."""
+def _owner(obj: Resource, restores: Sequence[ApplicationRestore] | None, rollbacks: Sequence[VolumeSnapshotRestore]) -> str:
+    """The restore or rollback that has marked the object, and how far it is, as text."""
     uid = obj.metadata.labels[SWAP_OWNER]
+    if rollback := next((each for each in rollbacks if each.metadata.uid == uid), None):
+        return f"rollback {Key.of(rollback)}, which {'is still under way' if is_at_work(rollback) else 'has ended'}"
     restore = next((each for each in restores or () if each.metadata.uid == uid), None)
     if restore is None:
         return f"the restore with UID {uid}" + ("" if restores is None else ", which no longer exists")
-    has_ended = restore.status is not None and restore.status.stage == FINAL
-    return f"restore {Key.of(restore)}, which {'has ended' if has_ended else 'is still under way'}"
+    is_over = restore.status is not None and restore.status.stage == FINAL
+    return f"restore {Key.of(restore)}, which {'has ended' if is_over else 'is still under way'}"

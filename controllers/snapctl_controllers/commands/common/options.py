@@ -101,24 +101,31 @@ def wait_options(command: F) -> F:
 
 
 def target_argument(
-    metavar: str, kind_names: Sequence[KindName], *, required: bool = True, files: bool = False
+    metavar: str,
+    kind_names: Sequence[KindName] | Callable[[click.Context], Sequence[KindName]],
+    *,
+    required: bool = True,
+    files: bool = False,
 ) -> Callable[[F], F]:
-    """Add the argument `target`, which names one object of these kinds.
+    """Add the argument `target`, which names one object of these kinds. They may depend on an eager flag.
 
     With `files`, a file name in its place gets a hint to use -f.
     """
+
+    def kinds(ctx: click.Context) -> Sequence[KindName]:
+        return kind_names(ctx) if callable(kind_names) else kind_names
 
     def parse(ctx: click.Context, _: click.Parameter, words: Sequence[str]) -> object:
         if ctx.resilient_parsing or not words:
             return words or None
         if files and words[-1].lower().endswith((".yaml", ".yml", ".json")) and os.path.isfile(words[-1]):
             raise click.UsageError(f"{words[-1]} is a file; put -f before it")
-        return parse_target(words, kind_names)
+        return parse_target(words, kinds(ctx))
 
     def complete(ctx: click.Context, _: click.Parameter, incomplete: str) -> list[str]:
         from snapctl_controllers.commands.common.completion import targets
 
-        return targets(ctx, kind_names, ctx.params.get("target") or (), incomplete)
+        return targets(ctx, kinds(ctx), ctx.params.get("target") or (), incomplete)
 
     return click.argument(
         "target", nargs=-1, metavar=metavar, required=required, callback=parse, shell_complete=complete

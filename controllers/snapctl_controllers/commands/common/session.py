@@ -2,13 +2,16 @@
 
 import asyncio
 import builtins
+import os
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
 from informers import Unreadable
-from snapctl import Client, ForbiddenError, Key, Kind, MissingKindError, Resource, SnapctlError, connect
+from snapctl import Client, ForbiddenError, Key, Kind, MissingKindError, Resource, SnapctlError, connect, untyped
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotClass
 from snapctl_controllers.api.backups import ApplicationBackup, ApplicationRestore
+from snapctl_controllers.api.groups import VolumeGroupSnapshot, VolumeGroupSnapshotClass
+from snapctl_controllers.api.rollbacks import VolumeSnapshotRestore
 from snapctl_controllers.api.rules import Rule
 from snapctl_controllers.api.schedules import (
     ApplicationBackupSchedule,
@@ -31,6 +34,8 @@ class Namespace(Resource, api_version="v1"):
     """A Namespace, of which completion needs only the name."""
 
 
+STATEFUL_SETS: Any = untyped("apps/v1", "StatefulSet")
+
 KINDS: dict[str, type[Resource]] = {
     Kind.of(kind).name: kind
     for kind in (
@@ -43,9 +48,13 @@ KINDS: dict[str, type[Resource]] = {
         NamespacedSchedulePolicy,
         Rule,
         SchedulePolicy,
+        STATEFUL_SETS,
         StorageClass,
+        VolumeGroupSnapshot,
+        VolumeGroupSnapshotClass,
         VolumeSnapshot,
         VolumeSnapshotClass,
+        VolumeSnapshotRestore,
         VolumeSnapshotSchedule,
     )
 }
@@ -130,6 +139,12 @@ class Session:
     def warn(self, message: str) -> None:
         if message not in self.warnings:
             self.warnings.append(message)
+
+
+def connection_flags(kubeconfig: str | None, context: str | None) -> list[str]:
+    """The flags with which a command that we print reaches the same cluster, from any folder."""
+    flags = [f"--kubeconfig={os.path.abspath(os.path.expanduser(kubeconfig))}"] if kubeconfig else []
+    return [*flags, f"--context={context}"] if context else flags
 
 
 def run(

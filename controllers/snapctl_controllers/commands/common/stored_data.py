@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from snapctl import Key, Resource
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
 from snapctl_controllers.api.backups import ApplicationBackup, BackupStatus, BackupVolume
+from snapctl_controllers.api.groups import VolumeGroupSnapshot, VolumeGroupSnapshotContent
 from snapctl_controllers.api.keys import CONTENT_OPTION, RULE_FAILURE, UNDER_RULE
 from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.archive.contents import snapshot_name
@@ -16,6 +17,7 @@ from snapctl_controllers.archive.tenancy import is_synced
 from snapctl_controllers.archive.transfers import copy_of
 from snapctl_controllers.backup.validation import copies_data
 from snapctl_controllers.commands.common.bucket_data import claim_of, damage_to, omits_volumes, verification_of
+from snapctl_controllers.commands.common.rollbacks import is_safety
 from snapctl_controllers.commands.common.schedule_health import LEEWAY
 from snapctl_controllers.common.binding import bound_name
 from snapctl_controllers.common.progress import PARTIAL, SUCCESSFUL
@@ -43,6 +45,10 @@ class StoredData:
             self._good_by_claim[Key(key.namespace, claim_name)].append(snapshot)
         self._volumes: dict[str, dict[Key, BackupVolume]] = {}  # by the UID of their backup
 
+    def content(self, name: str | None) -> VolumeSnapshotContent | None:
+        """The named content, if it exists and the user may list it."""
+        return self._contents.get(name or "")
+
     def content_problem(self, name: str | None) -> str:
         """Why the named content is known to be unusable, or ""."""
         if not name or self.contents is None:
@@ -54,10 +60,13 @@ class StoredData:
         reason = f": {error.message}" if error and error.message else ""
         return "" if content.ready else f"content {name} is not ready{reason}"
 
-    def newest_snapshot(self, claim: Claim) -> VolumeSnapshot | None:
-        """The claim's newest good snapshot. Those from before it was created are of an earlier claim."""
-        created = claim.metadata.creation_timestamp
-        own = [each for each in self._good_by_claim[Key.of(claim)] if created and last_activity(each) >= created]
+    def newest_snapshot(self, claim: Claim, *, was_rolled_back: bool = False) -> VolumeSnapshot | None:
+        """The claim's newest good snapshot, but for safety snapshots, whose data a rollback has replaced.
+
+        Those from before the claim was created are of an earlier claim, unless a rollback has created it again.
+        """
+        created, good = claim.metadata.creation_timestamp, self._good_by_claim[Key.of(claim)]
+        own = [it for it in good if not is_safety(it) and (was_rolled_back or (created and last_activity(it) >= created))]
         return max(own, key=lambda each: (taken_at(each), each.metadata.name), default=None)
 
     def volumes_of(self, backup: ApplicationBackup) -> dict[Key, BackupVolume]:
@@ -113,6 +122,11 @@ class StoredData:
         return snapshot.ready and not (
             metadata.deletion_timestamp or in_doubt or self.content_problem(bound_name(snapshot))
         )
+
+
+def error_of(obj: VolumeSnapshot | VolumeGroupSnapshot | VolumeGroupSnapshotContent) -> str:
+    """The message in the object's `status.error`, or ""."""
+    return (obj.status.error.message or "") if obj.status and obj.status.error else ""
 
 
 def created_at(obj: Resource) -> datetime:

@@ -20,20 +20,31 @@ class KindName:
     words: Sequence[str]
     is_fallback: bool = False
     """Whether a bare name means this kind only if no object of an ordinary kind has that name."""
+    needs_kind: bool = False
+    """Whether a bare name never means this kind."""
+
+    def is_meant(self, kind_words: Sequence[str]) -> bool:
+        """Whether a name may be of this kind, given the word that was typed before it, if any."""
+        return self.is_called(kind_words[0]) if kind_words else not self.needs_kind
 
     def is_called(self, word: str) -> bool:
         """Whether a typed word means this kind, ignoring letter case and any API group after a dot."""
         return word.lower().partition(".")[0] in self.words
 
 
-def _kind_name(kind: str, *words: str, is_fallback: bool = False) -> KindName:
+def _kind_name(kind: str, *words: str, is_fallback: bool = False, needs_kind: bool = False) -> KindName:
     """Build a `KindName` from its short words, adding the kind's own name and all the plurals."""
     singulars = [*words, kind.lower()]
-    return KindName(kind, [*singulars, *(re.sub("y$", "ie", word) + "s" for word in singulars)], is_fallback)
+    plurals = [re.sub("y$", "ie", word) + "s" for word in singulars]
+    return KindName(kind, [*singulars, *plurals], is_fallback, needs_kind)
 
 
 CLAIM = _kind_name("PersistentVolumeClaim", "pvc", "claim")
 SNAPSHOT = _kind_name("VolumeSnapshot", "vs", "snapshot")
+STATEFUL_SET = _kind_name("StatefulSet", "sts", needs_kind=True)
+GROUP_SNAPSHOT = _kind_name("VolumeGroupSnapshot", "vgs", "group", is_fallback=True)
+SNAPSHOT_SET = _kind_name("Set")
+ROLLBACK = _kind_name("VolumeSnapshotRestore", "rollback", is_fallback=True)
 SCHEDULE = _kind_name("VolumeSnapshotSchedule", "schedule")
 BACKUP_SCHEDULE = _kind_name("ApplicationBackupSchedule", "backupschedule")
 BACKUP = _kind_name("ApplicationBackup", "backup", is_fallback=True)
@@ -45,6 +56,7 @@ NAMESPACE = _kind_name("Namespace")
 RULE = _kind_name("Rule")
 STORAGE_CLASS = _kind_name("StorageClass")
 SNAPSHOT_CLASS = _kind_name("VolumeSnapshotClass")
+GROUP_CLASS = _kind_name("VolumeGroupSnapshotClass")
 
 
 @dataclass(frozen=True)
@@ -60,7 +72,7 @@ def parse_target(words: Sequence[str], kind_names: Sequence[KindName]) -> Target
     *kind, name = parts = "/".join(words).split("/")
     if len(parts) > 2:
         raise click.UsageError(f"{' '.join(words)!r} is not one object; write NAME, KIND/NAME or KIND NAME")
-    meant = [kind_name for kind_name in kind_names if not kind or kind_name.is_called(kind[0])]
+    meant = [kind_name for kind_name in kind_names if kind_name.is_meant(kind)]
     if not meant:
         known = " or ".join(dict.fromkeys(kind_name.words[0] for kind_name in kind_names))
         raise click.UsageError(f"{kind[0]!r} is not a kind to use here; write {known}, and give a namespace with -n")

@@ -32,14 +32,15 @@ async def wait_until(
     current_problem: Callable[[R], Awaitable[str]] | None = None,
     activity: Callable[[R], Activity] | None = None,
     timeout: float,
+    left: str = "",
 ) -> R:
     """Poll an object until it is `done`, with a spinner on a terminal, and return it.
 
     `label` is the object as KIND/NAME. Each new problem is printed once and the wait goes on, since controllers retry.
-    `activity` says how far the work has come.
+    `activity` says how far the work has come, and `left` what becomes of it if the wait ends early.
     """
     metadata, pause = obj.metadata, _FIRST_PAUSE
-    left = f"it was left in place; see snapctl why {label} -n {metadata.namespace}"
+    left = left or f"it was left in place; see snapctl why {label} -n {metadata.namespace}"
     display = ProgressDisplay(f"Waiting for {label} to be {goal}")
     try:
         with display.shown():

@@ -13,10 +13,11 @@ from snapctl_controllers.commands.common.binding_mode import waits_for_pod
 from snapctl_controllers.commands.common.display import Report, say, show_warnings
 from snapctl_controllers.commands.common.session import Session
 from snapctl_controllers.commands.common.stored_data import created_at, last_activity
-from snapctl_controllers.commands.common.targets import Target
+from snapctl_controllers.commands.common.targets import CLAIM, Target
 from snapctl_controllers.commands.common.waiting import wait_until
 from snapctl_controllers.commands.common.warning_events import warnings_about
 from snapctl_controllers.commands.restore.choices import choose_class, choose_size
+from snapctl_controllers.commands.restore.latest import latest_snapshot
 from snapctl_controllers.common.binding import bound_name, points_back
 from snapctl_controllers.snapshot.claim_settings import recorded_settings
 
@@ -46,11 +47,15 @@ class RestoreReport(Report):
 async def restore(
     session: Session, target: Target, options: RestoreOptions, wait: bool, timeout: float
 ) -> RestoreReport:
-    """Create a claim from the target snapshot and, if `wait` is set, wait until it is bound."""
-    client, snapshot = session.client, cast(VolumeSnapshot, (await session.find_target(target))[0])
-    why = f"see snapctl why vs/{target.name} -n {session.namespace}"
+    """Create a claim from the target snapshot, or the target claim's newest, and perhaps wait until it is bound."""
+    if CLAIM in target.kind_names:
+        snapshot = await latest_snapshot(session, target.name)
+    else:
+        snapshot = cast(VolumeSnapshot, (await session.find_target(target))[0])
+    client, name = session.client, snapshot.metadata.name
+    why = f"see snapctl why vs/{name} -n {session.namespace}"
     if snapshot.metadata.deletion_timestamp:
-        raise SnapctlError(f"snapshot {target.name} is being deleted; {why}")
+        raise SnapctlError(f"snapshot {name} is being deleted; {why}")
     if problem := await _unready_reason(snapshot, session):
         raise SnapctlError(f"{problem}; {why}")
     driver, volume_mode = await _driver_and_mode(snapshot, session)
@@ -65,7 +70,7 @@ async def restore(
         resources=Resources(requests=Requests(storage=size)),
         storage_class_name=storage_class.metadata.name,
         volume_mode=volume_mode or (source.spec.volume_mode if source else None),
-        data_source=DataSource(api_group=GROUP, kind="VolumeSnapshot", name=target.name),
+        data_source=DataSource(api_group=GROUP, kind="VolumeSnapshot", name=name),
     )
     # A copy gets no labels, or whatever selects the source claim would take the copy for its own too.
     is_same = options.name == snapshot.spec.source.persistent_volume_claim_name
@@ -97,7 +102,7 @@ async def restore(
             timeout=timeout,
         )
     return RestoreReport(
-        session.namespace, options.name, target.name, claim.class_name, size, claim.phase == "Bound", needs_pod
+        session.namespace, options.name, name, claim.class_name, size, claim.phase == "Bound", needs_pod
     )
 
 

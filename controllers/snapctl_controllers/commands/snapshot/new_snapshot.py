@@ -1,7 +1,6 @@
 """Creating the VolumeSnapshot for `snapctl snapshot`, with a class and a name that suit the claim."""
 
 from datetime import datetime
-from typing import cast
 
 from snapctl import AlreadyExistsError, SnapctlError
 from snapctl_controllers.api import SnapshotSource, SnapshotSpec, SnapshotStatus, VolumeSnapshot, VolumeSnapshotClass
@@ -10,7 +9,8 @@ from snapctl_controllers.api.storage import Claim, StorageClass
 from snapctl_controllers.commands.common.creating import create_named
 from snapctl_controllers.commands.common.display import Report, show_warnings
 from snapctl_controllers.commands.common.session import Session
-from snapctl_controllers.commands.common.targets import Target
+from snapctl_controllers.commands.common.applications import no_such_claim
+from snapctl_controllers.commands.common.stored_data import error_of
 from snapctl_controllers.commands.common.waiting import wait_until
 from snapctl_controllers.common.class_choice import can_snapshot
 from snapctl_controllers.common.indexes import DEFAULT_CLASSES_BY_DRIVER
@@ -30,38 +30,61 @@ class SnapshotReport(Report):
 
 
 async def create_snapshot(
-    session: Session, target: Target, name: str | None, class_name: str | None, wait: bool, timeout: float
+    session: Session, claim_name: str, name: str | None, class_name: str | None, wait: bool, timeout: float
 ) -> SnapshotReport:
-    """Create a snapshot of the target claim and, if `wait` is set, wait until it is ready."""
-    claim = cast(Claim, (await session.find_target(target))[0])
-    if claim.phase != "Bound" or claim.metadata.deletion_timestamp:
-        state = "being deleted" if claim.metadata.deletion_timestamp else "not bound"
-        raise SnapctlError(f"claim {target.name} is {state}; see snapctl why pvc/{target.name} -n {session.namespace}")
-    spec = SnapshotSpec(
-        source=SnapshotSource(persistent_volume_claim_name=target.name),
-        volume_snapshot_class_name=await _class_for(claim, class_name, session),
-    )
+    """Create a snapshot of the claim and, if `wait` is set, wait until it is ready."""
+    claim = await session.client.find(Claim, claim_name, session.namespace)
+    if claim is None:
+        raise await no_such_claim(session, claim_name)
+    spec = await spec_for(require_bound(claim), class_name, session)
     try:
-        snapshot = await create_named(session, lambda it: VolumeSnapshot(metadata=it, spec=spec), name, target.name)
+        snapshot = await create_named(session, lambda it: VolumeSnapshot(metadata=it, spec=spec), name, claim_name)
     except AlreadyExistsError:
         raise SnapctlError(f"snapshot {name} exists already; give another --name") from None
     if wait:
-        snapshot = await wait_until(
-            session.client,
-            snapshot,
-            label=f"volumesnapshot/{snapshot.metadata.name}",
-            goal="ready",
-            done=lambda each: each.ready,
-            current_problem=_error,
-            timeout=timeout,
-        )
+        snapshot = await wait_until_ready(session, snapshot, timeout)
     if flaw := snapshot.metadata.annotations.get(DRIVER_WARNING):
         show_warnings([f"snapshot {snapshot.metadata.name} is flawed: {flaw}"])
+    return report_of(snapshot)
+
+
+def require_bound(claim: Claim) -> Claim:
+    """Return the claim if a snapshot can be taken of it, else raise."""
+    name, namespace = claim.metadata.name, claim.metadata.namespace
+    if claim.phase != "Bound" or claim.metadata.deletion_timestamp:
+        state = "being deleted" if claim.metadata.deletion_timestamp else "not bound"
+        raise SnapctlError(f"claim {name} is {state}; see snapctl why pvc/{name} -n {namespace}")
+    return claim
+
+
+async def spec_for(claim: Claim, class_name: str | None, session: Session) -> SnapshotSpec:
+    return SnapshotSpec(
+        source=SnapshotSource(persistent_volume_claim_name=claim.metadata.name),
+        volume_snapshot_class_name=await _class_for(claim, class_name, session),
+    )
+
+
+async def wait_until_ready(session: Session, snapshot: VolumeSnapshot, timeout: float) -> VolumeSnapshot:
+    async def problem(latest: VolumeSnapshot) -> str:
+        return error_of(latest)
+
+    return await wait_until(
+        session.client,
+        snapshot,
+        label=f"volumesnapshot/{snapshot.metadata.name}",
+        goal="ready",
+        done=lambda each: each.ready,
+        current_problem=problem,
+        timeout=timeout,
+    )
+
+
+def report_of(snapshot: VolumeSnapshot) -> SnapshotReport:
     status = snapshot.status or SnapshotStatus()
     return SnapshotReport(
-        namespace=session.namespace,
+        namespace=snapshot.metadata.namespace,
         name=snapshot.metadata.name,
-        claim=target.name,
+        claim=snapshot.spec.source.persistent_volume_claim_name or "",
         snapshot_class=snapshot.spec.volume_snapshot_class_name,
         ready=snapshot.ready,
         time=status.creation_time,
@@ -90,8 +113,3 @@ async def _class_for(claim: Claim, asked: str | None, session: Session) -> str |
             f"or has {IS_DEFAULT_CLASS}=true; {fix}"
         )
     return None
-
-
-async def _error(snapshot: VolumeSnapshot) -> str:
-    """The message in the snapshot's `status.error`, or ""."""
-    return (snapshot.status.error.message or "") if snapshot.status and snapshot.status.error else ""

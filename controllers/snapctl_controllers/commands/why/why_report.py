@@ -20,10 +20,14 @@ from snapctl_controllers.commands.common.session import Session
 from snapctl_controllers.commands.common.stored_data import StoredData
 from snapctl_controllers.commands.common.targets import Target
 from snapctl_controllers.commands.common.warning_events import warnings_about
-from snapctl_controllers.commands.why import backup_diagnosis, claim_risks, diagnosis
+from snapctl_controllers.commands.why import applications, backup_diagnosis, claim_risks, diagnosis
 from snapctl_controllers.commands.why.claim_risks import Consequence, ProtectionReport
 from snapctl_controllers.commands.why.diagnosis import Finding, Pod
 from snapctl_controllers.commands.why.schedule_diagnosis import of_schedule
+from snapctl_controllers.api.groups import VolumeGroupSnapshot
+from snapctl_controllers.api.rollbacks import VolumeSnapshotRestore
+from snapctl_controllers.commands.why.group_diagnosis import summary_of_member
+from snapctl_controllers.commands.why.rollback_diagnosis import of_rollback
 from snapctl_controllers.common.binding import bound_name, content_name
 from snapctl_controllers.common.progress import FINAL, SUCCESSFUL
 
@@ -62,18 +66,23 @@ class WhyReport(Report):
     """Only for a claim. It does not count as a finding: an unprotected claim waits for nothing."""
     on_deletion: list[Consequence]
     summary: str | None
-    """Only for a Successful backup or restore: its own reason, which names what it left out or left frozen."""
+    """A Successful backup's, restore's or rollback's own reason, a group's members, or a member's group."""
     verification: VerificationReport | None
     """Only for a backup that has had one."""
+    undo: str | None
+    """Only for a Successful rollback whose safety snapshots exist: the command that undoes it."""
 
 
-async def build_report(session: Session, target: Target) -> WhyReport:
-    """Find the target object, and diagnose what it waits for."""
+async def build_report(session: Session, target: Target, flags: Sequence[str]) -> WhyReport:
+    """Find the target object, and diagnose what it waits for. `flags` go into a command that it prints."""
     obj, *others = matches = await session.find_target(target)
     if others:
         choices = " or ".join(f"{Kind.of(type(each)).name.lower()}/{target.name}" for each in matches)
         raise SnapctlError(f"several objects are named {target.name}; write {choices}")
-    state, findings = await _examine(obj, session)
+    if isinstance(obj, VolumeGroupSnapshot):
+        state, findings, summary = await applications.examine_group(obj, session)
+    else:
+        (state, findings), summary = await _examine(obj, session), _summary(obj)
     if obj.metadata.deletion_timestamp:
         state, findings = "Terminating", diagnosis.with_other_finalizers(obj, findings)
     events = (await warnings_about(obj, session))[-_MOST_EVENTS:] if findings else []
@@ -89,8 +98,9 @@ async def build_report(session: Session, target: Target) -> WhyReport:
         conditions=[ConditionReport(each.type, each.status, each.reason, each.message) for each in _conditions(obj)],
         protection=protection,
         on_deletion=on_deletion,
-        summary=_summary(obj),
+        summary=summary,
         verification=verification_of(obj) if isinstance(obj, ApplicationBackup) else None,
+        undo=await applications.undo_of(obj, session, flags) if isinstance(obj, VolumeSnapshotRestore) else None,
     )
 
 
@@ -110,12 +120,16 @@ async def _examine(obj: Resource, session: Session) -> tuple[str, list[Finding]]
         return state, findings + await _of_location(obj.spec.backup_location, session)
     if isinstance(obj, ApplicationRestore):
         return await _of_restore(obj, session)
+    if isinstance(obj, VolumeSnapshotRestore):
+        return of_rollback(obj, await marked_by(obj, session))
     assert isinstance(obj, VolumeSnapshotSchedule | ApplicationBackupSchedule)
     return await _of_schedule(obj, session)
 
 
 def _summary(obj: Resource) -> str | None:
-    status = obj.status if isinstance(obj, ApplicationBackup | ApplicationRestore) else None
+    if isinstance(obj, VolumeSnapshot):
+        return summary_of_member(obj)
+    status = obj.status if isinstance(obj, ApplicationBackup | ApplicationRestore | VolumeSnapshotRestore) else None
     return status.reason if status and status.status == SUCCESSFUL and status.reason else None
 
 

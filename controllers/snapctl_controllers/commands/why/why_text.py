@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from snapctl_controllers.commands.common.display import plain, relative, say
+from snapctl_controllers.commands.common.display import plain, relative, say, show_command
 from snapctl_controllers.commands.why.diagnosis import Finding
 from snapctl_controllers.commands.why.why_report import WhyReport
 
@@ -14,6 +14,10 @@ def show(report: WhyReport) -> None:
     say(f"{report.kind} {report.namespace}/{report.name}:", state, *([] if report.findings else ["(nothing holds it)"]))
     _show_findings(report.findings, indent=2)
     _show_section("Summary:", [report.summary] if report.summary else [])
+    if report.undo:
+        say()
+        say(plain("To undo it, run:", "bold"), indent=2)
+        show_command(report.undo, indent=4)
     now = datetime.now(UTC).replace(microsecond=0)
     if verified := report.verification:
         _show_section("Last verification:", [f"{verified.brief(now)}: {verified.message}"])
