@@ -83,7 +83,9 @@ def _made(workload: Manifest, existing: Collection[str]) -> list[str]:
 def _replicas(workload: Manifest) -> int:
     """The replicas that it has, or gets back once the restore or rollback that stopped it ends."""
     try:
-        stopped = msgspec.json.decode(workload["metadata"].get("annotations", {}).get(STOPPED, ""), type=StoppedWorkload)
+        stopped = msgspec.json.decode(
+            workload["metadata"].get("annotations", {}).get(STOPPED, ""), type=StoppedWorkload
+        )
     except msgspec.DecodeError:
         stopped = StoppedWorkload(version=1, replicas=0)
     return min(int(workload["spec"].get("replicas", 1)) or stopped.replicas, _MOST_REPLICAS)

@@ -6,10 +6,10 @@ from collections.abc import Awaitable, Callable, Sequence
 import click
 
 from snapctl import SnapctlError, metadata_only
+from snapctl_controllers.commands.common.applications import read_application
 from snapctl_controllers.commands.common.session import KINDS, Session, run
 from snapctl_controllers.commands.common.targets import KindName, parse_target
 from snapctl_controllers.commands.common.timeline import read_catalogue
-from snapctl_controllers.commands.common.applications import read_application
 
 _TIMEOUT_SECONDS = 5
 

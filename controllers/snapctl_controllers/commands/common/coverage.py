@@ -10,12 +10,12 @@ from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
 from snapctl_controllers.api.backups import NO_DRIVER, ApplicationBackup
 from snapctl_controllers.api.keys import RESTORED_BY, TRANSFER, VOLUME_MODE
 from snapctl_controllers.api.rollbacks import VolumeSnapshotRestore
-from snapctl_controllers.commands.common.rollbacks import read_rollbacks
 from snapctl_controllers.api.schedules import ApplicationBackupSchedule, Schedule, VolumeSnapshotSchedule
 from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.backup.selection import is_chosen
 from snapctl_controllers.commands.common.backup_plans import BackupPlan, read_backup_plans, template_of
 from snapctl_controllers.commands.common.mover_objects import is_in_transfer
+from snapctl_controllers.commands.common.rollbacks import read_rollbacks
 from snapctl_controllers.commands.common.schedule_health import LEEWAY, PROTECTED, Protection, health_of
 from snapctl_controllers.commands.common.session import Session
 from snapctl_controllers.commands.common.stored_data import IN_DOUBT, UNLISTED, StoredData, created_at, last_activity
@@ -60,7 +60,11 @@ class Inventory:
     """The schedules of one namespace or of all, with the snapshots and backups that they have made."""
 
     def __init__(
-        self, schedules: Sequence[VolumeSnapshotSchedule] | None, plans: Sequence[BackupPlan], data: StoredData, rollbacks: Sequence[VolumeSnapshotRestore] = ()
+        self,
+        schedules: Sequence[VolumeSnapshotSchedule] | None,
+        plans: Sequence[BackupPlan],
+        data: StoredData,
+        rollbacks: Sequence[VolumeSnapshotRestore] = (),
     ) -> None:
         self.schedules, self.plans, self.data = schedules, plans, data
         self._rollback_uids = {each.metadata.uid for each in rollbacks}
@@ -86,7 +90,10 @@ class Inventory:
         if await is_in_transfer(claim, session):
             return Coverage((), (), None, None, is_complete=True, transfer=claim.metadata.labels[TRANSFER])
         was_rolled_back = claim.metadata.annotations.get(RESTORED_BY) in self._rollback_uids
-        namespace, snapshot = claim.metadata.namespace, self.data.newest_snapshot(claim, was_rolled_back=was_rolled_back)
+        namespace, snapshot = (
+            claim.metadata.namespace,
+            self.data.newest_snapshot(claim, was_rolled_back=was_rolled_back),
+        )
         verdicts: list[tuple[Schedule, Protection]] = [
             (each, self._by_snapshots(each, snapshot)) for each in self._schedules_of[Key.of(claim)]
         ]

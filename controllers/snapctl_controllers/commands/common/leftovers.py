@@ -7,13 +7,13 @@ from snapctl import Key, Kind, Resource, metadata_only, untyped
 from snapctl_controllers.api import VolumeSnapshot
 from snapctl_controllers.api.backups import ApplicationRestore
 from snapctl_controllers.api.keys import SWAP_OWNER, TRANSFER
+from snapctl_controllers.api.rollbacks import VolumeSnapshotRestore
 from snapctl_controllers.api.storage import Claim, Volume
 from snapctl_controllers.commands.common.display import Report
 from snapctl_controllers.commands.common.mover_objects import is_in_transfer
+from snapctl_controllers.commands.common.rollbacks import is_at_work, read_rollbacks
 from snapctl_controllers.commands.common.session import Session
 from snapctl_controllers.commands.common.stored_data import StoredData
-from snapctl_controllers.api.rollbacks import VolumeSnapshotRestore
-from snapctl_controllers.commands.common.rollbacks import is_at_work, read_rollbacks
 from snapctl_controllers.common.binding import snapshot_key
 from snapctl_controllers.common.progress import FINAL
 from snapctl_controllers.snapshot.orphans import is_orphaned
@@ -110,7 +110,9 @@ def _leftover(obj: Resource, message: str) -> Leftover:
     return Leftover(Kind.of(type(obj)).name, obj.metadata.namespace or None, obj.metadata.name, message)
 
 
-def _owner(obj: Resource, restores: Sequence[ApplicationRestore] | None, rollbacks: Sequence[VolumeSnapshotRestore]) -> str:
+def _owner(
+    obj: Resource, restores: Sequence[ApplicationRestore] | None, rollbacks: Sequence[VolumeSnapshotRestore]
+) -> str:
     """The restore or rollback that has marked the object, and how far it is, as text."""
     uid = obj.metadata.labels[SWAP_OWNER]
     if rollback := next((each for each in rollbacks if each.metadata.uid == uid), None):

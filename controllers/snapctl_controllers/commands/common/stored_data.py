@@ -66,7 +66,9 @@ class StoredData:
         Those from before the claim was created are of an earlier claim, unless a rollback has created it again.
         """
         created, good = claim.metadata.creation_timestamp, self._good_by_claim[Key.of(claim)]
-        own = [it for it in good if not is_safety(it) and (was_rolled_back or (created and last_activity(it) >= created))]
+        own = [
+            it for it in good if not is_safety(it) and (was_rolled_back or (created and last_activity(it) >= created))
+        ]
         return max(own, key=lambda each: (taken_at(each), each.metadata.name), default=None)
 
     def volumes_of(self, backup: ApplicationBackup) -> dict[Key, BackupVolume]:

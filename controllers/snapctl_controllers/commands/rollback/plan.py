@@ -1,18 +1,17 @@
 """Building and printing the plan of `snapctl rollback`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from snapctl import ForbiddenError, Key, MissingKindError, Resource, SnapctlError
-from snapctl_controllers.api.rollbacks import RollbackSpec, VolumeSnapshotRestore
+from snapctl import Resource, SnapctlError
+from snapctl_controllers.api.rollbacks import RollbackSpec
 from snapctl_controllers.commands.common.applications import listed, no_such_claim, read_application
 from snapctl_controllers.commands.common.display import Report, local_time, plain, say, show_table, span
 from snapctl_controllers.commands.common.restore_points import GROUP, SINGLE, cut_at
-from snapctl_controllers.commands.common.rollbacks import HOW_TO_ENABLE, has_ended
 from snapctl_controllers.commands.common.session import Session
 from snapctl_controllers.commands.common.targets import Target
-from snapctl_controllers.commands.common.timeline import Timeline, read_timeline
+from snapctl_controllers.commands.common.timeline import read_timeline
 from snapctl_controllers.commands.rollback.choice import Choice, choose
 from snapctl_controllers.commands.rollback.destination import Destination
 from snapctl_controllers.commands.rollback.obstacles import Workload, is_gone, other_refusals, read_stops

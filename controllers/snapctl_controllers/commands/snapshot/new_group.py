@@ -11,15 +11,20 @@ from snapctl_controllers.commands.common.applications import Application, listed
 from snapctl_controllers.commands.common.creating import create_named
 from snapctl_controllers.commands.common.restore_points import claim_name
 from snapctl_controllers.commands.common.session import Session
+from snapctl_controllers.commands.common.stored_data import error_of
 from snapctl_controllers.commands.common.waiting import wait_until
 from snapctl_controllers.commands.snapshot import grouping
 from snapctl_controllers.commands.snapshot.grouping import NoGroupError
-from snapctl_controllers.commands.common.stored_data import error_of
 from snapctl_controllers.common.groups import is_member
 
 
 async def create_group(
-    session: Session, application: Application, selector: Selector | None, asked: str | None, name: str | None, stem: str
+    session: Session,
+    application: Application,
+    selector: Selector | None,
+    asked: str | None,
+    name: str | None,
+    stem: str,
 ) -> VolumeGroupSnapshot:
     """Create a group of exactly the application's claims. Raises `NoGroupError` if there can be none."""
     claims = [application.claims[each] for each in application.names]

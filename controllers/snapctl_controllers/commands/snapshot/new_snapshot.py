@@ -6,10 +6,10 @@ from snapctl import AlreadyExistsError, SnapctlError
 from snapctl_controllers.api import SnapshotSource, SnapshotSpec, SnapshotStatus, VolumeSnapshot, VolumeSnapshotClass
 from snapctl_controllers.api.keys import DRIVER_WARNING, IS_DEFAULT_CLASS
 from snapctl_controllers.api.storage import Claim, StorageClass
+from snapctl_controllers.commands.common.applications import no_such_claim
 from snapctl_controllers.commands.common.creating import create_named
 from snapctl_controllers.commands.common.display import Report, show_warnings
 from snapctl_controllers.commands.common.session import Session
-from snapctl_controllers.commands.common.applications import no_such_claim
 from snapctl_controllers.commands.common.stored_data import error_of
 from snapctl_controllers.commands.common.waiting import wait_until
 from snapctl_controllers.common.class_choice import can_snapshot

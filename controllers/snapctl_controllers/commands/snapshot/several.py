@@ -89,7 +89,9 @@ async def _application(session: Session, request: Request) -> Application:
     assert request.selector is not None
     claims = {each.metadata.name: each for each in await session.client.list(Claim, session.namespace)}
     labels = {name: claim.metadata.labels for name, claim in claims.items()}
-    names = [name for name, own in labels.items() if request.selector.matches(own) and not {SWAP_OWNER, TRANSFER} & {*own}]
+    names = [
+        name for name, own in labels.items() if request.selector.matches(own) and not {SWAP_OWNER, TRANSFER} & {*own}
+    ]
     if not names:
         raise SnapctlError(f"no claim in namespace {session.namespace} matches {request.selector}; check -l and -n")
     return Application(f"-l {request.selector}", names, claims)

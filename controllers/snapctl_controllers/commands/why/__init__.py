@@ -11,8 +11,8 @@ from snapctl_controllers.commands.common.targets import (
     CLAIM,
     GROUP_SNAPSHOT,
     LOCATION,
-    ROLLBACK,
     RESTORE,
+    ROLLBACK,
     SCHEDULE,
     SNAPSHOT,
     Target,
@@ -20,7 +20,9 @@ from snapctl_controllers.commands.common.targets import (
 
 
 @click.command()
-@target_argument("[KIND/]NAME", [SNAPSHOT, CLAIM, SCHEDULE, BACKUP_SCHEDULE, BACKUP, RESTORE, LOCATION, GROUP_SNAPSHOT, ROLLBACK])
+@target_argument(
+    "[KIND/]NAME", [SNAPSHOT, CLAIM, SCHEDULE, BACKUP_SCHEDULE, BACKUP, RESTORE, LOCATION, GROUP_SNAPSHOT, ROLLBACK]
+)
 @common_options
 def why(target: Target, output: str | None, **cluster: Any) -> int:
     """Say what an object waits for or lacks, and what to do.

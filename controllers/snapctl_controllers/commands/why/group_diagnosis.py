@@ -26,7 +26,10 @@ def of_group(
     """A group's state and findings. `contents` has its content if that exists, and is None if it may not be read."""
     content = next((each for each in contents or () if is_content_of(each, group)), None)
     if not group.ready:
-        return "NotReady", [_of_unready(group, content), *(_of_members(group, data) if content and content.ready else ())]
+        return "NotReady", [
+            _of_unready(group, content),
+            *(_of_members(group, data) if content and content.ready else ()),
+        ]
     findings = _of_members(group, data)
     if contents is not None and not (content and content.ready):
         cause = f"it says that it is ready, but content {bound_content_name(group)} is gone or not ready"

@@ -6,7 +6,9 @@ from datetime import UTC, datetime
 from snapctl import Condition, Kind, Resource, SnapctlError
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
 from snapctl_controllers.api.backups import ApplicationBackup, ApplicationRestore
+from snapctl_controllers.api.groups import VolumeGroupSnapshot
 from snapctl_controllers.api.keys import CLAIM_FINALIZER, PROVISIONER_FINALIZER
+from snapctl_controllers.api.rollbacks import VolumeSnapshotRestore
 from snapctl_controllers.api.schedules import ApplicationBackupSchedule, Schedule, VolumeSnapshotSchedule
 from snapctl_controllers.api.storage import Claim, StorageClass, Volume
 from snapctl_controllers.commands.common.backup_plans import template_of
@@ -23,11 +25,9 @@ from snapctl_controllers.commands.common.warning_events import warnings_about
 from snapctl_controllers.commands.why import applications, backup_diagnosis, claim_risks, diagnosis
 from snapctl_controllers.commands.why.claim_risks import Consequence, ProtectionReport
 from snapctl_controllers.commands.why.diagnosis import Finding, Pod
-from snapctl_controllers.commands.why.schedule_diagnosis import of_schedule
-from snapctl_controllers.api.groups import VolumeGroupSnapshot
-from snapctl_controllers.api.rollbacks import VolumeSnapshotRestore
 from snapctl_controllers.commands.why.group_diagnosis import summary_of_member
 from snapctl_controllers.commands.why.rollback_diagnosis import of_rollback
+from snapctl_controllers.commands.why.schedule_diagnosis import of_schedule
 from snapctl_controllers.common.binding import bound_name, content_name
 from snapctl_controllers.common.progress import FINAL, SUCCESSFUL
 
