@@ -20,6 +20,7 @@ from snapctl_controllers.mover.controller import mover_controller
 from snapctl_controllers.mover.settings import MoverSettings
 from snapctl_controllers.pvc_watcher.controller import pvc_watcher_controller
 from snapctl_controllers.restore.controller import leftovers_controller, restore_controller
+from snapctl_controllers.rollback.controller import rollback_controller
 from snapctl_controllers.schedule.controller import schedule_controllers
 from snapctl_controllers.snapshot.controller import content_controller, snapshot_controllers
 
@@ -99,3 +100,10 @@ backup = Plugin(
 )
 
 local_driver = local.plugin
+
+rollback = Plugin(
+    lambda flags: [rollback_controller(flags["admin-namespace"])],
+    flags=[
+        Flag("admin-namespace", "kube-system", "The namespace whose backups and restores may cover other namespaces.")
+    ],
+)

@@ -113,6 +113,42 @@ class StoppedWorkload(msgspec.Struct, frozen=True):
     replicas: Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
 
 
+class RollbackClaim(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
+    """One claim of a rollback, and what the spec meant for it when the rollback began."""
+
+    name: str
+    snapshot: str
+    snapshot_uid: str
+    restore_size: int
+    safety_class: str
+    """The VolumeSnapshotClass of its safety snapshot."""
+    old_volume: str = ""
+    """The volume that it had when its workloads were stopped."""
+    new_volume: str = ""
+    """The volume that it has once all claims are swapped."""
+
+
+RollbackStage = Literal["Resolving", "Filling", "Stopping", "Protecting", "Swapping", "Swapped"]
+
+
+class RollbackRecord(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
+    """What a rollback works on, and how far it has come."""
+
+    version: Literal[1]
+    owner: str
+    """The UID of the VolumeSnapshotRestore. Any other that has the record is a copy, and is not run."""
+    stage: RollbackStage
+    since: Annotated[datetime, msgspec.Meta(tz=True)]
+    """When the stage began, or the undoing."""
+    namespace: str = ""
+    claims: Sequence[RollbackClaim] = ()
+    workloads: Mapping[str, int] = {}
+    """The generation of each stopped workload, by KIND/NAME. A later one means that it may have run since."""
+    failure: str = ""
+    """Why it has failed. From then on it only undoes what it did."""
+    ended: bool = False
+
+
 class RunClaim(msgspec.Struct, frozen=True):
     """The UID and the volume of the claim that a scheduled snapshot was taken of."""
 

@@ -14,13 +14,13 @@ from snapctl_controllers.common import progress, specs
 from snapctl_controllers.common.errors import FatalError
 from snapctl_controllers.common.progress import APPLICATIONS, FAILED, FINAL, PARTIAL, SUCCESSFUL, VOLUMES
 from snapctl_controllers.common.stale_cache import confirm_unchanged
-from snapctl_controllers.restore.abandoned import refuse_abandoned_swaps
 from snapctl_controllers.restore.objects import Results, restore_objects
 from snapctl_controllers.restore.plan import Plan, make_plan
 from snapctl_controllers.restore.prerequisites import create_prerequisites
 from snapctl_controllers.restore.source import BackupSource
 from snapctl_controllers.restore.validation import check_restore
 from snapctl_controllers.restore.volumes import VolumeReport, advance_volumes, after_failure, check_volumes
+from snapctl_controllers.volumes.abandoned import refuse_abandoned_swaps
 from snapctl_controllers.volumes.undo import undo_swaps
 
 _MAX_EVENTS = 10

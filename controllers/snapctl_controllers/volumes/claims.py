@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
 
@@ -40,6 +40,8 @@ class NewClaim:
     """How long its snapshot may take to fill it, if its data can also be had elsewhere."""
     volume: str = ""
     """The volume that the mover has filled, once it has."""
+    origin: Mapping[str, Any] = field(default_factory=dict)
+    """Fields of the spec that only a claim on a filled volume can have, such as the data source that it first had."""
 
     @property
     def key(self) -> Key:

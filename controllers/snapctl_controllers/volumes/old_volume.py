@@ -103,7 +103,7 @@ def _record_of(volume: Volume) -> SwapRecord | None:
 
 def collision(claim: Key, other: SwapRecord) -> FatalError:
     """The error of an owner that gives way to another."""
-    return FatalError(f"claim {claim}: {other.owner} is replacing it too; restore again once that has ended")
+    return FatalError(f"claim {claim}: {other.owner} is replacing it too; try again once that has ended")
 
 
 async def reserve(volume: Volume, claim: Key, client: Client) -> Volume:

@@ -1,9 +1,14 @@
 """Deleting a claim so that its volume, its schedules and their snapshots all stay."""
 
+from collections.abc import Mapping
 from datetime import timedelta
 
+import msgspec
+from msgspec.structs import replace
+
 from snapctl import Context, Key, Kind, owner_reference, to_json, untyped
-from snapctl_controllers.api.keys import CLAIM_FINALIZER, CLONING_FINALIZER
+from snapctl_controllers.api.keys import CLAIM_FINALIZER, CLONING_FINALIZER, SCHEDULES_CREATED
+from snapctl_controllers.api.records import CreatedSchedules
 from snapctl_controllers.api.schedules import VolumeSnapshotSchedule
 from snapctl_controllers.api.storage import Claim, Volume
 from snapctl_controllers.common.kinds import Manifest
@@ -56,6 +61,24 @@ async def adopt_schedules(claim: Claim, old: OldVolume, live: LiveObjects, ctx: 
             reference = {**to_json(owner_reference(claim)), "blockOwnerDeletion": False}
             reference["controller"] = not any(owner.get("controller") for owner in owners)
             await ctx.client.patch(schedule, {"metadata": {"ownerReferences": [*owners, reference]}}, guard=True)
+
+
+async def adopt_schedule_record(claim: Claim, ctx: Context) -> None:
+    """Put a new claim's UID into the record of created schedules, if it has taken that over from its predecessor.
+
+    pvc-watcher ignores a record with another UID, and would bring deleted schedules back once the claim is bound.
+    """
+    if record := schedule_record(claim.metadata.annotations):
+        text = msgspec.json.encode(replace(record, uid=claim.metadata.uid)).decode()
+        await ctx.client.patch(claim, {"metadata": {"annotations": {SCHEDULES_CREATED: text}}})
+
+
+def schedule_record(annotations: Mapping[str, str]) -> CreatedSchedules | None:
+    """The record of created schedules among a claim's annotations, if there is one."""
+    try:
+        return msgspec.json.decode(annotations.get(SCHEDULES_CREATED, ""), type=CreatedSchedules)
+    except msgspec.DecodeError:
+        return None
 
 
 async def evict(claim: Claim, old: OldVolume, live: LiveObjects, ctx: Context) -> None:

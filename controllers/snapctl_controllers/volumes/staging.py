@@ -76,7 +76,7 @@ class Staging:
 
     async def _check_both_admitted(self, wanted: Manifest, claim: Manifest) -> None:
         await check_admitted(wanted, "on a new volume", self._ctx.client)
-        await check_admitted(recreatable(claim), "again as it is, should the restore fail", self._ctx.client)
+        await check_admitted(recreatable(claim), "again as it is, should the swap fail", self._ctx.client)
 
     async def _create(self, wanted: Manifest, *, with_labels: bool = False) -> bool:
         """Create the staging claim. Returns False if a quota is full.
@@ -109,7 +109,7 @@ class Staging:
         quotas = (await self._live.of_kind(QUOTA, key.namespace)).values()
         for each in (wanted, claim):
             if limit := exceeded_limit(quotas, others, from_json(Claim, each)):
-                raise ClaimFailedError(key, f"creating it again would exceed {limit}; raise that, and restore again")
+                raise ClaimFailedError(key, f"creating it again would exceed {limit}; raise that, and try again")
 
     async def _keep_old_volume(self, claim: Manifest, new_volume: str) -> OldVolume:
         volume = await self._ctx.client.get(Volume, claim["spec"]["volumeName"])

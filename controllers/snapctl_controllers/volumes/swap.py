@@ -1,6 +1,6 @@
 """Moving forward: creating the claims that are missing, and swapping the volumes of those that exist."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from snapctl import ApiError, Context, Key, Resource, from_json
 from snapctl_controllers.api.storage import Claim, Volume
@@ -16,6 +16,7 @@ from snapctl_controllers.volumes.old_volume import OldVolume, check_staying, col
 from snapctl_controllers.volumes.placement import choose_node
 from snapctl_controllers.volumes.quota import QUOTA, exceeded_limit, is_over_quota
 from snapctl_controllers.volumes.removal import (
+    adopt_schedule_record,
     adopt_schedules,
     delete_claim,
     evict,
@@ -39,7 +40,8 @@ class VolumeSwap:
         progress = await VolumeSwap(restore, live, ctx).advance(claims, replace=True)
 
     Call it again until no claim is working or failing. After a `FatalError`, call `undo_swaps` instead. The workloads
-    stay stopped until the caller calls `start_workloads`.
+    stay stopped until the caller calls `start_workloads`. A caller that stops them in its own way calls `prepare`,
+    `swap` and `complete_swaps` in place of `advance`.
     """
 
     def __init__(self, owner: Resource, live: LiveObjects, ctx: Context) -> None:
@@ -49,26 +51,43 @@ class VolumeSwap:
 
     async def advance(self, wanted: Sequence[NewClaim], *, replace: bool) -> dict[Key, Progress]:
         """Take the next step for each claim. With `replace`, a claim that exists gets a new volume too."""
-        self._old = await OldVolume.all(self._ctx.client)
+        progress = await self.prepare(wanted, await OldVolume.all(self._ctx.client), replace=replace)
+        if any(each.state in (State.WORKING, State.FAILING) for each in progress.values()):
+            return progress
+        ready = [new for new in wanted if progress[new.key] is _READY]
+        if waiting := await self._stop_workloads(self.old_volumes(ready)):
+            return progress | {new.key: working(waiting) for new in ready}
+        progress |= await self.swap(ready)
+        if all(progress[new.key].state is State.DONE for new in ready):
+            await complete_swaps(self.old_volumes(ready), self._live, self._ctx)
+        return progress
+
+    async def prepare(
+        self, wanted: Sequence[NewClaim], in_swaps: Mapping[Key, OldVolume], *, replace: bool
+    ) -> dict[Key, Progress]:
+        """Take the next step that disturbs no application. `in_swaps` is `OldVolume.all`, read before any claim."""
+        self._old = dict(in_swaps)
         keys = {new.key for new in wanted} if replace else set()
         for key, old in self._old.items():
             if old.owner_uid == self._uid and key not in keys:
-                raise FatalError(f"the spec was changed while claim {key} was being replaced; restore again")
+                raise FatalError(f"the spec was changed while claim {key} was being replaced; try again")
         if waiting := self._wait_for_others(wanted):
             return {new.key: working(waiting) for new in wanted}
-        progress = {new.key: await self._prepare(new, replace) for new in wanted}
-        if any(each.state in (State.WORKING, State.FAILING) for each in progress.values()):
-            return progress
-        swaps = [(new, self._old[new.key]) for new in wanted if progress[new.key] is _READY]
-        if waiting := await self._stop_workloads([old for _, old in swaps]):
-            return progress | {new.key: working(waiting) for new, _ in swaps}
+        return {new.key: await self._prepare(new, replace) for new in wanted}
+
+    def old_volumes(self, ready: Sequence[NewClaim]) -> list[OldVolume]:
+        """The old volumes of claims that `prepare` has found ready to swap."""
+        return [self._old[new.key] for new in ready]
+
+    async def swap(self, ready: Sequence[NewClaim]) -> dict[Key, Progress]:
+        """Take the next step in deleting these claims and creating them again. Their workloads must be stopped."""
+        progress = dict.fromkeys((new.key for new in ready), _READY)
+        swaps = list(zip(ready, self.old_volumes(ready), strict=True))
         # Those that are filled in place go first, since only they can still fail for want of data.
         in_place = [(new, old) for new, old in swaps if not old.record.new_volume]
         progress |= {new.key: await self._swap(new, old) for new, old in in_place or swaps}
         if in_place and all(old.record.new_volume for _, old in in_place):
             progress |= {new.key: await self._swap(new, old) for new, old in swaps if progress[new.key] is _READY}
-        if all(progress[new.key].state is State.DONE for new, _ in swaps):
-            await complete_swaps([old for _, old in swaps], self._live, self._ctx)
         return progress
 
     def _wait_for_others(self, wanted: Sequence[NewClaim]) -> str:
@@ -197,6 +216,7 @@ class VolumeSwap:
             manifest = bound_to(
                 successor(new.manifest, old.record.claim), await self._reserved(old.record.new_volume, new.key)
             )
+            manifest["spec"] |= new.origin
         else:
             client, node = self._ctx.client, None
             if new.needs_a_node:
@@ -216,6 +236,8 @@ class VolumeSwap:
                 raise
             await self._check_room(manifest)
             return working("waiting for room in the namespace's ResourceQuota")
+        if claim := await self._live.claim(Key.of(manifest)):
+            await adopt_schedule_record(claim, self._ctx)
         return _BINDING
 
     async def _check_room(self, manifest: Manifest) -> None:
@@ -224,7 +246,7 @@ class VolumeSwap:
         staying = [each for each in await self._live.claims(key.namespace) if not each.metadata.deletion_timestamp]
         quotas = await self._live.of_kind(QUOTA, key.namespace)
         if limit := exceeded_limit(quotas.values(), staying, from_json(Claim, manifest)):
-            raise ClaimFailedError(key, f"creating it again would exceed {limit}; raise that, and restore again")
+            raise ClaimFailedError(key, f"creating it again would exceed {limit}; raise that, and try again")
 
     async def _reserved(self, name: str, key: Key) -> Manifest:
         """Read the filled volume. Raises `ClaimFailedError` unless it is still reserved for the claim."""

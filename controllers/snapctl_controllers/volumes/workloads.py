@@ -13,7 +13,7 @@ from snapctl_controllers.common.kinds import Manifest
 from snapctl_controllers.volumes.filling import ClaimFailedError
 from snapctl_controllers.volumes.live import LiveObjects, claims_of
 
-_SCALABLE = [untyped("apps/v1", name) for name in ("Deployment", "StatefulSet", "ReplicaSet")]
+SCALABLE = [untyped("apps/v1", name) for name in ("Deployment", "StatefulSet", "ReplicaSet")]
 
 
 async def stop_workloads(claims: Collection[Key], owner_uid: str, live: LiveObjects, client: Client) -> str:
@@ -33,24 +33,26 @@ async def stop_workloads(claims: Collection[Key], owner_uid: str, live: LiveObje
         names = {claim.name for claim in claims if claim.namespace == namespace}
         stopped = [
             Selector.from_spec(workload["spec"]["selector"])
-            for kind in _SCALABLE
+            for kind in SCALABLE
             for workload in (await live.of_kind(kind, namespace)).values()
-            if uses_any(workload, names) and can_scale_to_zero(workload) and await _stop(workload, owner_uid, client)
+            if uses_any(workload, names)
+            and can_scale_to_zero(workload)
+            and await scale_to_zero(workload, owner_uid, client)
         ]
         for name in names:
             for pod in await live.pods_using(Key(namespace, name)):
-                if _holds_claims(pod) and any(each.matches(pod["metadata"].get("labels", {})) for each in stopped):
-                    await _delete(pod, client)
+                if holds_claims(pod) and any(each.matches(pod["metadata"].get("labels", {})) for each in stopped):
+                    await delete_pod(pod, client)
                     waiting = f"waiting for pod {Key.of(pod)} to stop"
     return waiting
 
 
 async def delete_pods(claim: Key, live: LiveObjects, client: Client) -> str:
     """Delete the pods that keep a deleted claim from going, but for those without an owner. Returns one's name."""
-    pods = [pod for pod in await live.pods_using(claim) if _holds_claims(pod)]
+    pods = [pod for pod in await live.pods_using(claim) if holds_claims(pod)]
     for pod in pods:
         if pod["metadata"].get("ownerReferences"):
-            await _delete(pod, client)
+            await delete_pod(pod, client)
     return str(Key.of(pods[0])) if pods else ""
 
 
@@ -60,7 +62,7 @@ async def start_workloads(owner_uid: str, client: Client) -> None:
     If one is refused, the others are started before the error is raised.
     """
     errors = []
-    for kind in _SCALABLE:
+    for kind in SCALABLE:
         for workload in await client.list(kind, labels={SWAP_OWNER: owner_uid}):
             patch: Manifest = {"metadata": {"labels": {SWAP_OWNER: None}, "annotations": {STOPPED: None}}}
             if workload["spec"].get("replicas") == 0:
@@ -89,7 +91,7 @@ def can_scale_to_zero(workload: Manifest) -> bool:
     return bool(workload["spec"].get("persistentVolumeClaimRetentionPolicy", {}).get("whenScaled") != "Delete")
 
 
-async def _stop(workload: Manifest, owner_uid: str, client: Client) -> bool:
+async def scale_to_zero(workload: Manifest, owner_uid: str, client: Client) -> bool:
     """Scale a workload to 0, and return whether it stays so. If an operator scales it up again, it is left alone."""
     replicas = workload["spec"].get("replicas", 1)
     if replicas == 0 or SWAP_OWNER in workload["metadata"].get("labels", {}):
@@ -109,11 +111,11 @@ def _replicas_before(workload: Manifest) -> int:
         return 1
 
 
-def _holds_claims(pod: Manifest) -> bool:
+def holds_claims(pod: Manifest) -> bool:
     """Whether the pod keeps its claims from being deleted. One without a node does not."""
     return bool(pod["spec"].get("nodeName"))
 
 
-async def _delete(pod: Manifest, client: Client) -> None:
+async def delete_pod(pod: Manifest, client: Client) -> None:
     if not pod["metadata"].get("deletionTimestamp"):
         await client.delete(pod)
