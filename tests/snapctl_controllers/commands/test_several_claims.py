@@ -1,10 +1,10 @@
 import pytest
-from tests.support.groups import Groups
 
 from snapctl_controllers.api import VolumeSnapshot
 from snapctl_controllers.api.groups import VolumeGroupSnapshot
 from snapctl_controllers.api.keys import SNAPSHOT_SET
 from tests.snapctl_controllers.commands.applications import stateful_set
+from tests.support.groups import Groups
 from tests.support.storage import claim_manifest, from_snapshot
 
 CLAIMS = ["data-db-0", "data-db-1"]
