@@ -44,6 +44,9 @@ class App:
     async def install(self):
         await self.cluster.install(*built_in("rollback", "schedule"))
         await self.client.create(manifest("v1", "Namespace", self.admin))
+        await self.add_classes()
+
+    async def add_classes(self):
         await self.storage.add_class(default=True)
         await self.storage.add_storage_class("csi")
         await self.storage.add_storage_class("in-place", parameters=IN_PLACE)
