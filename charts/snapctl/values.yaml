@@ -16,6 +16,8 @@ controllers:
   schedule: true
   # It amounts to cluster-admin: it may read and write any object, grant any role, and exec in any pod.
   backup: false
+  # Roll claims back in place. It may replace any claim, scale any workload, and delete any pod.
+  rollback: false
 
 # Turn a group off where the cluster has its own. Uninstalling never deletes them.
 crds:
@@ -38,7 +40,7 @@ openshift:
   enabled: false
 
 backup:
-  # Backups and restores in this namespace may cover others.
+  # Backups, restores and rollbacks in this namespace may cover others.
   adminNamespace: kube-system
   # The folder for file system locations, and the volume to mount there, which both replicas must share.
   root: ""

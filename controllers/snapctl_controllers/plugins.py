@@ -26,6 +26,9 @@ from snapctl_controllers.snapshot.controller import content_controller, snapshot
 _FEATURE_GATES = Flag(
     "feature-gates", "", "CSIVolumeGroupSnapshot=false turns group snapshots off. Others are ignored."
 )
+_ADMIN_NAMESPACE = Flag(
+    "admin-namespace", "kube-system", "The namespace whose backups, restores and rollbacks may cover other namespaces."
+)
 
 
 def _takes_groups(flags: Mapping[str, Any]) -> bool:
@@ -94,7 +97,7 @@ schedule = Plugin(
 backup = Plugin(
     _build_backup,
     flags=[
-        Flag("admin-namespace", "kube-system", "The namespace whose backups and restores may cover other namespaces."),
+        _ADMIN_NAMESPACE,
         Flag("backup-root", "", "The folder that holds the BackupLocations of type filesystem."),
         Flag("backup-ca-file", "", "A PEM file of private CAs that every S3 BackupLocation trusts."),
         Flag("tenant-endpoints", "", "The only servers that tenants' locations may name, as HOST[:PORT],... or none."),
@@ -106,11 +109,6 @@ backup = Plugin(
     ],
 )
 
-local_driver = local.plugin
+rollback = Plugin(lambda flags: [rollback_controller(flags["admin-namespace"])], flags=[_ADMIN_NAMESPACE])
 
-rollback = Plugin(
-    lambda flags: [rollback_controller(flags["admin-namespace"])],
-    flags=[
-        Flag("admin-namespace", "kube-system", "The namespace whose backups and restores may cover other namespaces.")
-    ],
-)
+local_driver = local.plugin

@@ -50,6 +50,7 @@ def test_the_values_follow_the_code():
         ({}, DEFAULTS, {}),
         ({"controllers": MANAGED}, ["class-sync", "pvc-watcher", "schedule"], {}),
         ({"controllers": {"backup": True}}, [*DEFAULTS, "backup"], {}),
+        ({"controllers": {"rollback": True}}, [*DEFAULTS, "rollback"], {}),
         ({"enableRules": True}, DEFAULTS, {"enable-rules": True}),
         ({"enableDistributedSnapshotting": True}, DEFAULTS, {"enable-distributed-snapshotting": True}),
     ],
@@ -60,6 +61,16 @@ def test_the_account_has_exactly_the_rights_of_what_runs(helm, values, names, fl
     assert wanted <= set(arguments(manifests["Deployment"]["snapctl"]))
     needed = rules_of(grants_of(built_in(*names, **flags))[None])
     assert rights(manifests["ClusterRole"]["ops:snapctl"]["rules"]) == rights(needed)
+
+
+@pytest.mark.parametrize("on", [[], ["backup"], ["rollback"], ["backup", "rollback"]], ids=str)
+def test_backups_and_rollbacks_share_the_admin_namespace_and_nothing_else(helm, on):
+    manifests = helm.render(controllers=dict.fromkeys(on, True), backup={"adminNamespace": "admins"})
+    flags = arguments(manifests["Deployment"]["snapctl"])
+    assert [each for each in flags if "admin-namespace" in each] == (["--admin-namespace=admins"] if on else [])
+    assert any("--mover-" in each for each in flags) == ("backup" in on)
+    crds = manifests["CustomResourceDefinition"]
+    assert ("volumesnapshotrestores.stork.libopenstorage.org" in crds) == ("rollback" in on)
 
 
 def test_a_managed_cluster_keeps_its_lease_and_its_crds(helm):

@@ -4,8 +4,11 @@ import pytest
 import yaml
 
 from snapctl import untyped
+from snapctl_controllers.api.backups import STORK_VERSION
+from snapctl_controllers.api.rollbacks import VolumeSnapshotRestore
 from tests.chart.release import CHART, DAEMON_SET, DEPLOYMENT, Helm, pod_of, released_chart, running
 from tests.release.sites import RBAC, STORAGE_CLASS, Site, fill, tree
+from tests.snapctl_controllers.backup.support import manifest
 
 ROLE = untyped(RBAC, "ClusterRole")
 ON = {"enabled": True}
@@ -69,13 +72,19 @@ async def test_a_released_installation_is_upgraded_with_its_own_values(own_clust
 
     # Each new switch works alone, although the keys beside it are still absent.
     switches = ["localDriver.storageClass.create", "rbac.aggregateClusterRoles", "openshift.enabled"]
+    switches += ["controllers.rollback"]
     await helm.run("upgrade", "snapctl", CHART, "--reuse-values", *(f"--set={each}=true" for each in switches))
     storage_class = await client.get(STORAGE_CLASS, "snapctl-local")
     expected = helm.render(localDriver={**ON, "storageClass": {"create": True}})["StorageClass"]["snapctl-local"]
     assert storage_class["reclaimPolicy"] == expected["reclaimPolicy"]
     assert "is-default-class" not in str(storage_class)
     assert (await client.get(ROLE, f"{cluster.namespace}:snapctl:view"))["rules"]
-    assert "runAsUser" not in pod_of(await client.get(DEPLOYMENT, "snapctl"))["securityContext"]
+    deployment = await client.get(DEPLOYMENT, "snapctl")
+    assert "runAsUser" not in pod_of(deployment)["securityContext"]
+    async with running(cluster, deployment) as controller, running(cluster, daemons):
+        await client.create(manifest(STORK_VERSION, "VolumeSnapshotRestore", "back", spec={"sourceName": "snap"}))
+        await cluster.wait_for(VolumeSnapshotRestore, "back", lambda it: it.status.status == "Successful", timeout=90)
+        assert "forbidden" not in controller.output.lower()
 
     # The command in docs/install.md brings in the new defaults, and keeps what was set.
     await helm.run("upgrade", "snapctl", CHART, "--reset-then-reuse-values")

@@ -29,6 +29,7 @@ ALLOWED = {
     "volumegroupsnapshots": (READ, WRITE),
     "volumesnapshotclasses": (NONE, NONE),
     "volumesnapshotcontents": (NONE, NONE),
+    "volumesnapshotrestores": (READ, WRITE),
     "volumesnapshots": (READ, WRITE),
     "volumesnapshotschedules": (READ, WRITE),
     "volumetransfers": (NONE, NONE),
@@ -44,6 +45,7 @@ def test_each_kind_has_been_considered():
     ("values", "view", "edit"),
     [
         ({}, BASIC, BASIC),
+        ({"controllers": {"rollback": True}}, BASIC | {"volumesnapshotrestores"}, BASIC | {"volumesnapshotrestores"}),
         ({"enableRules": True}, BASIC | {"rules"}, BASIC | {"rules"}),
         ({"controllers": {"schedule": False, "pvc-watcher": False}}, {"volumesnapshots"}, {"volumesnapshots"}),
         ({"controllers": dict.fromkeys(["snapshot", "content", "schedule", "pvc-watcher"], False)}, set(), set()),
@@ -108,7 +110,8 @@ async def test_viewers_editors_and_admins_get_these_rights_and_no_more(own_clust
         await cluster.eventually(aggregated)
 
     nothing = dict.fromkeys(GROUPS, (NONE, NONE, NONE))
-    everything = {"controllers": {"backup": True}, "enableRules": True, "localDriver": {"enabled": True}}
+    opted_in = {"backup": True, "rollback": True}
+    everything = {"controllers": opted_in, "enableRules": True, "localDriver": {"enabled": True}}
     assert "aggregate-to" not in str(helm.render(**everything))
     await helm.run("install", "snapctl", CHART, values={**everything, **ON})
     await until_snapshots_allow(READ, WRITE, WRITE)

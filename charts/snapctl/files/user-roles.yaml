@@ -9,3 +9,6 @@ applicationbackups.stork.libopenstorage.org:
   needs: backup
 applicationbackupschedules.stork.libopenstorage.org:
   needs: backup
+applicationrestores.stork.libopenstorage.org:
+  # The rollback controller only reads it, to wait for a restore that is replacing the same claim.
+  needs: backup

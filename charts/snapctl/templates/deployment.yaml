@@ -58,8 +58,8 @@ spec:
             - --{{ $flag }}
             {{- end }}
             {{- end }}
-            {{- with $backup.adminNamespace }}
-            - --admin-namespace={{ . }}
+            {{- if and .Values.backup.adminNamespace (or .Values.controllers.backup .Values.controllers.rollback) }}
+            - --admin-namespace={{ .Values.backup.adminNamespace }}
             {{- end }}
             {{- with $backup.root }}
             - {{ printf "--backup-root=%s" . | quote }}
