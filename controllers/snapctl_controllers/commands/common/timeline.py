@@ -29,7 +29,7 @@ async def read_catalogue(session: Session) -> Catalogue:
     namespace = session.namespace
     snapshots = await session.list(VolumeSnapshot, namespace)
     if not snapshots:
-        await session.client.source(VolumeSnapshot, namespace=namespace).list(limit=1)  # raises if it cannot be read
+        await session.client.source(VolumeSnapshot, namespace=namespace).list(limit=1, token="")  # to raise its error
     contents = await session.list(VolumeSnapshotContent, quiet=True)
     schedules = await session.list(metadata_only(VolumeSnapshotSchedule), namespace, quiet=True)
     return Catalogue(

@@ -61,7 +61,7 @@ def is_gone(claim: str, namespace: str) -> str:
 
 async def _not_installed(session: Session) -> list[str]:
     try:
-        await session.client.source(VolumeSnapshotRestore, namespace=session.namespace).list(limit=1)
+        await session.client.source(VolumeSnapshotRestore, namespace=session.namespace).list(limit=1, token="")
     except MissingKindError:
         return [f"rollbacks are not installed, since the CRD VolumeSnapshotRestore is missing; {HOW_TO_ENABLE}"]
     except ForbiddenError as error:
