@@ -61,13 +61,16 @@ def in_berlin():
         ("2030-03-30 12:00", "03-30 11:00", True),
         ("2030-03-30", "03-29 23:00", True),
         ("2030-03-30 UTC", "03-30 00:00", False),
+        ("2030-03-30 9:30", "03-30 08:30", True),
+        ("2030-03-30 12:00:00.5 -0100", "03-30 13:00", False),
+        ("13:00+02:00", "03-31 11:00", False),
         ("9:30", "03-31 07:30", True),  # summer time began that night
         ("23:00", "03-30 22:00", True),
         ("11:00 utc", "03-31 11:00", False),
         ("2h", "03-31 10:00", False),
         ("1d2h30m ago", "03-30 09:30", False),
         ("3d", "03-28 12:00", False),
-        *((name, None, False) for name in ("0", "20300330", "2030-03-30-120000", "2030-13-01", "daily", "2w", "ago")),
+        *((name, None, False) for name in ("0", "20300330", "2030-03-30-1200", "2030-13-01", "daily", "2w", "ago")),
     ],
 )
 def test_a_time_as_people_type_it(in_berlin, text, moment, assumed):
@@ -75,7 +78,17 @@ def test_a_time_as_people_type_it(in_berlin, text, moment, assumed):
     assert (found.moment and f"{found.moment:%m-%d %H:%M}", found.zone_is_assumed) == (moment, assumed)
 
 
-@pytest.mark.parametrize("text", [" ", "-2h", "25:00", "last night", "pvc/data", "vs/", "0001-01-01T00:00+01:00"])
+@pytest.mark.parametrize("text", ["2030-03-31 02:30", "2:30", "2029-10-28 02:30"])
+def test_a_time_that_the_clocks_skipped_or_showed_twice_needs_an_offset(in_berlin, text):
+    with pytest.raises(click.UsageError, match="add an offset"):
+        parse_destination(text, datetime(2030, 3, 31, 12, tzinfo=UTC))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [" ", "-2h", "25:00", "last night", "pvc/data", "vs/", "0001-01-01T00:00+01:00", "Z"]
+    + ["2030-03-30 12.30", "2030-03-30+02:00", "2030-03-30-12:00"],
+)
 def test_what_is_neither_a_name_nor_a_time(text):
     with pytest.raises(click.UsageError, match="--to"):
         parse_destination(text, NOW)
@@ -108,7 +121,8 @@ FLAW = {DRIVER_WARNING: "a file changed"}
         (GROUP + OWN, "g", "g-a g-b", ""),
         (pair("g", 5, group="g") + OWN, None, "g-a g-b", "vs/a3 is newer"),
         (GROUP + SAFETY, None, "g-a g-b", "is newer, but is a safety snapshot"),
-        (GROUP + SAFETY, "30m", "s-a s-b", "is a safety snapshot"),
+        (GROUP + SAFETY, "30m", "g-a g-b", "is newer, but is a safety snapshot"),
+        (GROUP + SAFETY, "1h", "s-a s-b", "is a safety snapshot"),
         (GROUP + SAFETY, f"set/{SAFETY_SET}", "s-a s-b", "not one instant"),
         (GROUP + pair("u", 1, of_set="before-upgrade-20300330"), None, "u-a u-b", "not one instant"),
         (GROUP + pair("f", 1, of_set="f", annotations=FLAW), None, "g-a g-b", "set/f is newer, but is Flawed"),

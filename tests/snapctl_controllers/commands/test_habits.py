@@ -28,6 +28,7 @@ from tests.support.storage import claim_manifest
         ("snapshot data --group-class=fast", "sts/NAME"),
         ("snapshot sts/db --group-class=a --snapshot-class=b", "not both"),
         (f"snapshot sts/db --name={'n' * 64}", "63"),
+        ("snapshot sts/db --name=before-deploy-1a2b3c4d", "safety"),
         ("history", "PVC"),
         ("history deploy/web", "write pvc or sts"),
         ("rollback sts/db", "--yes"),

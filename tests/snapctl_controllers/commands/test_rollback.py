@@ -13,8 +13,9 @@ import pytest
 from snapctl.testing import Cluster, ControlPlane
 from snapctl_controllers.api import VolumeSnapshot
 from snapctl_controllers.api.rollbacks import VolumeSnapshotRestore
+from snapctl_controllers.api.storage import Claim
+from snapctl_controllers.commands.common.session import STATEFUL_SETS
 from tests.snapctl_controllers.commands.applications import stateful_set, store, taken
-from tests.support.kube_controllers import running_kube_controllers
 from tests.support.processes import BIN, environment
 from tests.support.storage import Storage, built_in
 
@@ -37,6 +38,13 @@ class Database:
     async def read(self):
         return " ".join([(await self.nodes.path(name) / "file").read_text() for name in CLAIMS])
 
+    async def change(self, patch, subresource=""):
+        client = self.cluster.client
+        await client.patch(await client.get(STATEFUL_SETS, "db"), patch, subresource=subresource)
+
+    async def scale(self, replicas):
+        await self.change({"spec": {"replicas": replicas}})
+
     async def rollbacks(self):
         return await self.cluster.client.list(VolumeSnapshotRestore, self.cluster.namespace)
 
@@ -56,14 +64,7 @@ async def db(cli, cluster, nodes):
         yield db
 
 
-@pytest.fixture
-def observed(cluster):
-    """Kubernetes' own controller, without which a StatefulSet never counts as stopped."""
-    with running_kube_controllers(cluster, "statefulset"):
-        yield
-
-
-async def test_a_stateful_set_goes_back_and_the_printed_command_undoes_that(cli, cluster, db, observed, tmp_path):
+async def test_a_stateful_set_goes_back_and_the_printed_command_undoes_that(cli, cluster, db, tmp_path):
     plan = await cli("rollback", "sts/db", "--dry-run", "-ojson")
     assert list(plan.data) == ["namespace", "target", "point", "claims", "workloads", "notes", "refusals", "warnings"]
     assert (plan.code, plan.data["point"]) == (0, "set/first")
@@ -96,6 +97,66 @@ async def test_a_stateful_set_goes_back_and_the_printed_command_undoes_that(cli,
         assert list(one.data) == ["namespace", "name", "target", "status", "reason", "claims", "undo"]
         assert "also holds data-db-0" in one.err and await db.read() == "new0 old1"
         assert f"pvc/data-db-1 --to vs/{one.data['claims'][0]['safetySnapshot']} " in one.data["undo"]
+
+
+@pytest.mark.slow
+async def test_the_undo_covers_the_same_claims_however_the_stateful_set_was_scaled_since(cli, cluster, db):
+    async with db.running():
+        done = (await cli("rollback", "sts/db", "--yes", "-ojson")).data
+        await db.scale(1)
+        assert (await cli("why", done["name"], "-ojson")).data["undo"] + " --yes" == done["undo"]
+        undone = (await cli(*shlex.split(done["undo"])[1:], "-ojson")).data
+        assert await db.read() == "new0 new1"
+
+        await db.scale(3)
+        await db.nodes.add_claim("data-db-2")
+        await db.nodes.volume("data-db-2")
+        redone = await cli(*shlex.split(undone["undo"])[1:])
+        assert "data-db-2 was not part of" in redone.err and await db.read() == "old0 old1"
+
+        await db.scale(0)
+        one = (await cli("rollback", "data-db-0", "--to=first", "--yes", "-ojson")).data
+        assert (await cli("why", one["name"], "-ojson")).data["undo"] + " --yes" == one["undo"]
+
+    await db.scale(2)
+    safety = await cluster.client.get(VolumeSnapshot, done["claims"][1]["safetySnapshot"])
+    await db.nodes.storage.change(safety, {"metadata": {"finalizers": ["example.com/hold"]}})
+    await cluster.client.delete(safety)
+    why = await cli("why", done["name"], "-ojson")
+    assert why.data["undo"] is None and "cannot be undone" in why.err
+    await db.nodes.storage.change(safety, {"metadata": {"finalizers": None}})
+    await cluster.wait_gone(VolumeSnapshot, safety.metadata.name)
+    assert (await cli(*shlex.split(done["undo"])[1:])).failed(1, "holds no snapshot of data-db-1")
+
+
+async def test_it_asks_for_the_very_snapshots_that_it_shows(cli, cluster, storage):
+    """Two groups have had the name g, and the older one has left its members."""
+    await cluster.install(VolumeSnapshotRestore, stateful_set())
+    await storage.add_storage_class("fast")
+    for name in CLAIMS:
+        await storage.add_claim(name, storage_class=storage.unique("fast"))
+    for uid, hours in (("older", 5), ("newer", 1)):
+        owner = {"apiVersion": "groupsnapshot.storage.k8s.io/v0", "kind": "VolumeGroupSnapshot", "name": "g"}
+        members = (taken(f"{uid}-{it}", it, hours, group="g", ownerReferences=[owner | {"uid": uid}]) for it in CLAIMS)
+        await store(cluster, *members)
+    result = await cli("rollback", "sts/db", "--to=3h", "--yes", "--no-wait")
+    assert result.code == 0 and "older-data-db-0" in result.err, result
+    (rollback,) = await cluster.client.list(VolumeSnapshotRestore, cluster.namespace)
+    assert rollback.spec.pvcs == {name: f"older-{name}" for name in CLAIMS}
+
+
+async def test_the_plan_tells_of_a_claim_that_was_created_again(cli, cluster, db):
+    async def notes():
+        return " ".join((await cli("rollback", "data-db-0", "--dry-run", "-ojson")).data["notes"])
+
+    assert "earlier claim" not in await notes()
+    await cluster.client.delete(await cluster.client.get(Claim, "data-db-0"))
+    await cluster.wait_gone(Claim, "data-db-0")
+    gone = await cli("rollback", "sts/db", "--yes")
+    assert gone.code == 1 and "restore --latest data-db-0" in gone.err
+    await asyncio.sleep(1)  # the server's times are whole seconds
+    await db.nodes.add_claim("data-db-0")
+    assert "earlier claim" in await notes()
 
 
 async def test_refusals_and_failures_change_nothing(cli, cluster, db, account):
@@ -132,13 +193,17 @@ async def test_it_acts_only_on_what_was_confirmed(cli, cluster, db, monkeypatch)
         await cluster.client.delete(await cluster.client.get(VolumeSnapshot, "first-data-db-1"))
         await cluster.wait_gone(VolumeSnapshot, "first-data-db-1")
         await db.nodes.storage.add_snapshot("first-data-db-1", claim="data-db-1")
-        return True
+
+    def yes_after(change):
+        return lambda *_, **__: asyncio.run_coroutine_threadsafe(change(), loop).result() or True
 
     monkeypatch.setattr("sys.stdin.isatty", lambda: True)
     for answer, said in (
         (lambda *_, **__: False, "not confirmed"),
-        (lambda *_, **__: asyncio.run_coroutine_threadsafe(replace_a_snapshot(), loop).result(), "no longer the one"),
+        (yes_after(partial(db.scale, 3)), "has other claims"),
+        (yes_after(replace_a_snapshot), "no longer the one"),
     ):
+        await db.scale(2)
         monkeypatch.setattr("click.confirm", answer)
         result = await cli("rollback", "sts/db")
         assert result.code == 1 and said in result.err and "first-data-db-1" in result.err
@@ -190,13 +255,14 @@ async def test_ctrl_c_says_what_goes_on(cluster, db):
         await interrupt()
         await sees("was deleted, and nothing was changed")
     assert await db.rollbacks() == []
+    await db.change({"status": {"replicas": 0, "observedGeneration": 1}}, "status")  # so the rollback waits for it
     async with db.running(), on_a_terminal(cluster, "rollback", "sts/db", "--yes") as (sees, _, interrupt):
         await sees(f"StatefulSet {cluster.namespace}/db to stop")
         await interrupt()
         await sees("the rollback goes on")
         (rollback,) = await db.rollbacks()
-        with running_kube_controllers(cluster, "statefulset"):
-            await cluster.wait_for(type(rollback), rollback.metadata.name, lambda it: it.status.status == "Successful")
+        await db.change({"status": {"observedGeneration": 2}}, "status")
+        await cluster.wait_for(type(rollback), rollback.metadata.name, lambda it: it.status.status == "Successful")
     assert await db.read() == "old0 old1"
 
 
@@ -209,7 +275,7 @@ async def test_on_a_cluster_without_the_new_crds(offline):
                 return asyncio.to_thread(offline, *arguments, "--kubeconfig", cluster.kubeconfig)
 
             await cluster.client.create(stateful_set())
-            assert (await cli("history", "sts/db")).failed(1, "VolumeSnapshot")
+            assert (await cli("history", "sts/db")).failed(1, "volumesnapshots", "install its CRD")
             storage = Storage(cluster)
             await storage.install()
             await storage.add_class(default=True)

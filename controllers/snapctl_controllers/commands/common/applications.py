@@ -50,7 +50,8 @@ async def read_application(session: Session, target: Target) -> Application:
     names = claim_names(workload, claims)
     if not names:
         raise SnapctlError(f"StatefulSet {target.name} has no claims; check the name, or name a claim as pvc/NAME")
-    return Application(f"sts/{target.name}", names, claims, [it for it in _made(workload, claims) if it not in names])
+    idle = [name for name in made_claims(workload, claims) if name not in names]
+    return Application(f"sts/{target.name}", names, claims, idle)
 
 
 async def no_such_claim(session: Session, name: str) -> SnapctlError:
@@ -71,10 +72,10 @@ def claim_names(workload: Manifest, existing: Collection[str]) -> list[str]:
     made = [f"{template}-{name}-{ordinal}" for template in templates for ordinal in range(start, start + replicas)]
     # A template replaces the pod's volume of the same name.
     volumes = [each for each in spec["template"]["spec"].get("volumes") or () if each["name"] not in templates]
-    return list(dict.fromkeys([*(made or _made(workload, existing)), *claims_of({"volumes": volumes})]))
+    return list(dict.fromkeys([*(made or made_claims(workload, existing)), *claims_of({"volumes": volumes})]))
 
 
-def _made(workload: Manifest, existing: Collection[str]) -> list[str]:
+def made_claims(workload: Manifest, existing: Collection[str]) -> list[str]:
     """The claims that are named after one of the StatefulSet's templates, with any ordinal."""
     templates = {**workload, "spec": {**workload["spec"], "template": {"spec": {}}}}
     return sorted((name for name in existing if uses_any(templates, [name])), key=lambda name: (len(name), name))

@@ -29,7 +29,11 @@ def claims_namespace(rollback: VolumeSnapshotRestore) -> str:
 
 def is_safety(snapshot: VolumeSnapshot) -> bool:
     """Whether a rollback took the snapshot. The name of its set tells that even after the rollback is deleted."""
-    return _SAFETY_SET.fullmatch(snapshot.metadata.labels.get(SNAPSHOT_SET, "")) is not None
+    return is_safety_set(snapshot.metadata.labels.get(SNAPSHOT_SET, ""))
+
+
+def is_safety_set(name: str) -> bool:
+    return _SAFETY_SET.fullmatch(name) is not None
 
 
 def has_started(rollback: VolumeSnapshotRestore) -> bool:
@@ -52,16 +56,17 @@ async def undo_command(
 ) -> str | None:
     """The shell command that rolls the claims back to the rollback's safety snapshots. None if one is gone.
 
-    `target` is what was rolled back, as pvc/NAME or sts/NAME. Without it, each claim gets a command of its own.
+    `target` is the StatefulSet that was rolled back, as sts/NAME. Without it, each claim gets a command of its own.
     """
     namespace, volumes = claims_namespace(rollback), rollback.status.volumes if rollback.status else ()
-    snapshots = {each.metadata.name: each for each in await session.list(VolumeSnapshot, namespace) or ()}
-    if not volumes or any(each.safety_snapshot not in snapshots for each in volumes):
+    if (found := await session.list(VolumeSnapshot, namespace)) is None or not volumes:
+        return None
+    snapshots = {each.metadata.name: each for each in found if each.ready and not each.metadata.deletion_timestamp}
+    if lost := [each.pvc for each in volumes if each.safety_snapshot not in snapshots]:
+        session.warn(f"the rollback cannot be undone: the safety snapshot of claim {lost[0]} is gone or not ready")
         return None
     set_name, *others = {snapshots[each.safety_snapshot].metadata.labels.get(SNAPSHOT_SET) for each in volumes}
-    if target and len(volumes) == 1:
-        steps = [(target, f"vs/{volumes[0].safety_snapshot}")]
-    elif target and set_name and not others:
+    if target and len(volumes) > 1 and set_name and not others:
         steps = [(target, f"set/{set_name}")]
     else:
         steps = [(f"pvc/{each.pvc}", f"vs/{each.safety_snapshot}") for each in volumes]

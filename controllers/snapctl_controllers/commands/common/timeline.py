@@ -40,9 +40,8 @@ async def read_catalogue(session: Session) -> Catalogue:
     )
 
 
-async def read_timeline(session: Session, application: Application) -> Timeline:
+async def read_timeline(session: Session, application: Application, catalogue: Catalogue) -> Timeline:
     """Read the points. A backup stands for its own snapshots, unless the user may not list it."""
-    catalogue = await read_catalogue(session)
     backups = await read_backup_points(session, application, catalogue.data)
     points = [
         point

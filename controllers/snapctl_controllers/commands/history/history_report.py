@@ -19,7 +19,7 @@ from snapctl_controllers.commands.common.restore_points import (
 )
 from snapctl_controllers.commands.common.session import Session
 from snapctl_controllers.commands.common.targets import Target
-from snapctl_controllers.commands.common.timeline import read_timeline
+from snapctl_controllers.commands.common.timeline import read_catalogue, read_timeline
 
 _STYLES = {READY: "green", FLAWED: "yellow", "NotReady": "yellow"}
 _ORIGINS = {MANUAL: "by hand", SCHEDULED: "schedule", SAFETY: "safety snapshot", BACKUP: "backup"}
@@ -61,7 +61,7 @@ class HistoryReport(Report):
 async def build_report(session: Session, target: Target) -> HistoryReport:
     """Read the target's claims and their restore points."""
     application = await read_application(session, target)
-    points = (await read_timeline(session, application)).points
+    points = (await read_timeline(session, application, await read_catalogue(session))).points
     if gone := [name for name in application.names if name not in application.claims]:
         if application.is_one_claim and not points:
             raise await no_such_claim(session, target.name)

@@ -81,11 +81,11 @@ def _require_fit(point: Point, claims: Sequence[str], see: str) -> None:
 def _newest(timeline: Timeline, destination: Destination, see: str) -> Choice:
     """The newest point that holds all the claims, unless each claim has a snapshot of its own that is newer.
 
-    With no time given, safety snapshots do not count. Otherwise running the command twice would undo it.
+    A safety snapshot counts only for its very time, as pasted from the history: after that, the claim held other data.
     """
     claims, moment = timeline.application.names, destination.moment
     in_time = [each for each in timeline.points if moment is None or each.time <= moment]
-    usable = [each for each in in_time if each.usable and (moment or each.origin != SAFETY)]
+    usable = [each for each in in_time if each.usable and (each.origin != SAFETY or each.time == moment)]
     backups = [each for each in usable if BACKUP in (each.kind, each.origin)]
     usable = [each for each in usable if BACKUP not in (each.kind, each.origin)]
     whole = [each for each in usable if not each.lacks(claims)][:1]
@@ -102,7 +102,7 @@ def _newest(timeline: Timeline, destination: Destination, see: str) -> Choice:
     oldest = min(each.time for each in chosen)
     notes = [f"this is the newest usable point{when}" + " (this machine's time zone)" * destination.zone_is_assumed]
     newer = [it for it in in_time if it not in chosen and any(_is_newer(it, each, in_time) for each in chosen)]
-    notes += passed_over([each for each in newer if not (each.usable and moment)])
+    notes += passed_over([each for each in newer if each not in usable])
     if partial := [each for each in newer if each in usable]:
         notes.append(f"{partial[0].label} is newer, but lacks {listed(partial[0].lacks(claims))}")
     for backup in [each for each in backups if each.time > oldest][:1]:

@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 
 import click
 
@@ -16,6 +16,12 @@ from snapctl_controllers.common.names import is_object_name
 TIME_FORMS = "a time such as 2030-03-30T12:00Z, '2030-03-30 12:00', 12:00 or 2h"
 _KINDS = {SINGLE: SNAPSHOT, GROUP: GROUP_SNAPSHOT, SET: SNAPSHOT_SET, BACKUP: BACKUP_KIND}
 _LABEL_VALUE = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
+# Stricter than `fromisoformat`, which reads 12.30 as a moment after noon, and a date's offset as its time.
+_TIME = re.compile(
+    r"(?=[0-9])(?P<day>[0-9]{4}-[0-9]{2}-[0-9]{2})?"
+    r"(?:(?(day)[T ])(?P<hour>[0-9]{1,2})(?P<rest>:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]+)?)?))?"
+    r" ?(?P<zone>Z|UTC|(?(hour)[-+][0-9]{2}:?[0-9]{2}))?"
+)
 
 
 @dataclass(frozen=True)
@@ -49,13 +55,18 @@ def _moment(text: str, now: datetime) -> tuple[datetime | None, bool]:
     with suppress(ValueError, OverflowError, OSError):
         if age := re.fullmatch(r"(?:([0-9]{1,5})d)?([0-9][0-9.hms]*[hms])?(?<=[dhms])(?: ago)?", text):
             return now - timedelta(days=int(age[1] or 0), seconds=parse_duration(age[2] or "0")), False
-        text = re.sub(r" ?(UTC|Z)$", "+00:00", text.upper())
-        if re.fullmatch(r"[0-9]{1,2}:[0-9]{2}(:[0-9]{2})?(\+00:00)?", text):
-            clock = time.fromisoformat(text if text[2] == ":" else f"0{text}")
-            today = now.astimezone(clock.tzinfo).date()
-            days = (datetime.combine(today - timedelta(days=back), clock).astimezone(UTC) for back in (0, 1))
-            return next(each for each in days if each <= now), clock.tzinfo is None
-        if re.match(r"[0-9]{4}-[0-9]{2}-[0-9]{2}($|[T +])", text):
-            moment = datetime.fromisoformat(re.sub(r"^(.{10})\+00:00$", r"\1T00:00Z", text))
-            return moment.astimezone(UTC), moment.tzinfo is None
+        if found := _TIME.fullmatch(text.upper()):
+            zone = (found["zone"] or "").replace("UTC", "Z")
+            clock = time.fromisoformat(f"{found['hour'] or '':0>2}{found['rest'] or ':00'}{zone}")
+            day = date.fromisoformat(found["day"]) if found["day"] else now.astimezone(clock.tzinfo).date()
+            if not found["day"] and datetime.combine(day, clock).timestamp() > now.timestamp():
+                day -= timedelta(days=1)
+            return _in_utc(datetime.combine(day, clock)), not zone
     return None, False
+
+
+def _in_utc(moment: datetime) -> datetime:
+    """Raises `click.UsageError` for a local time that the clocks skipped, or showed twice."""
+    if moment.timestamp() != moment.replace(fold=1).timestamp():
+        raise click.UsageError(f"--to is {moment}, when this machine's clock changed; add an offset such as +01:00")
+    return moment.astimezone(UTC)

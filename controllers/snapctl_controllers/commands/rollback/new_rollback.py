@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from snapctl import ConflictError, Key, Kind, SnapctlError
 from snapctl_controllers.api.rollbacks import RollbackStatus, VolumeSnapshotRestore
+from snapctl_controllers.commands.common.applications import read_application
 from snapctl_controllers.commands.common.creating import create_named
-from snapctl_controllers.commands.common.display import Report, say, show_command
+from snapctl_controllers.commands.common.display import Report, say, show_command, show_warnings
 from snapctl_controllers.commands.common.progress_display import Activity
 from snapctl_controllers.commands.common.rollbacks import HOW_TO_ENABLE, has_ended, has_started, undo_command
 from snapctl_controllers.commands.common.session import Session
@@ -52,6 +53,8 @@ async def carry_out(session: Session, plan: Plan, flags: Sequence[str], wait: bo
         rollback = await _follow(session, rollback, timeout)
     status = rollback.status or RollbackStatus()
     safety = {each.pvc: each.safety_snapshot for each in status.volumes}
+    undo = await undo_command(session, rollback, target, flags) if status.status == SUCCESSFUL else None
+    show_warnings(session.warnings)
     return RollbackReport(
         namespace=namespace,
         name=rollback.metadata.name,
@@ -59,7 +62,7 @@ async def carry_out(session: Session, plan: Plan, flags: Sequence[str], wait: bo
         status=status.status or PENDING,
         reason=status.reason,
         claims=[RolledBackClaim(it.name, it.snapshot, safety.get(it.name) or None) for it in plan.report.claims],
-        undo=await undo_command(session, rollback, target, flags) if status.status == SUCCESSFUL else None,
+        undo=undo,
     )
 
 
@@ -72,6 +75,10 @@ async def _require_unchanged(session: Session, plan: Plan) -> None:
                 f"{Kind.of(type(obj)).name} {obj.metadata.name} is no longer the one in the plan, so nothing was "
                 "changed; check the context, and run the command again"
             )
+    if (await read_application(session, plan.target)).names != plan.target_claims:
+        raise SnapctlError(
+            f"{plan.report.target} has other claims than in the plan, so nothing was changed; run the command again"
+        )
 
 
 async def _follow(session: Session, rollback: VolumeSnapshotRestore, timeout: float) -> VolumeSnapshotRestore:

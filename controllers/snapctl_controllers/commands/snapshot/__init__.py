@@ -57,7 +57,7 @@ def snapshot(
     Several claims are taken at one instant, as a VolumeGroupSnapshot, if their driver has a group class. Otherwise
     they are taken one by one, as a set.
     """
-    from snapctl_controllers.commands.common import display, session
+    from snapctl_controllers.commands.common import display, rollbacks, session
     from snapctl_controllers.commands.snapshot import new_snapshot, several
 
     if bool(target) == bool(selector):
@@ -77,6 +77,8 @@ def snapshot(
         return
     if name and len(name) > _LONGEST_SET_NAME:
         raise click.UsageError(f"--name is too long for several claims; use up to {_LONGEST_SET_NAME} characters")
+    if name and rollbacks.is_safety_set(name):
+        raise click.UsageError(f"--name {name} would pass for a rollback's safety snapshots; begin it with pre-")
     request = several.Request(target, selector, name, snapshot_class, group_class, wait, timeout)
     report = session.run(lambda each: several.snapshot_several(each, request), **cluster)
     if output:

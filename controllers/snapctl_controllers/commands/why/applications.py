@@ -1,12 +1,14 @@
 """Reading what `snapctl why` needs to explain a group or a rollback."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
+from snapctl import ForbiddenError
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
 from snapctl_controllers.api.groups import VolumeGroupSnapshot, VolumeGroupSnapshotContent
 from snapctl_controllers.api.rollbacks import VolumeSnapshotRestore
 from snapctl_controllers.api.storage import Claim
-from snapctl_controllers.commands.common.applications import claim_names
+from snapctl_controllers.commands.common.applications import claim_names, made_claims
 from snapctl_controllers.commands.common.rollbacks import claims_namespace, undo_command
 from snapctl_controllers.commands.common.session import STATEFUL_SETS, Session
 from snapctl_controllers.commands.common.stored_data import StoredData
@@ -29,10 +31,12 @@ async def examine_group(group: VolumeGroupSnapshot, session: Session) -> tuple[s
 
 
 async def undo_of(rollback: VolumeSnapshotRestore, session: Session, flags: Sequence[str]) -> str | None:
-    """The command that undoes a Successful rollback. It names the StatefulSet that has just its claims, if one does."""
+    """The command that undoes a Successful rollback. It names the StatefulSet that has all its claims, if one does."""
     if rollback.status is None or rollback.status.status != SUCCESSFUL:
         return None
-    claims = {each.pvc for each in rollback.status.volumes}
-    workloads = await session.list(STATEFUL_SETS, claims_namespace(rollback), quiet=True) or ()
-    owners = (f"sts/{each['metadata']['name']}" for each in workloads if set(claim_names(each, claims)) == claims)
-    return await undo_command(session, rollback, next(owners, None), flags)
+    claims, target = {each.pvc for each in rollback.status.volumes}, None
+    with suppress(ForbiddenError):
+        for each in await session.client.list(STATEFUL_SETS, claims_namespace(rollback)):
+            if claims <= {*claim_names(each, claims), *made_claims(each, claims)}:
+                target = f"sts/{each['metadata']['name']}"
+    return await undo_command(session, rollback, target, flags)
