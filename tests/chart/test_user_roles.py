@@ -34,6 +34,7 @@ ALLOWED = {
     "volumesnapshotschedules": (READ, WRITE),
     "volumetransfers": (NONE, NONE),
 }
+SNAPSHOTS = {"volumesnapshots", "volumegroupsnapshots"}
 BASIC = {"namespacedschedulepolicies", "volumegroupsnapshots", "volumesnapshots", "volumesnapshotschedules"}
 
 
@@ -47,7 +48,7 @@ def test_each_kind_has_been_considered():
         ({}, BASIC, BASIC),
         ({"controllers": {"rollback": True}}, BASIC | {"volumesnapshotrestores"}, BASIC | {"volumesnapshotrestores"}),
         ({"enableRules": True}, BASIC | {"rules"}, BASIC | {"rules"}),
-        ({"controllers": {"schedule": False, "pvc-watcher": False}}, {"volumesnapshots"}, {"volumesnapshots"}),
+        ({"controllers": {"schedule": False, "pvc-watcher": False}}, SNAPSHOTS, SNAPSHOTS),
         ({"controllers": dict.fromkeys(["snapshot", "content", "schedule", "pvc-watcher"], False)}, set(), set()),
     ],
 )
