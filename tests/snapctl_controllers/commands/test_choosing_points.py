@@ -86,8 +86,10 @@ def test_a_time_that_the_clocks_skipped_or_showed_twice_needs_an_offset(in_berli
 
 @pytest.mark.parametrize(
     "text",
-    [" ", "-2h", "25:00", "last night", "pvc/data", "vs/", "0001-01-01T00:00+01:00", "Z"]
-    + ["2030-03-30 12.30", "2030-03-30+02:00", "2030-03-30-12:00"],
+    [
+        *(" ", "-2h", "25:00", "last night", "pvc/data", "vs/", "0001-01-01T00:00+01:00", "Z"),
+        *("2030-03-30 12.30", "2030-03-30+02:00", "2030-03-30-12:00"),
+    ],
 )
 def test_what_is_neither_a_name_nor_a_time(text):
     with pytest.raises(click.UsageError, match="--to"):

@@ -8,7 +8,7 @@ from contextlib import suppress
 import pytest
 
 from snapctl_controllers.api import VolumeSnapshot
-from tests.snapctl_controllers.commands.applications import stateful_set
+from tests.snapctl_controllers.commands.applications import stateful_set, store, taken
 from tests.support.processes import BIN, environment
 from tests.support.storage import claim_manifest
 
@@ -61,6 +61,7 @@ async def test_completion(cli, cluster, storage, monkeypatch):
     await storage.add_snapshot("daily")
     await storage.add_storage_class("fast")
     await cluster.client.create(stateful_set("db"))
+    await store(cluster, taken("weekly", "data", 1))
     monkeypatch.setenv("_SNAPCTL_COMPLETE", "bash_complete")
     for line, expected in {
         "sta": ["status"],
@@ -71,10 +72,11 @@ async def test_completion(cli, cluster, storage, monkeypatch):
         "snapshot sts/": ["sts/db"],
         "history sts ": ["db"],
         "rollback d": ["data"],
+        "rollback data --to ": ["weekly"],
         "rollback typo/ --to ": [],
         "restore d": ["daily"],
         "restore --latest d": ["data"],
-        "why ": ["daily", "data"],
+        "why ": ["daily", "data", "weekly"],
         "why pvc ": ["data"],
         "why vs/d": ["vs/daily"],
         f"restore daily --storage-class {cluster.namespace}": [storage.unique("fast")],

@@ -9,6 +9,7 @@ from contextlib import asynccontextmanager, suppress
 from functools import partial
 
 import pytest
+import yaml
 
 from snapctl.testing import Cluster, ControlPlane
 from snapctl_controllers.api import VolumeSnapshot
@@ -93,7 +94,9 @@ async def test_a_stateful_set_goes_back_and_the_printed_command_undoes_that(cli,
 
         assert (await cli(*undo)).code == 0
         assert await db.read() == "new0 new1"
-        one = await cli("rollback", "data-db-1", "--to=first", "--yes", "-ojson")
+        context = f"--context={yaml.safe_load(cluster.kubeconfig.read_text())['current-context']}"
+        one = await cli("rollback", "data-db-1", "--to=first", "--yes", "-ojson", context)
+        assert one.data["undo"].endswith(f" {context} --yes")
         assert list(one.data) == ["namespace", "name", "target", "status", "reason", "claims", "undo"]
         assert "also holds data-db-0" in one.err and await db.read() == "new0 old1"
         assert f"pvc/data-db-1 --to vs/{one.data['claims'][0]['safetySnapshot']} " in one.data["undo"]
@@ -184,6 +187,17 @@ async def test_refusals_and_failures_change_nothing(cli, cluster, db, account):
         assert (blind.code, blind.out) == (1, "") and "the plan cannot name it" in blind.err
         assert "has failed: pod" in blind.err.splitlines()[-1]
     assert await db.read() == "new0 new1"
+
+
+@pytest.mark.slow
+async def test_a_rollback_that_has_started_outlasts_the_timeout(cli, db):
+    await db.change({"status": {"replicas": 0, "observedGeneration": 1}}, "status")  # so the rollback waits for it
+    async with db.running():
+        late = await cli("rollback", "sts/db", "--yes", "--timeout=5s")
+        assert (late.code, late.out) == (4, "") and "the rollback goes on" in late.err
+        (rollback,) = await db.rollbacks()
+        why = await cli("why", rollback.metadata.name, "-ojson")
+        assert (why.code, why.data["undo"]) == (3, None) and "waiting for" in why.data["findings"][0]["cause"]
 
 
 async def test_it_acts_only_on_what_was_confirmed(cli, cluster, db, monkeypatch):

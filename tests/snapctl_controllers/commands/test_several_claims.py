@@ -43,6 +43,8 @@ async def test_a_group_is_taken_listed_and_explained(cli, cluster, groups):
             points = (await cli("history", "sts/db", "-ojson")).data["points"]
             assert [(it["kind"], it["usable"], it["complete"]) for it in points] == [("Group", True, True)] * 3
             member = members["data-db-0"].metadata.name
+            plan = (await cli("rollback", "sts/db", "--to=g", "--dry-run", "-ojson")).data
+            assert (plan["point"], plan["claims"][0]["snapshot"], plan["notes"]) == ("vgs/g", member, [])
             why = await cli("why", "group/g")
             assert why.code == 0 and f"{member} (claim data-db-0)" in why.out
             assert "member of VolumeGroupSnapshot g" in (await cli("why", member)).out
