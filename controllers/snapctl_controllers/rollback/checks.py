@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from snapctl import Client, Context, Key, printable
+from snapctl import ApiError, Client, Context, Key, printable
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotClass, VolumeSnapshotContent
 from snapctl_controllers.api.keys import (
     ALLOW_MODE_CHANGE,
@@ -22,6 +22,7 @@ from snapctl_controllers.rollback.sources import ready_content, snapshots_by_cla
 from snapctl_controllers.rollback.state import Rollback
 from snapctl_controllers.rollback.stopping import refuse_unstoppable
 from snapctl_controllers.volumes.abandoned import refuse_abandoned_swaps
+from snapctl_controllers.volumes.admission import is_refusal
 from snapctl_controllers.volumes.filling import ClaimFailedError
 from snapctl_controllers.volumes.live import LiveObjects
 from snapctl_controllers.volumes.old_volume import OldVolume
@@ -45,6 +46,7 @@ async def resolve(rollback: Rollback, ctx: Context) -> tuple[str, list[RollbackC
         if other := in_swaps.get(key):
             raise Blocked("ClaimBusy", f"waiting for {other.record.owner}, which is replacing claim {key}")
         claim = check_claim(key, await live.claim(key))
+        await _check_deletable(claim, client)
         content = await ready_content(snapshot, client)
         check_fit(claim, await storage_class_of(claim, client), content)
         size = (content.status and content.status.restore_size) or 0
@@ -76,6 +78,16 @@ def check_claim(key: Key, claim: Claim | None) -> Claim:
         if finalizer not in _PASSING_FINALIZERS and not finalizer.endswith("/provisioning"):
             raise ClaimFailedError(key, f"its finalizer {finalizer} may keep it from being replaced; remove that first")
     return claim
+
+
+async def _check_deletable(claim: Claim, client: Client) -> None:
+    """Raise `ClaimFailedError` if a policy protects the claim from deletion, which a dry run shows."""
+    try:
+        await client.delete(claim, propagation="Orphan", dry_run=True)
+    except ApiError as error:
+        if is_refusal(error):
+            raise ClaimFailedError(Key.of(claim), f"it could not be deleted, as a swap needs: {error}") from None
+        raise
 
 
 async def storage_class_of(claim: Claim, client: Client) -> StorageClass:

@@ -2,14 +2,17 @@
 
 from collections.abc import Mapping
 
-from snapctl import Context, Key
+from snapctl import ApiError, Context, Key
+from snapctl_controllers.api import VolumeSnapshot
 from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.common.left_out import first_few
 from snapctl_controllers.common.progress import FAILED, SUCCESSFUL
 from snapctl_controllers.common.restored import is_restored_by
 from snapctl_controllers.rollback.safety import read_safety, usable_names
 from snapctl_controllers.rollback.state import Rollback
+from snapctl_controllers.volumes.admission import is_refusal
 from snapctl_controllers.volumes.live import LiveObjects
+from snapctl_controllers.volumes.old_volume import OldVolume
 from snapctl_controllers.volumes.undo import undo_swaps
 
 
@@ -19,11 +22,33 @@ async def wind_up(rollback: Rollback, ctx: Context) -> str:
     Safety snapshots that the swap never relied on are deleted first. They may be incomplete, or be cut after the
     workloads have started, and would then pass for a restore point.
     """
+    safety = await read_safety(rollback, ctx.client)
     if rollback.record.stage == "Protecting":
-        for snapshot in (await read_safety(rollback, ctx.client)).values():
-            if not snapshot.metadata.deletion_timestamp:
-                await ctx.client.delete(snapshot)
-    return await undo_swaps(rollback.uid, ctx)
+        for snapshot in safety.values():
+            await _discard(snapshot, ctx)
+    usable = usable_names(safety)
+    saved = [key for key in rollback.keys if key.name in usable]
+    return await undo_swaps(rollback.uid, ctx, saved=saved, is_too_late=await _has_let_go(rollback, ctx))
+
+
+async def _discard(snapshot: VolumeSnapshot, ctx: Context) -> None:
+    """Delete a safety snapshot. If that is refused it only warns, since the workloads are waiting to start."""
+    try:
+        if not snapshot.metadata.deletion_timestamp:
+            await ctx.client.delete(snapshot)
+    except ApiError as error:
+        if not is_refusal(error):
+            raise
+        ctx.warn("SnapshotFlawed", f"safety snapshot {Key.of(snapshot)} may be incomplete, so delete it: {error}")
+
+
+async def _has_let_go(rollback: Rollback, ctx: Context) -> bool:
+    """Whether a swapped claim's old volume has been let go, so that the claims can no longer all go back."""
+    if rollback.record.stage != "Swapped":
+        return False
+    in_swaps, live = await OldVolume.all(ctx.client, rollback.uid), LiveObjects(ctx.client)
+    claims = [await live.claim(key) for key in rollback.keys if key not in in_swaps]
+    return any(claim and is_restored_by(claim, rollback.uid) for claim in claims)
 
 
 async def report_result(rollback: Rollback, ctx: Context) -> None:

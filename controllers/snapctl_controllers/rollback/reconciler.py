@@ -11,6 +11,7 @@ from snapctl_controllers.common.stale_cache import confirm_unchanged
 from snapctl_controllers.rollback.ending import report_result, wind_up
 from snapctl_controllers.rollback.state import Rollback, has_result
 from snapctl_controllers.rollback.steps import Steps
+from snapctl_controllers.volumes.admission import is_refusal
 
 # Claims and snapshots wake a rollback. Pods, workloads and volumes are not worth caching for something so rare.
 _POLL_SECONDS = {"Resolving": 5, "Filling": 5}
@@ -47,13 +48,19 @@ async def _go_forward(rollback: Rollback, ctx: Context) -> None:
     error = await try_work(_step(rollback, ctx))
     if error is None:
         return
-    is_invalid = isinstance(error, ApiError) and error.code in (400, 422)
-    if isinstance(error, FatalError) or is_invalid or rollback.has_timed_out:
+    if _is_fatal(error, rollback) or rollback.has_timed_out:
         await rollback.fail(describe_error(error))
         return
     ctx.requeue_after(max(rollback.time_left, timedelta(0)))
     await rollback.report(describe_error(error))
     raise error
+
+
+def _is_fatal(error: Exception, rollback: Rollback) -> bool:
+    """A missing right may yet be granted, but that is waited for only while the application runs."""
+    if not isinstance(error, ApiError):
+        return isinstance(error, FatalError)
+    return error.code in (400, 422) or (is_refusal(error) and rollback.record.stage not in ("Resolving", "Filling"))
 
 
 async def _step(rollback: Rollback, ctx: Context) -> None:

@@ -67,11 +67,7 @@ async def _create(rollback: Rollback, key: Key, claim: RollbackClaim, client: Cl
     try:
         return await client.create(snapshot)
     except ApiError as error:
-        if error.code in (
-            400,
-            403,
-            422,
-        ):  # as under a full quota. The application is stopped, so this is not waited out
+        if error.code in (400, 403, 422):  # as under a full quota; the application is stopped, so it is not waited out
             raise ClaimFailedError(key, f"its safety snapshot was refused: {error}") from None
         raise
 

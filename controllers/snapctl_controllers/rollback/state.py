@@ -124,7 +124,7 @@ class Rollback:
             failure = (
                 f"it is a copy of an earlier rollback; to run it again, create it without the annotation {ROLLBACK}"
             )
-        elif record.claims and record.namespace != home and not self.is_trusted:
+        elif (record.claims or record.namespace) and record.namespace != home and not self.is_trusted:
             failure = f"its annotation {ROLLBACK} names another namespace, which only the admin namespace may"
         else:  # a stage that a wrong clock has dated in the future would not time out until then
             return replace(record, since=now) if record.since > now + _CLOCK_SKEW else record

@@ -1,5 +1,6 @@
 """Stopping the workloads of a rollback's claims, and noticing if anything uses the claims again."""
 
+import socket
 from collections.abc import Mapping
 from datetime import datetime
 
@@ -18,6 +19,12 @@ def refuse_unstoppable(plan: StopPlan) -> None:
     if plan.refusals:
         more = f" (and {len(plan.refusals) - 1} more like it)" if len(plan.refusals) > 1 else ""
         raise FatalError(plan.refusals[0] + more)
+    for pod in plan.running:
+        if pod["metadata"]["name"] == socket.gethostname():  # nothing would be left to start it again
+            raise FatalError(
+                f'pod {Key.of(pod)} uses a claim and runs this controller, which cannot stop itself; "snapctl restore" '
+                "creates another claim"
+            )
 
 
 async def stop(rollback: Rollback, plan: StopPlan, client: Client) -> str:

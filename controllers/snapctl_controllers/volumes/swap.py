@@ -269,8 +269,13 @@ class VolumeSwap:
         return await self._live.raw_claim(key) or {}
 
 
-async def complete_swaps(swaps: Sequence[OldVolume], live: LiveObjects, ctx: Context) -> None:
-    """Let go of the old volumes, once every claim is bound to its new one. This cannot be undone."""
+async def complete_swaps(
+    swaps: Sequence[OldVolume], live: LiveObjects, ctx: Context, kept: Mapping[Key, str] | None = None
+) -> None:
+    """Let go of the old volumes, once every claim is bound to its new one. This cannot be undone.
+
+    The old volumes of the claims in `kept` stay at Retain, each for the reason that it gives.
+    """
     for old in swaps:
         if claim := await live.claim(old.claim_key):
             await adopt_schedules(claim, old, live, ctx)
@@ -278,6 +283,14 @@ async def complete_swaps(swaps: Sequence[OldVolume], live: LiveObjects, ctx: Con
         if old.record.reclaim_policy == "Retain" and (new := await ctx.client.find(Volume, old.record.new_volume)):
             await set_reclaim_policy(new, "Retain", ctx.client)
     for old in swaps:
+        if kept and (reason := kept.get(old.claim_key)):
+            await old.abandon()
+            ctx.warn(
+                "VolumeKept",
+                f"claim {old.claim_key}: {reason}, so its old volume {old.name} is set to Retain; "
+                "delete that if you do not need it",
+            )
+            continue
         await old.release()
         fate = {"Delete": "deleted", "Recycle": "wiped"}.get(old.record.reclaim_policy, "kept")
         ctx.event(

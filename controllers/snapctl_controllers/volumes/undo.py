@@ -1,15 +1,16 @@
 """Moving back: giving each claim of an unfinished swap its old volume again."""
 
+from collections.abc import Collection
 from enum import Enum, auto
 
-from snapctl import AlreadyExistsError, Context
+from snapctl import AlreadyExistsError, Context, Key
 from snapctl_controllers.api.storage import Claim, Volume
 from snapctl_controllers.common.restored import is_restored_by
 from snapctl_controllers.volumes.admission import create_on_reserved_volume
 from snapctl_controllers.volumes.claims import staging_key
 from snapctl_controllers.volumes.live import LiveObjects
 from snapctl_controllers.volumes.old_volume import OldVolume, reserve
-from snapctl_controllers.volumes.removal import adopt_schedules, evict, hurry_deletion, may_still_bind
+from snapctl_controllers.volumes.removal import adopt_schedule_record, adopt_schedules, evict, hurry_deletion, may_still_bind
 from snapctl_controllers.volumes.staging import delete_staging_claims
 from snapctl_controllers.volumes.swap import MAX_EVICTIONS, complete_swaps
 from snapctl_controllers.volumes.workloads import start_workloads
@@ -24,16 +25,22 @@ class _End(Enum):
     IMPOSSIBLE = auto()
 
 
-async def undo_swaps(owner_uid: str, ctx: Context) -> str:
+async def undo_swaps(
+    owner_uid: str, ctx: Context, *, saved: Collection[Key] | None = None, is_too_late: bool = False
+) -> str:
     """Take the next step in undoing an owner's swaps. Returns what it waits for, or "" once nothing is left.
 
     It needs no more than the UID, so it also works when the backup or the spec is gone. If every claim already has its
-    new volume, some old ones may have been deleted, so the swaps are completed instead.
+    new volume, some old ones may have been deleted, so the swaps are completed instead. So they are if the caller
+    knows that it `is_too_late`. If `saved` is given, only the claims in it may lose their old volumes.
     """
     await delete_staging_claims(owner_uid, ctx)
     swaps, live = list((await OldVolume.all(ctx.client, owner_uid)).values()), LiveObjects(ctx.client)
-    if all([_has_new_volume(await live.claim(old.claim_key), old) for old in swaps]):
-        await complete_swaps(swaps, live, ctx)
+    unfinished = [old.claim_key for old in swaps if not _has_new_volume(await live.claim(old.claim_key), old)]
+    if is_too_late or not unfinished:
+        unsaved = [old.claim_key for old in swaps if saved is not None and old.claim_key not in saved]
+        kept = dict.fromkeys(unsaved, "it has no safety snapshot") | dict.fromkeys(unfinished, "it changed meanwhile")
+        await complete_swaps(swaps, live, ctx, kept)
     else:
         steps = [(old, await _give_back(old, live, ctx)) for old in swaps]
         for old, step in steps:
@@ -81,6 +88,8 @@ async def _give_back(old: OldVolume, live: LiveObjects, ctx: Context) -> _End | 
             await create_on_reserved_volume(old.record.claim, live.create_claim)
         except AlreadyExistsError:
             return "something else has just created it"
+        if created := await live.claim(old.claim_key):
+            await adopt_schedule_record(created, ctx)
         return _BINDING
     if claim.metadata.deletion_timestamp:
         return await hurry_deletion(claim, live, ctx)

@@ -16,6 +16,16 @@ from tests.support.storage import built_in, claim_manifest
 DEPLOYMENT, STATEFUL_SET = untyped("apps/v1", "Deployment"), untyped("apps/v1", "StatefulSet")
 HOLD = "example.com/hold"
 IN_PLACE = {"csi.storage.k8s.io/provisioner-secret-name": "${pvc.name}"}
+BOTH = {"pvcs": {"data": "data", "logs": "logs"}}
+
+
+def deleting(resource, name=""):
+    """Picks the requests that really delete such an object, which a dry run does not."""
+    return lambda it: (it.verb, it.resource) == ("delete", resource) and name in it.name and b"dryRun" not in it.body
+
+
+def deleting_claim(name):
+    return deleting("persistentvolumeclaims", name)
 
 
 def pod_spec(*claims):
@@ -73,6 +83,14 @@ class App:
         async with self.running(client=await self.cluster.connect(via=relay)):
             yield
             await self.cluster.eventually(lambda: struck)
+
+    @asynccontextmanager
+    async def forbidding(self, when):
+        """The controller runs, and the requests that `when` picks are refused, as by an admission policy."""
+        relay = await self.cluster.relay()
+        relay.fail(403, when=when)
+        async with self.running(client=await self.cluster.connect(via=relay)):
+            yield
 
     async def add_claims(self, *names, storage_class="csi", metadata=None, **spec):
         """Claims that hold "new NAME", each with a snapshot of the same name that holds "old NAME"."""

@@ -11,14 +11,8 @@ from snapctl_controllers.common.kinds import NAMESPACE, POD
 from snapctl_controllers.common.progress import STAGE_TIMEOUT
 from snapctl_controllers.rollback.state import FILL_TIMEOUT
 from snapctl_controllers.volumes.filling import ERROR_GRACE
-from tests.snapctl_controllers.rollback.support import HOLD
+from tests.snapctl_controllers.rollback.support import BOTH, HOLD, deleting, deleting_claim
 from tests.support.csi import NOT_FOUND
-
-BOTH = {"pvcs": {"data": "data", "logs": "logs"}}
-
-
-def deleting_claim(name):
-    return lambda request: (request.verb, request.resource, request.name) == ("delete", "persistentvolumeclaims", name)
 
 
 @pytest.mark.parametrize("how", ["error", "timeout", "scaled up", "scaled up and down", "a pod", "deleted"])
@@ -89,6 +83,32 @@ async def test_an_undoing_that_is_held_up_is_reported_at_its_deadline_and_goes_o
         await app.ends("Failed", "began to use")
     assert await app.read() == "new data"
     await app.is_tidy("new data")
+
+
+async def test_a_refusal_is_not_waited_out_while_the_workloads_are_stopped(idle_app):
+    app = idle_app
+    await app.add_claims("data", "logs")
+    await app.add_web("data", "logs")
+    async with app.forbidding(deleting_claim("logs")):
+        await app.start(**BOTH)
+        await app.ends("Failed", f"PersistentVolumeClaim {app.name}/logs")
+    assert (await app.read("data"), await app.read("logs")) == ("new data", "new logs")
+    await app.is_tidy("new data", "new logs")
+
+
+async def test_a_safety_snapshot_that_may_not_be_deleted_does_not_keep_the_workloads_stopped(idle_app, cluster):
+    app = idle_app
+    (claim,) = await app.add_claims("data")
+    await app.add_web("data")
+    app.driver.takes_snapshots = False
+    async with app.forbidding(deleting("volumesnapshots")):
+        await app.start()
+        await app.says("waiting for the safety snapshot")
+        cluster.clock.advance(STAGE_TIMEOUT)
+        rollback = await app.ends("Failed", "that took too long")
+        (safety,) = await app.safety_snapshots()
+        assert safety.metadata.name in (await app.storage.event(rollback, "SnapshotFlawed"))["message"]
+    await app.is_untouched(claim)
 
 
 async def test_a_pod_that_does_not_stop_fails_it_in_time(app, cluster):

@@ -105,6 +105,26 @@ async def test_pods_that_cannot_be_stopped_are_refused_and_keep_running(app):
     await app.is_untouched(*claims)
 
 
+async def test_a_claim_that_may_not_be_deleted_is_refused_before_anything_is_made(idle_app):
+    app = idle_app
+    (claim,) = await app.add_claims("data")
+    web = await app.add_web("data")
+    async with app.forbidding(lambda it: (it.verb, it.resource) == ("delete", "persistentvolumeclaims")):
+        await app.refuses("it could not be deleted")
+    assert (await app.client.get(DEPLOYMENT, "web"))["metadata"]["generation"] == web["metadata"]["generation"]
+    await app.is_untouched(claim)
+
+
+async def test_the_controller_does_not_stop_itself(app, monkeypatch):
+    (claim,) = await app.add_claims("data")
+    web = await app.add_web("data")
+    owner = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web", "uid": web["metadata"]["uid"]}
+    await app.add_pod("snapctl-1", ownerReferences=[owner])
+    monkeypatch.setattr("socket.gethostname", lambda: "snapctl-1")
+    await app.refuses("runs this controller")
+    await app.is_untouched(claim)
+
+
 async def test_only_the_admin_namespace_reaches_another(app, cluster):
     (claim,) = await app.add_claims("data")
     tenant = app.storage.unique("tenant")
@@ -116,10 +136,12 @@ async def test_only_the_admin_namespace_reaches_another(app, cluster):
     edited = await app.ends("Failed", "there is no VolumeSnapshot", "edited", tenant)
     uid = (await app.client.get(VolumeSnapshot, "data")).metadata.uid
     entry = RollbackClaim("data", "data", uid, 0, app.storage.unique("class"))
-    record = RollbackRecord(1, edited.metadata.uid, "Filling", cluster.clock.now(), app.name, [entry])
-    metadata = {"annotations": {ROLLBACK: msgspec.json.encode(record).decode()}, "finalizers": [ROLLBACK]}
-    await app.change(edited, {"metadata": metadata})
-    assert (await app.ends("Failed", "names another namespace", "edited", tenant)).status.volumes == ()
+    for entries in ([entry], []):
+        record = RollbackRecord(1, edited.metadata.uid, "Filling", cluster.clock.now(), app.name, entries)
+        metadata = {"annotations": {ROLLBACK: msgspec.json.encode(record).decode()}, "finalizers": [ROLLBACK]}
+        await app.change(edited, {"metadata": metadata})
+        await cluster.settled()
+        assert (await app.ends("Failed", "names another namespace", "edited", tenant)).status.volumes == ()
     await app.is_untouched(claim)
 
     await app.roll_back(namespace=app.admin, sourceName="data", sourceNamespace=app.name)

@@ -1,10 +1,12 @@
 """A claim's schedules, their runs and their retention go on through a rollback."""
 
+import pytest
 
 from snapctl_controllers.api import VolumeSnapshot
 from snapctl_controllers.api.keys import SCHEDULE_REQUEST_PREFIX, SCHEDULE_UID, SCHEDULES_CREATED
 from snapctl_controllers.api.schedules import VolumeSnapshotSchedule
 from snapctl_controllers.api.storage import Claim
+from tests.snapctl_controllers.rollback.support import BOTH, deleting_claim
 from tests.support.schedules import Schedules
 from tests.support.storage import built_in
 
@@ -52,12 +54,17 @@ async def test_retention_goes_on_as_before_and_leaves_the_safety_snapshot_alone(
     assert len(await app.safety_snapshots()) == 1
 
 
-async def test_a_schedule_that_was_deleted_stays_deleted(app, cluster):
+@pytest.mark.parametrize("result", ["Successful", "Failed"])
+async def test_a_schedule_that_was_deleted_stays_deleted(idle_app, cluster, result):
+    app = idle_app
     await app.add_claims("data", metadata={"annotations": {f"{SCHEDULE_REQUEST_PREFIX}own": "policy"}})
+    await app.add_claims("logs")
     async with cluster.running(*built_in("pvc-watcher")):
         await cluster.wait_for(Claim, "data", lambda it: SCHEDULES_CREATED in it.metadata.annotations)
     await app.client.delete(await app.client.get(VolumeSnapshotSchedule, "data-own"))
-    await app.roll_back()
+    async with app.running() if result == "Successful" else app.forbidding(deleting_claim("logs")):
+        await app.start(**BOTH)
+        await app.ends(result)
     async with cluster.running(*built_in("pvc-watcher")):
         await cluster.settled()
     assert await app.client.list(VolumeSnapshotSchedule, app.name) == []
