@@ -25,6 +25,26 @@ STORAGE = {
 }
 
 
+async def add_claim_on(storage, world, name, labels=None):
+    metadata = ObjectMeta(name=f"{world.namespace}-{storage}")
+    await world.create(StorageClass(metadata=metadata, provisioner=DRIVER, parameters=STORAGE[storage]))
+    await world.add_claim(name, storage_class=metadata.name, labels=labels)
+
+
+async def add_own_schedule(world, claim):
+    """A suspended schedule that the claim owns."""
+    owner = to_json(owner_reference(await insisting(world.client.get, Claim, claim)))
+    metadata = {"name": f"{claim}-own", "ownerReferences": [owner]}
+    spec = {"schedulePolicyName": "often", "suspend": True, "template": {"spec": {"persistentVolumeClaimName": claim}}}
+    await world.create({"apiVersion": STORK, "kind": "VolumeSnapshotSchedule", "metadata": metadata, "spec": spec})
+
+
+async def check_own_schedule(world, claim):
+    schedule = await insisting(world.client.find, VolumeSnapshotSchedule, f"{claim.metadata.name}-own")
+    if schedule is None or [owner.uid for owner in schedule.metadata.owner_references] != [claim.metadata.uid]:
+        raise Violation(f"claim {claim.metadata.name} has lost its schedule: {schedule}")
+
+
 class Application:
     """A claim with a schedule, a Deployment that mounts it, a ConfigMap, a pod and its two rules."""
 
@@ -34,12 +54,8 @@ class Application:
         self._rules = {"preExecRule": f"{name}-pre", "postExecRule": f"{name}-post"}
 
     async def install(self):
-        world, storage_class = self._world, f"{self._world.namespace}-{self._storage}"
-        parameters = STORAGE[self._storage]
-        await world.create(
-            StorageClass(metadata=ObjectMeta(name=storage_class), provisioner=DRIVER, parameters=parameters)
-        )
-        await world.add_claim(self.name, storage_class=storage_class, labels=self._labels)
+        world = self._world
+        await add_claim_on(self._storage, world, self.name, self._labels)
         await world.add_pod(self.name, self._labels)
         for when in ("pre", "post"):
             action = {"type": "command", "value": f"echo {when} $POD >> $LOG"}
@@ -52,14 +68,7 @@ class Application:
         volume = {"name": "data", "persistentVolumeClaim": {"claimName": self.name}}
         workload["spec"]["template"]["spec"]["volumes"] = [volume]
         await world.create(workload)
-        owner = to_json(owner_reference(await insisting(world.client.get, Claim, self.name)))
-        template = {"spec": {"persistentVolumeClaimName": self.name}}
-        await self._create(
-            "VolumeSnapshotSchedule",
-            f"{self.name}-own",
-            metadata={"name": f"{self.name}-own", "ownerReferences": [owner]},
-            spec={"schedulePolicyName": "often", "suspend": True, "template": template},
-        )
+        await add_own_schedule(world, self.name)
 
     async def back_up(self):
         """Returns whether it succeeded. A fault may fail it, since a rule's command is not run again."""
@@ -120,11 +129,9 @@ class Application:
     async def _check_that_it_runs_on(self, is_restored):
         find = self._world.client.find
         claim, workload = [await insisting(find, kind, self.name) for kind in (Claim, DEPLOYMENT)]
-        schedule = await insisting(find, VolumeSnapshotSchedule, f"{self.name}-own")
         if workload["spec"]["replicas"] == 0 or workload["metadata"]["labels"] != self._labels:
             raise Violation(f"Deployment {self.name} is still stopped")
-        if schedule is None or [owner.uid for owner in schedule.metadata.owner_references] != [claim.metadata.uid]:
-            raise Violation(f"claim {self.name} has lost its schedule: {schedule}")
+        await check_own_schedule(self._world, claim)
         if (RESTORED_BY in claim.metadata.annotations) != is_restored:
             raise Violation(f"claim {self.name} is wrong about being restored")
 

@@ -1,6 +1,7 @@
 """Each function breaks one rule, in a process that the launcher has just forked."""
 
 import asyncio
+import dataclasses
 import socket
 from contextlib import suppress
 from pathlib import Path
@@ -12,11 +13,13 @@ from snapctl import LeadershipLostError
 from snapctl.runtime.election.leadership import Term
 from snapctl.runtime.election.lease import Elector
 from snapctl_controllers.drivers.local.driver import LocalDriver
+from snapctl_controllers.group import sources
 from snapctl_controllers.rules import record
 from snapctl_controllers.schedule import reconciler as schedules
 from snapctl_controllers.snapshot import reconciler
 from snapctl_controllers.snapshot.claim_protection import ClaimGuard
 from snapctl_controllers.snapshot.pending_restores import PendingRestores
+from snapctl_controllers.volumes import stop_plan, undo
 from snapctl_controllers.volumes.old_volume import OldVolume
 
 _hoard = []
@@ -114,3 +117,23 @@ def volumes_are_not_filled():
 def post_rule_is_forgotten():
     read = record.read
     record.read = lambda owner: (found := read(owner)) and replace(found, rule="")
+
+
+def pods_are_not_waited_for():
+    plan = stop_plan.plan_stop
+    stop_plan.plan_stop = lambda *arguments: dataclasses.replace(plan(*arguments), running=[])
+
+
+def swaps_are_not_undone():
+    undo._has_new_volume = lambda *_: True
+
+
+def workloads_are_not_started():
+    undo.start_workloads = _nothing
+
+
+def group_sources_are_not_released():
+    async def release(claim, ctx):
+        pass
+
+    sources.release = release

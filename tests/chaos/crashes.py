@@ -1,5 +1,6 @@
 """Makes a process die right after a write that no process has died after before."""
 
+import asyncio
 import os
 import signal
 import traceback
@@ -16,10 +17,11 @@ class CrashPoints:
     """The test and the process share a folder. Each arming causes one crash at most.
 
     A write is known by its number within a life. If it is armed with `BY_CODE`, it is known by the calls that lead to
-    it instead, so that one life can go through many crashes.
+    it instead, so that one life can go through many crashes. `BY_OBJECT` adds the object's name to that, so that a
+    life also crashes after the same write to its second claim.
     """
 
-    BY_CODE = "by code"
+    BY_CODE, BY_OBJECT = "by code", "by object"
 
     def __init__(self, folder):
         self.folder = folder
@@ -43,6 +45,17 @@ class CrashPoints:
             return False
         return True
 
+    async def live_through(self, replica, story, known_by):
+        """Run the story, and start the replica again after each of its crashes."""
+        life = asyncio.create_task(story)
+        while not life.done() or not replica.alive:
+            self.arm(known_by)
+            await until_a_crash(replica, life)
+            if not self.disarm():
+                await replica.exit()
+                replica.start()
+        await life
+
     def install(self):
         send = Transport.send
 
@@ -51,7 +64,8 @@ class CrashPoints:
             if request.method != "GET" and "/events" not in request.path:
                 # Such as "patch VolumeSnapshot", without the object's name.
                 writer = (request.params or {}).get("fieldManager")
-                self._after(request.action.rpartition(" ")[0] + (f" by {writer}" if writer else ""))
+                write, _, name = request.action.rpartition(" ")
+                self._after(write + (f" by {writer}" if writer else ""), name)
             return answer
 
         Transport.send = send_and_crash
@@ -66,17 +80,23 @@ class CrashPoints:
 
         return call_and_crash
 
-    def _after(self, write):
+    def _after(self, write, name=""):
         try:
             key = self._armed.read_text(), write
         except FileNotFoundError:
             return
         self._counts[key] += 1
-        point = f"{write} from {_callers()}" if key[0] == self.BY_CODE else f"{write} #{self._counts[key]}"
+        known_by = {self.BY_CODE: f"from {_callers()}", self.BY_OBJECT: f"of {name} from {_callers()}"}
+        point = f"{write} {known_by.get(key[0], f'#{self._counts[key]}')}"
         if point not in self.visited and self.disarm():
             with self._visited.open("a") as visited:
                 print(point, file=visited)
             os.kill(os.getpid(), signal.SIGKILL)
+
+
+async def until_a_crash(replica, life):
+    while replica.alive and not life.done():
+        await asyncio.wait([life], timeout=0.02)
 
 
 def _callers():

@@ -1,4 +1,4 @@
-"""Backups, rules and restores over claims, with a SIGKILL right after each write that their code can make."""
+"""Backups, rules, restores over claims and rollbacks, with a SIGKILL right after each write that they can make."""
 
 import asyncio
 import itertools
@@ -9,9 +9,11 @@ import pytest
 from snapctl_controllers.api.backups import ApplicationRestore
 from tests.chaos import checks
 from tests.chaos.applications import STORAGE, Application, back_up_and_restore, delete_a_schedule_under_its_rules
-from tests.chaos.crashes import CrashPoints
+from tests.chaos.crashes import CrashPoints, until_a_crash
+from tests.chaos.rollbacks import Database
 from tests.chaos.settings import IS_LONG
 from tests.chaos.world import QUICK_RETRIES
+from tests.support.storage import built_in
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(1800)]
 
@@ -29,11 +31,6 @@ async def replica(world, points):
     print(f"\n{len(points.visited)} crashes, after:", *points.visited, sep="\n  ")
 
 
-async def until_a_crash(replica, life):
-    while replica.alive and not life.done():
-        await asyncio.wait([life], timeout=0.02)
-
-
 async def nothing_is_lost_or_left(world):
     await checks.applications_are_whole(world)
     await checks.in_the_end(world, checks.storage_problems, world)
@@ -42,14 +39,7 @@ async def nothing_is_lost_or_left(world):
 
 async def test_a_crash_after_any_write_loses_no_data_and_thaws_what_was_frozen(world, points, replica):
     async def live(name, story, *options):
-        life = asyncio.create_task(story(world, name, random.Random(name), *options))
-        while not life.done() or not replica.alive:
-            points.arm(points.BY_CODE)
-            await until_a_crash(replica, life)
-            if not points.disarm():
-                await replica.exit()
-                replica.start()
-        await life
+        await points.live_through(replica, story(world, name, random.Random(name), *options), points.BY_CODE)
 
     # A crash takes the next process down other paths, so the long run goes on until it finds no new write.
     for number in itertools.count():
@@ -88,3 +78,27 @@ async def test_a_restore_that_is_deleted_after_any_write_loses_no_data(world, po
         await application.remove()
     await nothing_is_lost_or_left(world)
     assert world.replacements["deleted"] > 10
+
+
+@pytest.mark.parametrize(
+    "storages",
+    [
+        ("staged", "staged"),
+        ("in-place", "in-place-failing"),
+        *([("staged", "in-place"), ("staged", "staged-failing"), ("staged", "in-place-failing")] if IS_LONG else []),
+    ],
+    ids=" and ".join,
+)
+async def test_a_crash_after_any_write_of_a_rollback_leaves_all_claims_old_or_all_new(world, points, storages):
+    await world.cluster.install(*built_in("rollback"))
+    await world.start("storage", ["snapshot", "content", "local-driver"], *QUICK_RETRIES)
+    replica = await world.start("rollback", ["rollback"], *QUICK_RETRIES, restarted=False, crashes=points)
+    database = Database(world, "db", *storages)
+    await database.install()
+    await points.live_through(replica, database.roll_back(), points.BY_OBJECT)
+    print(f"\n{len(points.visited)} crashes, after:", *points.visited, sep="\n  ")
+    await database.remove()
+    await nothing_is_lost_or_left(world)
+    if "staged-failing" not in storages:
+        for module in ("state", "safety", "old_volume", "removal", "workloads", "undo"):
+            assert any(f" {module}:" in point for point in points.visited), module

@@ -9,11 +9,13 @@ import pytest
 
 from snapctl_controllers.api import VolumeSnapshot
 from snapctl_controllers.api.storage import Claim
-from tests.chaos import checks, stories
+from tests.chaos import checks, groups, stories
 from tests.chaos.applications import Application
+from tests.chaos.rollbacks import Database
 from tests.chaos.settings import SHORT
 from tests.chaos.slots import Slots
 from tests.chaos.world import CONTROLLERS, QUICK_RETRIES, Violation
+from tests.support.storage import built_in
 
 pytestmark = pytest.mark.slow
 
@@ -154,3 +156,28 @@ async def test_a_pre_rule_without_its_post_rule(world):
     await backed_up(world)
     with caught(world, "pod data got a pre rule, and no post rule after it"):
         await checks.applications_are_whole(world)
+
+
+@pytest.mark.parametrize(
+    ("breakage", "storage", "finding"),
+    [
+        ("pods_are_not_waited_for", "staged", "went on under a running pod"),
+        ("swaps_are_not_undone", "in-place-failing", "is Failed, and claim db-. has other data"),
+        ("workloads_are_not_started", "staged", "Deployment db is still stopped"),
+    ],
+)
+async def test_a_rollback_that_does_harm(world, breakage, storage, finding):
+    await world.cluster.install(*built_in("rollback"))
+    await world.start("all", ["snapshot", "content", "local-driver", "rollback"], *QUICK_RETRIES, breakage=breakage)
+    database = Database(world, "db", "staged", storage)
+    await database.install()
+    with pytest.raises(Violation, match=finding):
+        await database.roll_back()
+
+
+async def test_a_group_that_keeps_its_claims(world):
+    async with groups.GroupedClaims(world, "ab").open() as claims:
+        await world.start("all", groups.CONTROLLERS, *QUICK_RETRIES, breakage="group_sources_are_not_released")
+        group = await claims.make("group")
+        with caught(world, "snapctl.io/group-source is stuck on Claim a"):
+            await claims.check(group)

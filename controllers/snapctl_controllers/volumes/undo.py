@@ -10,7 +10,13 @@ from snapctl_controllers.volumes.admission import create_on_reserved_volume
 from snapctl_controllers.volumes.claims import staging_key
 from snapctl_controllers.volumes.live import LiveObjects
 from snapctl_controllers.volumes.old_volume import OldVolume, reserve
-from snapctl_controllers.volumes.removal import adopt_schedule_record, adopt_schedules, evict, hurry_deletion, may_still_bind
+from snapctl_controllers.volumes.removal import (
+    adopt_schedule_record,
+    adopt_schedules,
+    evict,
+    hurry_deletion,
+    may_still_bind,
+)
 from snapctl_controllers.volumes.staging import delete_staging_claims
 from snapctl_controllers.volumes.swap import MAX_EVICTIONS, complete_swaps
 from snapctl_controllers.volumes.workloads import start_workloads
