@@ -36,6 +36,7 @@ def notes_in(output):
         ("storageClass.create=true", {}, {"localDriver": ON}),
         ("docs/rules.md", {}, {"enableRules": True}),
         ("docs/backup-locations.md", {}, {"controllers": {"backup": True}}),
+        ("docs/rollback.md", {}, {"controllers": {"rollback": True}}),
         ("docs/monitoring.md", {}, {"monitoring": {"serviceMonitor": ON}}),
     ],
 )

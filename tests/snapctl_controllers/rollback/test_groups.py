@@ -1,4 +1,4 @@
-"""A group snapshot goes back whole, or not at all. The tests write groups and their members themselves."""
+"""A group snapshot goes back whole, or not at all."""
 
 import pytest
 
@@ -8,6 +8,7 @@ from snapctl.testing import Cluster, ControlPlane
 from snapctl_controllers.api.groups import GROUP_API_VERSION, VolumeGroupSnapshot, VolumeGroupSnapshotContent
 from tests.snapctl_controllers.backup.support import manifest
 from tests.snapctl_controllers.rollback.support import App
+from tests.support.groups import APP, Groups
 from tests.support.storage import Storage, built_in
 
 
@@ -51,6 +52,23 @@ async def test_a_group_goes_back_once_it_is_ready_and_has_all_its_members(app):
 
     await app.client.delete(content)
     await app.refuses("has lost its content", "late", **spec)
+
+
+async def test_a_group_that_the_group_controller_made_goes_back(app, cluster):
+    groups = Groups(app.storage)
+    await groups.install()
+    await groups.add_class()
+    claims = await app.add_claims("data", "logs", metadata={"labels": APP})
+    try:
+        async with cluster.running(*built_in("group"), groups.sidecar.controller, resync=0):
+            uid = (await groups.add_group("night")).metadata.uid
+            await groups.ready("night")
+            for claim in claims:
+                app.driver.snapshots[f"{claim.spec.volume_name}@{uid}"] = f"night {claim.metadata.name}".encode()
+            await app.roll_back(sourceName="night", groupSnapshot=True)
+    finally:
+        await groups.clean_up()
+    assert (await app.read("data"), await app.read("logs")) == ("night data", "night logs")
 
 
 @pytest.mark.slow
