@@ -30,7 +30,7 @@ async def test_after_the_patch_for_switching_back_storks_writes_are_kept(own_con
         return (stored["spec"], stored["status"]) == (schedule["spec"], schedule["status"])
 
     async with Cluster(own_control_plane) as cluster:
-        await cluster.install(*built_in("schedule", "backup", enable_rules=True))
+        await cluster.install(*built_in("schedule", "backup", "rollback", enable_rules=True))
         await cluster.client.delete(await cluster.client.get(CRD, "rules.stork.libopenstorage.org"))
         await cluster.wait_gone(CRD, "rules.stork.libopenstorage.org")
         manifest = {"apiVersion": STORK, "kind": "VolumeSnapshotSchedule", "metadata": {"name": "nightly"}, "spec": {}}
@@ -44,4 +44,4 @@ async def test_after_the_patch_for_switching_back_storks_writes_are_kept(own_con
         await cluster.eventually(write_as_stork)
         assert (await cluster.client.get(RAW_SCHEDULE, "nightly"))["status"].items() >= status.items()
         specs = [each["spec"] for each in await cluster.client.list(CRD) if each["spec"]["group"] in STORK]
-        assert ["subresources" in spec["versions"][0] for spec in specs] == [False] * 7
+        assert ["subresources" in spec["versions"][0] for spec in specs] == [False] * 8

@@ -16,7 +16,17 @@ print(*sorted(name for name, plugin in installed_plugins().items() if plugin.con
 
 def test_every_plugin_builds_without_the_optional_dependency():
     built = subprocess.check_output([sys.executable, "-c", BUILD_ALL_WITHOUT_OBSTORE], text=True).split()
-    assert built == ["backup", "class-sync", "content", "group", "local-driver", "pvc-watcher", "schedule", "snapshot"]
+    assert built == [
+        "backup",
+        "class-sync",
+        "content",
+        "group",
+        "local-driver",
+        "pvc-watcher",
+        "rollback",
+        "schedule",
+        "snapshot",
+    ]
 
 
 def test_no_message_advises_to_install_our_distribution_by_name():
