@@ -19,11 +19,15 @@ from snapctl_controllers.mover.controller import mover_controller
 from snapctl_controllers.mover.settings import MoverSettings
 from snapctl_controllers.pvc_watcher.controller import pvc_watcher_controller
 from snapctl_controllers.restore.controller import leftovers_controller, restore_controller
+from snapctl_controllers.rollback.controller import rollback_controller
 from snapctl_controllers.schedule.controller import schedule_controllers
 from snapctl_controllers.snapshot.controller import content_controller, snapshot_controllers
 
 _FEATURE_GATES = Flag(
     "feature-gates", "", "CSIVolumeGroupSnapshot=false turns group snapshots off. Others are ignored."
+)
+_ADMIN_NAMESPACE = Flag(
+    "admin-namespace", "kube-system", "The namespace whose backups, restores and rollbacks may cover other namespaces."
 )
 
 
@@ -92,7 +96,7 @@ schedule = Plugin(
 backup = Plugin(
     _build_backup,
     flags=[
-        Flag("admin-namespace", "kube-system", "The namespace whose backups and restores may cover other namespaces."),
+        _ADMIN_NAMESPACE,
         Flag("backup-root", "", "The folder that holds the BackupLocations of type filesystem."),
         Flag("backup-ca-file", "", "A PEM file of private CAs that every S3 BackupLocation trusts."),
         Flag("tenant-endpoints", "", "The only servers that tenants' locations may name, as HOST[:PORT],... or none."),
@@ -103,5 +107,7 @@ backup = Plugin(
         Flag("mover-pod", "", "More settings for them, as JSON."),
     ],
 )
+
+rollback = Plugin(lambda flags: [rollback_controller(flags["admin-namespace"])], flags=[_ADMIN_NAMESPACE])
 
 local_driver = local.plugin
