@@ -13,7 +13,7 @@ APP = {"app": "db"}
 
 
 class GroupSidecar:
-    """Like the real one, it writes the list of members once, and deletes only what that list names."""
+    """Like the real one, it writes the list of members once, and cannot delete a group without that list."""
 
     def __init__(self, driver):
         self.stored = set()
@@ -30,8 +30,11 @@ class GroupSidecar:
         annotations, source = content.metadata.annotations, content.spec.source
         released = keys.GROUP_BEING_DELETED in annotations and keys.GROUP_BEING_CREATED not in annotations
         if content.metadata.deletion_timestamp and released:
-            if content.spec.deletion_policy == "Delete" and content.status:
-                self.stored -= {info.snapshot_handle for info in content.status.volume_snapshot_info_list}
+            status = content.status
+            if content.spec.deletion_policy == "Delete" and status and status.volume_group_snapshot_handle:
+                if not (status.volume_snapshot_info_list or source.group_snapshot_handles):
+                    return
+                self.stored -= {info.snapshot_handle for info in status.volume_snapshot_info_list}
             await ctx.change_finalizers(remove=[keys.GROUP_CONTENT_FINALIZER])
         elif source.group_snapshot_handles:
             handle = source.group_snapshot_handles.volume_group_snapshot_handle
@@ -87,6 +90,12 @@ class Groups:
             source = {"volumeGroupSnapshotContentName": self.storage.unique(content)}
         spec = {"source": source, "volumeGroupSnapshotClassName": of_class and self.storage.unique(of_class)}
         return await self.client.create(from_json(VolumeGroupSnapshot, {"metadata": {"name": name}, "spec": spec}))
+
+    async def add_content(self, name, source, *, group="group", uid=None):
+        reference = {"namespace": self.cluster.namespace, "name": group, "uid": uid}
+        spec = {"driver": self.storage.driver, "deletionPolicy": "Delete", "source": source}
+        manifest = {"metadata": {"name": name}, "spec": spec | {"volumeGroupSnapshotRef": reference}}
+        return await self.client.create(from_json(VolumeGroupSnapshotContent, manifest))
 
     async def ready(self, name="group"):
         return await self.cluster.wait_for(VolumeGroupSnapshot, name, lambda group: group.ready)

@@ -1,5 +1,7 @@
 """Pure rules on which group snapshots, group contents, members and claims belong together."""
 
+from datetime import datetime
+
 import msgspec
 
 from informers import Selector
@@ -40,14 +42,23 @@ def selects(group: VolumeGroupSnapshot, claim: Claim) -> bool:
 def is_member(snapshot: VolumeSnapshot, group: VolumeGroupSnapshot) -> bool:
     """Whether the snapshot belongs to this very group, and not to an earlier one of the same name.
 
-    A pre-provisioned member has no owner until it is ready. Until then only the name in its status can tell.
+    A pre-provisioned member has no owner until it is ready, and `--cascade=orphan` removes any member's. Such a
+    snapshot counts if its status names the group, unless it is of the wrong kind or age to be this group's.
     """
     if snapshot.metadata.namespace != group.metadata.namespace:
         return False
     if owner := group_of(snapshot):
         return owner.uid == group.metadata.uid
-    deleted, made = snapshot.metadata.deletion_timestamp, group.metadata.creation_timestamp
-    return group_name(snapshot) == group.metadata.name and not (deleted and made and deleted < made)
+    if group_name(snapshot) != group.metadata.name:
+        return False
+    began = group.metadata.creation_timestamp
+    if snapshot.spec.source.volume_snapshot_content_name is None:
+        return not _is_before(snapshot.metadata.creation_timestamp, began)
+    return group.spec.source.selector is None and not _is_before(snapshot.metadata.deletion_timestamp, began)
+
+
+def _is_before(first: datetime | None, second: datetime | None) -> bool:
+    return first is not None and second is not None and first < second
 
 
 def bound_content_name(group: VolumeGroupSnapshot) -> str | None:

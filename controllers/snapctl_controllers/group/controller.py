@@ -14,6 +14,7 @@ from snapctl_controllers.api.groups import VolumeGroupSnapshot, VolumeGroupSnaps
 from snapctl_controllers.api.keys import GROUP_BOUND_FINALIZER, GROUP_SOURCE
 from snapctl_controllers.api.storage import Claim, Volume
 from snapctl_controllers.common import groups
+from snapctl_controllers.common.binding import group_of
 from snapctl_controllers.common.claim_users import CONTENTS_BY_CLAIM_BEING_READ, UNREADY_SNAPSHOTS_BY_CLAIM
 from snapctl_controllers.common.indexes import PENDING_CLAIMS_BY_SNAPSHOT
 from snapctl_controllers.common.operation_metrics import OperationTimer
@@ -40,12 +41,16 @@ def _of_group_content(content: VolumeGroupSnapshotContent, cache: Cache) -> list
 
 
 def _of_content(content: VolumeSnapshotContent, cache: Cache) -> list[Key]:
-    """The groups that a snapshot's content is part of."""
-    parents = cache[VolumeGroupSnapshotContent]
+    """The groups that a snapshot's content is part of, or that list its handle."""
+    searches = (
+        (lookups.GROUP_CONTENTS_BY_HANDLE, lookups.group_handle_of_member(content)),
+        (lookups.GROUP_CONTENTS_BY_LISTED_HANDLE, lookups.existing_handle(content)),
+    )
     return [
         groups.group_key(parent)
-        for handle in lookups.group_handle_of_member(content)
-        for parent in parents.by(lookups.GROUP_CONTENTS_BY_HANDLE, handle, skip_unreadable=True)
+        for index, handles in searches
+        for handle in handles
+        for parent in cache[VolumeGroupSnapshotContent].by(index, handle, skip_unreadable=True)
     ]
 
 
@@ -100,7 +105,8 @@ def group_controllers() -> list[Controller[Any]]:
             _UNBOUND_GROUPS,
             groups.DEFAULT_GROUP_CLASSES_BY_DRIVER,
             lookups.SNAPSHOTS_BY_GROUP,
-            lookups.CONTENTS_BY_GROUP_HANDLE,
+            lookups.CONTENTS_BY_EXISTING_HANDLE,
+            lookups.GROUP_CONTENTS_BY_LISTED_HANDLE,
             lookups.GROUP_CONTENTS_BY_HANDLE,
             lookups.VOLUMES_BY_HANDLE,
             PENDING_CLAIMS_BY_SNAPSHOT,
@@ -134,8 +140,13 @@ def _source_controller() -> Controller[Claim]:
                 lambda it, cache: sources.marked_in(groups.group_key(it).namespace, cache),
                 optional=True,
             ),
+            Watch(
+                VolumeSnapshot,
+                lambda it, cache: sources.marked_in(it.metadata.namespace, cache),
+                when=lambda old, new: old is None and new is not None and group_of(new) is not None,
+            ),
         ],
-        reads=[Volume, VolumeSnapshot, VolumeSnapshotContent],
+        reads=[Volume, VolumeSnapshotContent],
         indexes=[*sources.INDEXES, UNREADY_SNAPSHOTS_BY_CLAIM, CONTENTS_BY_CLAIM_BEING_READ],
         permissions=[Permission(Claim, ["patch"])],
         event_source="snapshot-controller",

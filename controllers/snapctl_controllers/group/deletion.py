@@ -21,6 +21,7 @@ from snapctl_controllers.common.groups import group_content_name, is_content_of,
 from snapctl_controllers.common.indexes import PENDING_CLAIMS_BY_SNAPSHOT
 from snapctl_controllers.common.stale_cache import UNCACHED_RECHECK_SECONDS, list_restoring_claims
 from snapctl_controllers.group.lookups import members_of
+from snapctl_controllers.group.member_list import is_erased, restore_list
 from snapctl_controllers.group.member_objects import member_names
 
 
@@ -43,7 +44,7 @@ async def _wake_members(group: VolumeGroupSnapshot, ctx: Context) -> None:
     for cached in members_of(group, ctx.cache):
         member = await ctx.client.find(VolumeSnapshot, cached.metadata.name)
         if member and is_member(member, group) and SOURCE_FINALIZER in member.metadata.finalizers:
-            with suppress(ConflictError, NotFoundError):  # it is awake, then
+            with suppress(ConflictError, NotFoundError):  # whatever changed it has woken it
                 await ctx.client.change_finalizers(member, remove=[GROUP_FINALIZER])
 
 
@@ -53,6 +54,8 @@ async def release(group: VolumeGroupSnapshot, content: VolumeGroupSnapshotConten
     The members go first, so that no new restore can start from data that is being deleted. The snapshot reconciler
     keeps them until the group has gone.
     """
+    if content and is_erased(content):
+        content = await _with_member_list(group, content, ctx)
     if content and _is_going(content):
         return False
     members = await _live_members(group, ctx)
@@ -71,20 +74,44 @@ async def release(group: VolumeGroupSnapshot, content: VolumeGroupSnapshotConten
             return False
     if content is None:
         return True
-    keep = content.spec.deletion_policy == "Retain"
-    if not keep and (retained := [each for each in parts if each.spec.deletion_policy == "Retain"]):
-        keep = True
-        message = (
-            f"the group's data is kept, since the content {retained[0].metadata.name} of a member has the "
-            f"deletionPolicy Retain; to delete the data, delete VolumeGroupSnapshotContent {content.metadata.name}"
-        )
-        ctx.warn("GroupSnapshotRetained", message)
-    if not keep:
+    if content.spec.deletion_policy == "Delete":
+        if retained := [each for each in parts if each.spec.deletion_policy == "Retain"]:
+            await _keep_for_member(content, retained[0], ctx)
+            return True
         bound = {bound_name(each) for each in members}
         for part in parts:
             if part.metadata.name not in bound:  # half made, so no snapshot's deletion would reach it
                 await apply_policy(part, ctx)
-    return not await apply_policy(content, ctx, keep=keep)
+    return not await apply_policy(content, ctx)
+
+
+async def _keep_for_member(content: VolumeGroupSnapshotContent, retained: VolumeSnapshotContent, ctx: Context) -> None:
+    """Keep a content whose policy is Delete, since a member's is Retain and a driver deletes only whole groups."""
+    name = content.metadata.name
+    fix = f"see the events of VolumeGroupSnapshotContent {name}"
+    if content.metadata.deletion_timestamp is None:  # else the sidecar would take this as its cue to delete the data
+        await apply_policy(content, ctx, keep=True)
+        fix = f"delete VolumeGroupSnapshotContent {name}"
+    message = (
+        f"the group's data is kept, since the content {retained.metadata.name} of a member has the "
+        f"deletionPolicy Retain; to delete the data, {fix}"
+    )
+    ctx.warn("GroupSnapshotRetained", message)
+
+
+async def _with_member_list(
+    group: VolumeGroupSnapshot, content: VolumeGroupSnapshotContent, ctx: Context
+) -> VolumeGroupSnapshotContent:
+    """The content with its erased list of members restored. If that cannot be done, it warns."""
+    parts = await _member_contents(group, content, await _live_members(group, ctx), ctx)
+    restored = await restore_list(content, parts, ctx)
+    if restored is None and content.spec.deletion_policy == "Delete":
+        message = (
+            f"content {content.metadata.name} has lost its list of members, so the driver cannot delete the data; "
+            "set the content's deletionPolicy to Retain, and delete the data in the storage system"
+        )
+        ctx.warn("SnapshotDeletePending", message, lasting=True)
+    return restored or content
 
 
 def _is_going(content: VolumeGroupSnapshotContent) -> bool:

@@ -9,7 +9,7 @@ from snapctl_controllers.common.binding import content_name, group_name, points_
 from snapctl_controllers.common.groups import is_member
 
 Handle = tuple[str, str]
-"""A driver, and its name for a volume or a group snapshot. The name alone could be another driver's too."""
+"""A driver, and its name for a volume, a snapshot or a group snapshot. The name alone could be another driver's too."""
 
 
 def group_handle(content: VolumeGroupSnapshotContent) -> list[Handle]:
@@ -27,6 +27,18 @@ def group_handle_of_member(content: VolumeSnapshotContent) -> list[Handle]:
     return [(content.spec.driver, handle)] if handle else []
 
 
+def listed_handles(parent: VolumeGroupSnapshotContent) -> list[Handle]:
+    """The handles of the snapshots that a pre-provisioned group content lists as its members."""
+    existing = parent.spec.source.group_snapshot_handles
+    return [(parent.spec.driver, handle) for handle in existing.volume_snapshot_handles] if existing else []
+
+
+def existing_handle(content: VolumeSnapshotContent) -> list[Handle]:
+    """The handle that a pre-provisioned content names, or none."""
+    handle = content.spec.source.snapshot_handle
+    return [(content.spec.driver, handle)] if handle else []
+
+
 def group_named_by(snapshot: VolumeSnapshot) -> Key | None:
     """The group that the snapshot's status or owner names."""
     name = group_name(snapshot)
@@ -38,8 +50,9 @@ def _volume_handle(volume: Volume) -> list[Handle]:
 
 
 SNAPSHOTS_BY_GROUP = Index(VolumeSnapshot, group_named_by)
-CONTENTS_BY_GROUP_HANDLE = Index(VolumeSnapshotContent, group_handle_of_member)
+CONTENTS_BY_EXISTING_HANDLE = Index(VolumeSnapshotContent, existing_handle)
 GROUP_CONTENTS_BY_HANDLE = Index(VolumeGroupSnapshotContent, group_handle)
+GROUP_CONTENTS_BY_LISTED_HANDLE = Index(VolumeGroupSnapshotContent, listed_handles)
 VOLUMES_BY_HANDLE = Index(Volume, _volume_handle)
 
 

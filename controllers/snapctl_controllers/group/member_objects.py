@@ -93,17 +93,3 @@ def first_status(info: MemberInfo, group_handle: str) -> ContentStatus:
         restore_size=None if info.restore_size is None else max(info.restore_size, 0),
         volume_group_snapshot_handle=group_handle,
     )
-
-
-def info_of(content: VolumeSnapshotContent) -> MemberInfo | None:
-    """A member's entry in the group content's list, made again from the member's own content."""
-    status, volume_handle = content.status, content.spec.source.volume_handle
-    if not (status and status.snapshot_handle and volume_handle):
-        return None
-    return MemberInfo(
-        volume_handle=volume_handle,
-        snapshot_handle=status.snapshot_handle,
-        creation_time=status.creation_time,
-        ready_to_use=status.ready_to_use,
-        restore_size=status.restore_size,
-    )

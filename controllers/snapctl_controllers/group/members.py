@@ -8,11 +8,11 @@ from snapctl_controllers.api.groups import MemberInfo, VolumeGroupSnapshot, Volu
 from snapctl_controllers.api.keys import BEING_DELETED
 from snapctl_controllers.common.binding import bound_name, handle_of, points_back, snapshot_key
 from snapctl_controllers.common.errors import Blocked
-from snapctl_controllers.common.failed_writes import block_on_api_error
 from snapctl_controllers.common.groups import is_member
 from snapctl_controllers.common.snapshot_status import status_from_content
 from snapctl_controllers.group import member_objects
 from snapctl_controllers.group.lookups import content_of, members_of, source_of
+from snapctl_controllers.group.member_list import is_erased, restore_list
 from snapctl_controllers.group.status import CREATION_FAILED
 
 
@@ -29,14 +29,14 @@ class MemberMaker:
         if not (self._parent.status and self._handle):
             return members
         bound = [(each, content) for each in members if (content := content_of(each, self._ctx.cache))]
-        entries = self._parent.status.volume_snapshot_info_list
-        if not entries:
-            await self._list_again([content for _, content in bound])
+        if is_erased(self._parent):
+            restored = await restore_list(self._parent, [content for _, content in bound], self._ctx)
+            if restored is None and self._parent.ready:  # until then, the sidecar writes it again
+                raise self._incomplete("its members")
             return members
         # By handle and not by name, since older releases of upstream gave other names.
         existing = {handle_of(content): (each, content) for each, content in bound}
-        with block_on_api_error(CREATION_FAILED):
-            return [await self._advance(info, existing.get(info.snapshot_handle)) for info in self._checked()]
+        return [await self._advance(info, existing.get(info.snapshot_handle)) for info in self._checked()]
 
     def _checked(self) -> list[MemberInfo]:
         """The entry of each volume. Raises `Blocked` if the driver has left one out."""
@@ -44,28 +44,15 @@ class MemberMaker:
         by_volume = {info.volume_handle: info for info in entries if info.snapshot_handle}
         wanted = dict.fromkeys(self._parent.spec.source.volume_handles or ())
         if missing := [handle for handle in wanted if handle not in by_volume]:
-            raise self._incomplete(missing[0])
+            raise self._incomplete(f"a snapshot of volume {missing[0]}")
         return [by_volume[handle] for handle in wanted]
 
-    def _incomplete(self, volume_handle: str) -> Blocked:
+    def _incomplete(self, missing: str) -> Blocked:
         return Blocked(
             CREATION_FAILED,
-            f"content {self._parent.metadata.name} lists no snapshot of volume {volume_handle}; "
+            f"content {self._parent.metadata.name} does not list {missing}; "
             f"check the logs of driver {self._parent.spec.driver}, and take another group",
         )
-
-    async def _list_again(self, contents: list[VolumeSnapshotContent]) -> None:
-        """Restore the content's list of members, which a write through v1beta1 erases. Deleting the data needs it."""
-        known = {info.volume_handle: info for info in map(member_objects.info_of, contents) if info}
-        wanted = dict.fromkeys(self._parent.spec.source.volume_handles or ())
-        missing = [handle for handle in wanted if handle not in known]
-        if not missing and self._parent.status:
-            entries = [known[handle] for handle in wanted]
-            await self._ctx.client.set_status(
-                self._parent, replace(self._parent.status, volume_snapshot_info_list=entries)
-            )
-        elif self._parent.ready:
-            raise self._incomplete(missing[0])
 
     async def _advance(
         self, info: MemberInfo, pair: tuple[VolumeSnapshot, VolumeSnapshotContent] | None

@@ -36,7 +36,7 @@ class Plan:
 def plan(group: VolumeGroupSnapshot, cache: Cache) -> Plan:
     """Plan a group that has a selector. Raises `Blocked` unless all its claims can be snapshotted together."""
     class_name = group.spec.volume_group_snapshot_class_name
-    named = _named_class(class_name, cache) if class_name else None
+    named = named_class(class_name, cache) if class_name else None
     reason = CREATION_FAILED if named else NO_DEFAULT_CLASS
     try:
         selector = claim_selector(group.spec.source.selector or ClaimSelector())
@@ -68,7 +68,8 @@ def _csi_source(claim: Claim, cache: Cache, reason: str) -> CsiSource:
     return source
 
 
-def _named_class(name: str, cache: Cache) -> VolumeGroupSnapshotClass:
+def named_class(name: str, cache: Cache) -> VolumeGroupSnapshotClass:
+    """The class of this name. Raises `Blocked` if there is none."""
     found = cache[VolumeGroupSnapshotClass].get(name)
     if found is None:
         raise Blocked(CLASS_MISSING, f"VolumeGroupSnapshotClass {name} does not exist; create it")

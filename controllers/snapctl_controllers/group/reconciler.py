@@ -4,7 +4,13 @@ from contextlib import AsyncExitStack
 from typing import Any
 
 from snapctl import AlreadyExistsError, ApiError, ConflictError, Context, Key
-from snapctl_controllers.api.groups import VolumeGroupSnapshot, VolumeGroupSnapshotClass, VolumeGroupSnapshotContent
+from snapctl_controllers.api import VolumeSnapshot
+from snapctl_controllers.api.groups import (
+    GroupStatus,
+    VolumeGroupSnapshot,
+    VolumeGroupSnapshotClass,
+    VolumeGroupSnapshotContent,
+)
 from snapctl_controllers.api.keys import GROUP_BEING_DELETED, GROUP_BOUND_FINALIZER, GROUP_CONTENT_FINALIZER
 from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.common.errors import Blocked
@@ -28,16 +34,18 @@ async def reconcile(group: VolumeGroupSnapshot, ctx: Context) -> None:
     if group.metadata.deletion_timestamp is not None:
         await finish_deletion(group, ctx)
         return
+    bound = None
     try:
         status.check_source(group)
         content = ctx.cache[VolumeGroupSnapshotContent].get(group_content_name(group))
         if content is None and _is_new(group, ctx):
             await _create_content(group, ctx)
         else:
-            await _follow(group, await _check_and_bind(group, content, ctx), ctx)
+            bound = await _check_and_bind(group, content, ctx)
+            members = await _advance_members(group, bound, ctx)
+            await _report(group, status.from_content(group, bound, members), ctx)
     except Blocked as blocked:
-        if not status.is_reported(group, blocked):
-            await ctx.set_status(status.with_error(group, blocked, ctx.now()))
+        await _report(group, status.with_error(group, bound, blocked, ctx.now()), ctx)
         ctx.warn(blocked.reason, str(blocked), lasting=True)
         if isinstance(blocked.__cause__, ApiError):
             raise blocked.__cause__ from None
@@ -114,33 +122,35 @@ async def _check_and_bind(
     if content.spec.volume_group_snapshot_ref.uid:
         return content
     spec: dict[str, Any] = {"volumeGroupSnapshotRef": {"uid": group.metadata.uid}}
-    if group.spec.volume_group_snapshot_class_name and not content.spec.volume_group_snapshot_class_name:
-        spec["volumeGroupSnapshotClassName"] = group.spec.volume_group_snapshot_class_name
+    class_name = group.spec.volume_group_snapshot_class_name
+    if class_name and not content.spec.volume_group_snapshot_class_name:
+        planning.named_class(class_name, ctx.cache)  # a misspelt name could never be corrected on the content
+        spec["volumeGroupSnapshotClassName"] = class_name
     finalizers = [*metadata.finalizers, *([] if metadata.deletion_timestamp else [GROUP_CONTENT_FINALIZER])]
     with block_on_api_error("GroupSnapshotBindFailed"):
         patch = {"metadata": {"finalizers": list(dict.fromkeys(finalizers))}, "spec": spec}
         return await ctx.client.patch(content, patch, guard=True)
 
 
-async def _follow(group: VolumeGroupSnapshot, content: VolumeGroupSnapshotContent, ctx: Context) -> None:
-    """See to the members, and report. There is an event when the group is cut, and one when it is ready."""
+async def _advance_members(
+    group: VolumeGroupSnapshot, content: VolumeGroupSnapshotContent, ctx: Context
+) -> list[VolumeSnapshot]:
+    """Adopt or make the group's members. Returns the snapshots on which its readiness depends."""
     if group.spec.source.selector is None:
-        members = await adopt_members(group, content, ctx)
-    else:
+        return await adopt_members(group, content, ctx)
+    with block_on_api_error(status.CREATION_FAILED):
         await _protect_claims_again(content, ctx)
-        try:
-            members = await MemberMaker(group, content, ctx).make()
-        except Blocked:
-            if not bound_content_name(group):  # so that it is never cut a second time
-                await ctx.set_status(status.from_content(group, content, []))
-            raise
-    new = status.from_content(group, content, members)
+        return await MemberMaker(group, content, ctx).make()
+
+
+async def _report(group: VolumeGroupSnapshot, new: GroupStatus, ctx: Context) -> None:
+    """Write the group's status. There is an event when the group is cut, and one when it is ready."""
     if new == group.status:
         return
     with warn_on_api_error(ctx, "GroupSnapshotStatusUpdateFailed"):
         await ctx.set_status(new)
     if new.creation_time and not (group.status and group.status.creation_time):
-        ctx.event("GroupSnapshotCreated", f"driver {content.spec.driver} has taken the snapshots")
+        ctx.event("GroupSnapshotCreated", "the driver has taken the snapshots")
     if new.ready_to_use and not group.ready:
         ctx.event("GroupSnapshotReady", "volumes can be restored from the group's members")
 

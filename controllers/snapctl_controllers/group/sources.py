@@ -15,6 +15,7 @@ from snapctl_controllers.common.claim_users import snapshot_using
 from snapctl_controllers.common.failed_writes import warn_on_api_error
 from snapctl_controllers.common.source_claims import finalizer_lock, is_group_source, warn_if_deleted
 from snapctl_controllers.common.stale_cache import UNCACHED_RECHECK_SECONDS
+from snapctl_controllers.group.lookups import SNAPSHOTS_BY_GROUP, members_of
 
 _MARKED_CLAIMS = Index(Claim, lambda it: it.metadata.namespace if is_group_source(it) else None)
 _CONTENTS_BEING_CUT = Index(
@@ -22,7 +23,7 @@ _CONTENTS_BEING_CUT = Index(
 )
 _UNREADY_GROUPS = Index(VolumeGroupSnapshot, lambda it: None if it.ready else it.metadata.namespace)
 
-INDEXES = (_MARKED_CLAIMS, _CONTENTS_BEING_CUT, _UNREADY_GROUPS)
+INDEXES = (_MARKED_CLAIMS, _CONTENTS_BEING_CUT, _UNREADY_GROUPS, SNAPSHOTS_BY_GROUP)
 
 
 def marked_in(namespace: str, cache: Cache) -> list[Key]:
@@ -59,20 +60,31 @@ async def _group_using(claim: Claim, ctx: Context) -> str | None:
     if not contents.served:
         return None
     volume = ctx.cache[Volume].get(claim.spec.volume_name) if claim.spec.volume_name else None
-    for content in contents.by(_CONTENTS_BEING_CUT, namespace, skip_unreadable=True):
+    for group in ctx.cache[VolumeGroupSnapshot].by(_UNREADY_GROUPS, namespace, namespace=namespace):
+        if await _needs(group, claim, volume, ctx):
+            return f"VolumeGroupSnapshot {group.metadata.name}"
+    for content in contents.by(_CONTENTS_BEING_CUT, namespace, skip_unreadable=True):  # its group may have gone
         if groups.is_taken_of(content, volume):
             return f"VolumeGroupSnapshotContent {content.metadata.name}"
-    for group in ctx.cache[VolumeGroupSnapshot].by(_UNREADY_GROUPS, namespace, namespace=namespace):
-        name = groups.group_content_name(group)
-        if contents.get(name) is not None or not groups.selects(group, claim):
-            continue
-        if _is_starting(group):  # its content or an error is about to reach the cache, and either wakes us
-            return f"group snapshot {group.metadata.name}"
-        live = await ctx.client.find(VolumeGroupSnapshotContent, name)
-        if live is not None and groups.reads_volumes(live) and groups.is_taken_of(live, volume):
-            ctx.requeue_after(UNCACHED_RECHECK_SECONDS)
-            return f"VolumeGroupSnapshotContent {name}"
     return None
+
+
+async def _needs(group: VolumeGroupSnapshot, claim: Claim, volume: Volume | None, ctx: Context) -> bool:
+    """Whether the driver may still read the claim for this group, or the group's members have yet to be made.
+
+    A member that is made after its claim has gone cannot say which claim it was taken of.
+    """
+    name = groups.group_content_name(group)
+    content = ctx.cache[VolumeGroupSnapshotContent].get(name)
+    if content is None and groups.selects(group, claim):
+        if _is_starting(group):  # its content or an error is about to reach the cache, and either wakes us
+            return True
+        if content := await ctx.client.find(VolumeGroupSnapshotContent, name):
+            ctx.requeue_after(UNCACHED_RECHECK_SECONDS)
+    if not (content and groups.is_content_of(content, group) and groups.is_taken_of(content, volume)):
+        return False
+    lacks_members = len(members_of(group, ctx.cache)) < len(set(content.spec.source.volume_handles or ()))
+    return groups.reads_volumes(content) or (lacks_members and not group.metadata.deletion_timestamp)
 
 
 def _is_starting(group: VolumeGroupSnapshot) -> bool:

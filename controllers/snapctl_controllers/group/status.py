@@ -64,10 +64,17 @@ def is_reported(group: VolumeGroupSnapshot, blocked: Blocked) -> bool:
     return bool(error and error.message == str(blocked))
 
 
-def with_error(group: VolumeGroupSnapshot, blocked: Blocked, now: datetime) -> GroupStatus:
-    """The group's status with this error in it."""
-    error = SnapshotError(time=now.replace(microsecond=0), message=str(blocked))
-    return replace(group.status or GroupStatus(), ready_to_use=False, error=error)
+def with_error(
+    group: VolumeGroupSnapshot, content: VolumeGroupSnapshotContent | None, blocked: Blocked, now: datetime
+) -> GroupStatus:
+    """The group's status with this error in it. It names the content, if any, so that no second one is made."""
+    status = group.status or GroupStatus()
+    error = status.error if is_reported(group, blocked) else _error(str(blocked), now)
+    return replace(from_content(group, content, []) if content else status, ready_to_use=False, error=error)
+
+
+def _error(message: str, now: datetime) -> SnapshotError:
+    return SnapshotError(time=now.replace(microsecond=0), message=message)
 
 
 def from_content(
@@ -79,14 +86,24 @@ def from_content(
     """
     own, its = group.status or GroupStatus(), content.status or GroupContentStatus()
     is_whole = len(members) >= len(set(content.spec.source.volume_handles or ()))
-    errors = (
-        replace(each.status.error, message=f"member {each.metadata.name}: {each.status.error.message}")
-        for each in sorted(members, key=Key.of)
-        if each.status and each.status.error and not each.ready
-    )
+    is_usable = all(each.ready and not each.metadata.deletion_timestamp for each in members)
+    errors = (_error_of(each, group) for each in sorted(members, key=Key.of))
     return GroupStatus(
         bound_volume_group_snapshot_content_name=content.metadata.name,
         creation_time=own.creation_time or its.creation_time,
-        ready_to_use=content.ready and is_whole and all(each.ready for each in members),
-        error=its.error or next(errors, None),
+        ready_to_use=content.ready and is_whole and is_usable,
+        error=its.error or next(filter(None, errors), None),
     )
+
+
+def _error_of(member: VolumeSnapshot, group: VolumeGroupSnapshot) -> SnapshotError | None:
+    """What is wrong with a member, if anything, as the group reports it."""
+    name, error = member.metadata.name, member.status.error if member.status else None
+    if deleted := member.metadata.deletion_timestamp:
+        fix = "delete this group too"
+        if group.spec.source.selector is not None:
+            fix += ", or remove the member's finalizers to have it made again"
+        return _error(f"member {name} is being deleted, so no volume can be restored from it; {fix}", deleted)
+    if error and not member.ready:
+        return replace(error, message=f"member {name}: {error.message or 'it has failed'}")
+    return None

@@ -9,13 +9,6 @@ from snapctl_controllers.api.groups import VolumeGroupSnapshot, VolumeGroupSnaps
 from snapctl_controllers.group.member_objects import member_names, owner_reference
 
 
-async def add_content(groups, name, source, *, group="group", uid=None, policy="Delete"):
-    reference = {"namespace": groups.cluster.namespace, "name": group, "uid": uid}
-    spec = {"driver": groups.storage.driver, "deletionPolicy": policy, "source": source}
-    manifest = {"metadata": {"name": name}, "spec": spec | {"volumeGroupSnapshotRef": reference}}
-    return await groups.client.create(from_json(VolumeGroupSnapshotContent, manifest))
-
-
 def existing(*handles):
     return {"groupSnapshotHandles": {"volumeGroupSnapshotHandle": "g", "volumeSnapshotHandles": handles}}
 
@@ -37,7 +30,7 @@ async def test_a_pre_provisioned_group_adopts_only_its_own_members(groups, stora
         await storage.ready("first")
         await groups.add_group(content="old")
         await groups.failing("-old does not exist; create it")
-        await add_content(groups, storage.unique("old"), existing("1", "2", "3"))
+        await groups.add_content(storage.unique("old"), existing("1", "2", "3"))
         second = await cluster.wait_for(VolumeSnapshot, "second", lambda it: it.status.volume_group_snapshot_name)
         group = await cluster.wait_for(VolumeGroupSnapshot, "group", lambda it: it.status.creation_time)
         assert not second.metadata.owner_references and not group.ready
@@ -55,10 +48,36 @@ async def test_a_pre_provisioned_group_adopts_only_its_own_members(groups, stora
         async with storage.running_sidecar():
             await cluster.client.delete(group)
             await cluster.wait_gone(VolumeGroupSnapshotContent, content.metadata.name)
+            await cluster.wait_gone(VolumeGroupSnapshot, "group")
+            await storage.settle()
+            cluster.clock.advance(5)
             for name in members:
                 await cluster.wait_gone(VolumeSnapshot, name)
     left = await cluster.client.list(VolumeSnapshot, cluster.namespace)
     assert [each.metadata.name for each in left] == ["other-driver", "twin", "unlisted"]
+
+
+async def test_a_pre_provisioned_group_waits_for_a_snapshot_that_its_driver_has_not_reported_on(groups, storage):
+    silent = await storage.add_content("first", snapshot="first", snapshot_handle="1")
+    await storage.add_snapshot("first", content="first", of_class=None)
+    await groups.add_content(storage.unique("old"), existing("1"))
+    async with groups.running(), groups.cluster.running(groups.sidecar.controller):
+        await groups.add_group(content="old")
+        await storage.report(silent, error={"message": "no such snapshot"})
+        assert not (await groups.failing("member first: no such snapshot")).ready
+        await storage.report(silent, snapshotHandle="1", readyToUse=True, error=None)  # some drivers name no group
+        assert await groups.members(await groups.ready()) == {}
+
+
+async def test_a_class_that_does_not_exist_is_not_written_to_the_content_for_good(groups, storage):
+    await groups.add_content(storage.unique("old"), existing("1"))
+    async with groups.running(), groups.running_sidecar():
+        await groups.add_group(content="old", of_class="late")
+        group = await groups.failing("-late does not exist; create it")
+        assert (await groups.content_of(group)).spec.volume_group_snapshot_class_name is None
+        await groups.add_class("late")
+        content = await groups.content_of(await groups.ready())
+    assert content.spec.volume_group_snapshot_class_name == storage.unique("late")
 
 
 async def test_a_group_never_binds_or_deletes_the_content_of_another(groups, storage, cluster):
@@ -69,7 +88,7 @@ async def test_a_group_never_binds_or_deletes_the_content_of_another(groups, sto
     }
     async with groups.running():
         for name, (text, source, reference) in cases.items():
-            content = await add_content(groups, storage.unique(name), source, **reference)
+            content = await groups.add_content(storage.unique(name), source, **reference)
             await groups.add_group(name, content=name)
             await cluster.client.delete(await groups.failing(text, name))
             await cluster.wait_gone(VolumeGroupSnapshot, name)
@@ -83,7 +102,7 @@ async def begun_by_upstream(groups, writes):
     await groups.add_claims("a")
     group = await groups.add_group(of_class="deleted-since")
     uid = group.metadata.uid
-    await add_content(groups, f"groupsnapcontent-{uid}", {"volumeHandles": ["a"]}, uid=uid)
+    await groups.add_content(f"groupsnapcontent-{uid}", {"volumeHandles": ["a"]}, uid=uid)
     async with groups.cluster.running(groups.sidecar.controller):
         await groups.content_of(group, lambda it: it.ready)
     name, content_name = member_names(group, "a")
@@ -116,6 +135,17 @@ async def test_a_group_that_upstream_left_half_done_is_finished(groups, cluster,
     assert len(groups.sidecar.cuts) == 1
 
 
+async def test_a_half_done_group_that_is_blocked_is_bound_by_the_write_that_says_so(groups, storage):
+    group = await begun_by_upstream(groups, 0)
+    await storage.add_snapshot(member_names(group, "a")[0], claim="absent")
+    async with groups.running():
+        group = await groups.failing("has the name of a member")
+        assert group.status.bound_volume_group_snapshot_content_name and group.status.creation_time
+        await storage.event(group, "GroupSnapshotCreated")
+        await storage.settle()
+    assert len([each for each in storage.sent() if each.path.endswith("/group/status")]) == 1
+
+
 @pytest.mark.parametrize("writes", [1, 3])
 async def test_a_half_done_group_that_was_deleted_meanwhile_leaves_nothing(groups, storage, cluster, writes):
     group = await begun_by_upstream(groups, writes)
@@ -128,7 +158,7 @@ async def test_a_half_done_group_that_was_deleted_meanwhile_leaves_nothing(group
 async def test_the_claims_of_a_group_that_upstream_has_not_had_cut_are_protected(groups, storage):
     await groups.add_claims("a")
     uid = (await groups.add_group()).metadata.uid
-    await add_content(groups, f"groupsnapcontent-{uid}", {"volumeHandles": ["a"]}, uid=uid)
+    await groups.add_content(f"groupsnapcontent-{uid}", {"volumeHandles": ["a"]}, uid=uid)
     async with groups.running():
         await storage.claim_protected(True, "a")
         async with groups.running_sidecar():

@@ -142,7 +142,7 @@ async def test_claims_are_protected_until_the_group_is_ready_whatever_other_snap
         await storage.add_snapshot(claim="a")
         await storage.ready()
         await cluster.client.delete(claim)
-        assert "VolumeGroupSnapshotContent" in (await storage.event(claim, "PVCDeletePending"))["message"]
+        assert "until VolumeGroupSnapshot group is" in (await storage.event(claim, "PVCDeletePending"))["message"]
         await storage.settle()
         assert all(
             keys.CLAIM_FINALIZER in each.metadata.finalizers
@@ -152,6 +152,18 @@ async def test_claims_are_protected_until_the_group_is_ready_whatever_other_snap
             await groups.ready()
         await cluster.wait_gone(Claim, "a")
         await storage.claim_protected(False, "b")
+
+
+async def test_a_deleted_claim_stays_until_its_member_has_recorded_its_name(groups, storage, cluster):
+    await groups.add_class()
+    _, last = await groups.add_claims()
+    async with groups.running():
+        await groups.content_of(await groups.add_group())
+        await cluster.client.delete(last)
+        storage.relay.delay(0.5, when=lambda it: (it.verb, it.resource) == ("create", "volumesnapshots"))
+        async with groups.running_sidecar():
+            assert sorted(await groups.members(await groups.ready())) == ["a", "b"]
+        await cluster.wait_gone(Claim, "b")
 
 
 async def test_a_ready_group_leaves_a_claims_finalizer_to_a_snapshot_that_needs_it(groups, storage, cluster):
@@ -227,7 +239,7 @@ async def test_a_driver_that_leaves_a_volume_out_never_gives_a_ready_group(group
         content = await groups.content_of(await groups.add_group())
         only = [{"volumeHandle": "a", "snapshotHandle": "s", "readyToUse": True}]
         await storage.report(content, volumeGroupSnapshotHandle="g", readyToUse=True, volumeSnapshotInfoList=only)
-        group = await groups.failing("lists no snapshot of volume b")
+        group = await groups.failing("does not list a snapshot of volume b")
     assert not group.ready and group.status.bound_volume_group_snapshot_content_name == content.metadata.name
 
 

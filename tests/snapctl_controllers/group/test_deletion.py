@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 from snapctl import ObjectMeta
@@ -122,6 +124,7 @@ async def test_a_member_that_is_deleted_alone_waits_for_its_group(groups, storag
         assert "VolumeGroupSnapshot group" in (await storage.event(members["a"], "SnapshotDeletePending"))["message"]
         await storage.settle()
         assert not (await storage.content_of(members["a"].metadata.name)).metadata.deletion_timestamp
+        assert not (await groups.failing(f"member {members['a'].metadata.name} is being deleted")).ready
         await cluster.client.delete(group)
         await groups.all_gone()
 
@@ -177,3 +180,66 @@ async def test_a_snapshot_of_a_members_name_that_is_no_member_is_left_alone(grou
         await cluster.wait_gone(VolumeGroupSnapshot, "group")
     assert not (await cluster.client.get(VolumeSnapshot, name)).metadata.deletion_timestamp
     assert await cluster.client.find(VolumeSnapshotContent, content_name) is None
+
+
+@pytest.mark.parametrize("erased", ["before", "during"])
+async def test_a_list_of_members_that_was_erased_is_restored_for_the_deletion(groups, storage, cluster, erased):
+    async with groups.running(), groups.running_sidecar():
+        group, _ = await taken(groups)
+    await cluster.client.delete(group)
+    if erased == "during":
+        async with groups.running():
+            await groups.content_of(group, lambda it: it.metadata.deletion_timestamp)
+    await storage.report(await groups.content_of(group), volumeSnapshotInfoList=None)
+    async with groups.running(), groups.running_sidecar():
+        await groups.all_gone()
+
+
+async def test_a_list_that_is_lost_for_good_is_reported_with_a_way_out(groups, storage, cluster):
+    async with groups.running(), groups.running_sidecar():
+        group, members = await taken(groups)
+    await storage.force_delete(await storage.content_of(members["a"].metadata.name))
+    content = await storage.report(await groups.content_of(group), volumeSnapshotInfoList=None)
+    await cluster.client.delete(group)
+    async with groups.running(), groups.running_sidecar():
+        assert "deletionPolicy to Retain" in (await storage.event(group, "SnapshotDeletePending"))["message"]
+        await storage.change(content, {"spec": {"deletionPolicy": "Retain"}})
+        await gone(groups, members)
+
+
+async def test_a_retained_member_keeps_the_data_of_a_content_that_was_deleted_earlier(groups, storage, cluster):
+    async with groups.running(), groups.running_sidecar():
+        group, members = await taken(groups)
+        await cluster.client.delete(content := await groups.content_of(group))
+        part = await storage.content_of(members["a"].metadata.name)
+        await storage.change(part, {"spec": {"deletionPolicy": "Retain"}})
+        await cluster.client.delete(group)
+        await gone(groups, members)
+        await storage.settle()
+        assert len(groups.sidecar.stored) == 2
+        assert any("its data is kept" in it["message"] for it in await cluster.events(content, "ContentDeletePending"))
+
+
+async def test_deleting_with_cascade_orphan_takes_the_members_along(groups, storage, cluster):
+    async with groups.running(), groups.running_sidecar():
+        group, members = await taken(groups)
+    await cluster.client.delete(group)
+    for member in members.values():  # as the garbage collector does
+        await storage.change(member, {"metadata": {"ownerReferences": None}})
+    async with groups.running(), groups.running_sidecar():
+        await groups.all_gone()
+
+
+async def test_a_new_group_leaves_the_orphaned_members_of_an_earlier_one_alone(groups, storage, cluster):
+    async with groups.running(), groups.running_sidecar():
+        old, members = await taken(groups)
+    for member in members.values():
+        await storage.change(member, {"metadata": {"ownerReferences": None}})
+    await storage.force_delete(old)
+    await asyncio.sleep(1)  # creation times are in whole seconds
+    async with groups.running(), groups.running_sidecar():
+        await groups.add_group()
+        await cluster.client.delete(await groups.ready())
+        await cluster.wait_gone(VolumeGroupSnapshot, "group")
+    for member in members.values():
+        assert not (await cluster.client.get(VolumeSnapshot, member.metadata.name)).metadata.deletion_timestamp

@@ -4,7 +4,9 @@ import os
 
 import pytest
 
-from tests.support import real_sidecars
+from snapctl import untyped
+from snapctl_controllers.api.groups import GROUP_SNAPSHOTS, VolumeGroupSnapshot
+from tests.support import real_sidecars, upstream
 from tests.support.groups import APP
 from tests.support.storage import from_snapshot
 
@@ -46,6 +48,47 @@ async def test_groups_that_are_deleted_at_once_leave_no_data(groups, storage, cl
             await cluster.client.delete(group)
         await groups.all_gone()
         await storage.claim_protected(False, "a")
+    assert hostpath.snapshots() == []
+
+
+async def test_a_retained_group_is_adopted_and_then_deleted(groups, storage, cluster, hostpath):
+    await groups.add_class("keep", policy="Retain", default=False)
+    for name in "ab":
+        await hostpath.provision(name, APP)
+    async with groups.running():
+        first = await groups.add_group("first", of_class="keep")
+        status = (await groups.content_of(await groups.ready("first"))).status
+        await cluster.client.delete(first)
+        await cluster.wait_gone(VolumeGroupSnapshot, "first")
+        assert len(hostpath.snapshots()) == 2
+
+        handles = [info.snapshot_handle for info in status.volume_snapshot_info_list]
+        for name, handle in zip("ab", handles, strict=True):
+            await storage.add_content(name, snapshot=name, snapshot_handle=handle)
+            await storage.add_snapshot(name, content=name, of_class=None)
+        source = {"volumeGroupSnapshotHandle": status.volume_group_snapshot_handle, "volumeSnapshotHandles": handles}
+        await groups.add_content(storage.unique("old"), {"groupSnapshotHandles": source})
+        await groups.add_group(content="old")
+        group = await groups.ready()
+        assert list(await groups.members(group)) == ["a", "b"]
+        await cluster.client.delete(group)
+        await cluster.wait_gone(VolumeGroupSnapshot, "group")
+    assert hostpath.snapshots() == []
+
+
+async def test_a_group_whose_content_was_patched_through_v1beta1_is_deleted(groups, cluster, hostpath):
+    if not upstream.AVAILABLE:
+        pytest.skip("only upstream's CRDs serve v1beta1")
+    await hostpath.provision("a", APP)
+    async with groups.running():
+        await groups.add_group()
+        content = await groups.content_of(group := await groups.ready())
+    beta = untyped(f"{GROUP_SNAPSHOTS}/v1beta1", "VolumeGroupSnapshotContent")
+    await cluster.client.patch(await cluster.client.get(beta, content.metadata.name), {"metadata": {"labels": APP}})
+    assert not (await groups.content_of(group)).status.volume_snapshot_info_list
+    await cluster.client.delete(group)
+    async with groups.running():
+        await groups.all_gone()
     assert hostpath.snapshots() == []
 
 

@@ -1,8 +1,15 @@
 import pytest
+from msgspec.structs import replace
 
 from snapctl import from_json
 from snapctl_controllers.api import VolumeSnapshot, keys
-from snapctl_controllers.api.groups import GROUP_API_VERSION, VolumeGroupSnapshot, VolumeGroupSnapshotContent
+from snapctl_controllers.api.groups import (
+    GROUP_API_VERSION,
+    GroupSource,
+    GroupSpec,
+    VolumeGroupSnapshot,
+    VolumeGroupSnapshotContent,
+)
 from snapctl_controllers.common.groups import is_member, reads_volumes
 from snapctl_controllers.group.status import from_content
 
@@ -12,11 +19,12 @@ GROUP = from_json(
     VolumeGroupSnapshot, {"metadata": {**IDENTITY, "creationTimestamp": MADE}, "spec": {"source": {"selector": {}}}}
 )
 NAMED = {"volumeGroupSnapshotName": "group"}
+EXISTING = {"volumeSnapshotContentName": "old"}
 
 
-def snapshot(status=None, **metadata):
+def snapshot(status=None, source=None, **metadata):
     metadata = {"name": "member", "namespace": "shop", **metadata}
-    return from_json(VolumeSnapshot, {"metadata": metadata, "spec": {"source": {}}, "status": status})
+    return from_json(VolumeSnapshot, {"metadata": metadata, "spec": {"source": source or {}}, "status": status})
 
 
 def owned(uid, api_version=GROUP_API_VERSION):
@@ -44,13 +52,20 @@ def content(ready, *annotations, handles=("a", "b")):
         (snapshot(NAMED, ownerReferences=owned("2")), False),
         (snapshot(NAMED), True),
         (snapshot(NAMED, namespace="other"), False),
-        (snapshot(NAMED, deletionTimestamp=EARLIER), False),
-        (snapshot(NAMED, deletionTimestamp=LATER), True),
+        (snapshot(NAMED, creationTimestamp=EARLIER), False),
+        (snapshot(NAMED, creationTimestamp=MADE), True),
+        (snapshot(NAMED, EXISTING), False),
         (snapshot(), False),
     ],
 )
 def test_who_is_a_member(candidate, expected):
     assert is_member(candidate, GROUP) == expected
+
+
+@pytest.mark.parametrize(("deleted", "expected"), [(None, True), (EARLIER, False), (LATER, True)])
+def test_a_pre_provisioned_member_may_be_older_than_its_group(deleted, expected):
+    group = replace(GROUP, spec=GroupSpec(source=GroupSource(volume_group_snapshot_content_name="content")))
+    assert is_member(snapshot(NAMED, EXISTING, creationTimestamp=EARLIER, deletionTimestamp=deleted), group) == expected
 
 
 @pytest.mark.parametrize(
