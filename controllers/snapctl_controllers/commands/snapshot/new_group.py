@@ -82,7 +82,7 @@ async def wait_for_group(
             members[:] = [
                 it for it in await session.client.list(VolumeSnapshot, session.namespace) if is_member(it, latest)
             ]
-        return next(filter(None, map(error_of, [latest, *members])), "")
+        return error_of(latest) or next(filter(None, map(error_of, members)), "")
 
     await wait_until(
         session.client,
