@@ -72,6 +72,9 @@ class Store:
     def __len__(self) -> int:
         return sum(map(len, list(self._namespaces.values())))
 
+    def count(self, namespace: str | None) -> int:
+        return len(self) if namespace is None else len(self._namespaces.get(namespace, ()))
+
     def get(self, namespace: str, name: str) -> Stored | None:
         names = self._namespaces.get(namespace)
         return None if names is None else names.get(name)

@@ -61,6 +61,7 @@ from snapctl.model.kind import (
 )
 from snapctl.model.patches import difference, merged, with_condition_of
 from snapctl.model.resource import ObjectMeta
+from snapctl.telemetry import pass_log
 from workqueue import BucketRateLimiter
 
 if TYPE_CHECKING:
@@ -252,7 +253,7 @@ class Client:
         before, unwanted = metadata_of(obj).finalizers, set(remove)
         after = [name for name in dict.fromkeys([*before, *add]) if name not in unwanted]
         if set(after) == set(before):
-            return obj
+            return _skipped("change the finalizers of", obj)
         return await self.patch(obj, {"metadata": {"finalizers": after}}, dry_run=dry_run)
 
     async def delete(
@@ -445,7 +446,7 @@ class Client:
         If the kind's CRD has no such subresource, the object itself is patched.
         """
         if not (patch := patch_to(wanted)):
-            return obj
+            return _skipped("patch the status of", obj)
         kind, metadata = await self._kind_of(obj), metadata_of(obj)
 
         async def through_the_object() -> T:
@@ -464,6 +465,13 @@ class Client:
                 raise
         self._no_status_subresource[kind.resource] = True
         return await through_the_object()
+
+
+def _skipped(write: str, obj: T) -> T:
+    """Log that a write would change nothing, and return the object as it is."""
+    if pass_log.is_on:
+        pass_log.skipped(f"{write} {type_of(obj)[1]} {Key.of(obj)}", "it would change nothing")
+    return obj
 
 
 def _unpack(kind: Kind[T], stored: Stored) -> T:

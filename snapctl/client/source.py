@@ -75,8 +75,7 @@ class ApiSource(Generic[T]):
         seconds = max(1, int(self.transport.deadline * random.uniform(0.6, 0.8)))
         if self._history.is_suspect:
             seconds = 1  # if it shows nothing in that time, the server is asked for its version
-        params = {"resourceVersion": resource_version, "timeoutSeconds": str(seconds)}
-        request = self._request("watch", {"watch": "true", "allowWatchBookmarks": "true", **params})
+        request = self.watch_request(resource_version, seconds)
         decoder = WatchDecoder(self.kind)
         connected = False
         try:
@@ -108,6 +107,16 @@ class ApiSource(Generic[T]):
                 raise WatchInterruptedError(str(error)) from error
             raise  # after a 403 too it lists again, so that a paused controller does not resume on an old cache
 
+    def watch_request(self, resource_version: str, seconds: int) -> Request:
+        params = {"resourceVersion": resource_version, "timeoutSeconds": str(seconds)}
+        return self._request("watch", {"watch": "true", "allowWatchBookmarks": "true", **params})
+
+    async def latest_version(self) -> str:
+        """The server's resourceVersion now, from a list of one object."""
+        # Without labels the first object ends the list. The fields stay, since RBAC may allow only one name.
+        probe = ApiSource(self.transport, Kind.of(metadata_only(self.kind)), self.namespace, fields=self.fields)
+        return (await probe.list(limit=1, token="")).resource_version
+
     def unpack(self, stored: Any) -> T:
         try:
             return self.kind.unpack(stored)
@@ -122,9 +131,7 @@ class ApiSource(Generic[T]):
 
         The server accepts a watch from a version that it has not reached, and sends nothing until it gets there.
         """
-        # Without labels the first object ends the list. The fields stay, since RBAC may allow only one name.
-        probe = ApiSource(self.transport, Kind.of(metadata_only(self.kind)), self.namespace, fields=self.fields)
-        latest = (await probe.list(limit=1, token="")).resource_version
+        latest = await self.latest_version()
         if is_older(latest, version):
             problem = f"the server is back at version {latest} of {self}, behind {version}; was etcd restored?"
             _log.warning(f"{problem} Listing again")

@@ -11,6 +11,7 @@ from informers.selectors import Labels
 from informers.source import is_older
 from snapctl.errors import ConfigError
 from snapctl.model.kind import Kind, UnreadableError
+from snapctl.runtime.live_index import by_live, covering
 
 T = TypeVar("T")
 
@@ -103,6 +104,20 @@ class CachedKind(Generic[T]):
         self._cache._require(index)
         within = self._scope(namespace)
         return self._union(lambda i: i.lister.by(index, value, namespace=within, skip_unreadable=skip_unreadable))
+
+    async def by_live(self, index: Index[T], value: Hashable, *, namespace: str | None = None) -> builtins.list[T]:
+        """What `by` would return if the cache were up to date. Use it before a step that cannot be undone.
+
+        It asks the API server. With many objects it reads only those that have changed, which takes a second or two.
+        """
+        self._cache._require(index)
+        within, found = self._scope(namespace), {}
+        for informer in covering(self._informers.all, within):
+            try:
+                found |= {Key.of(each): each for each in await by_live(informer, index, value, within)}
+            except informers.UnreadableError as error:
+                raise UnreadableError(str(error)) from None
+        return [found[key] for key in sorted(found)]
 
     def keys_by(self, index: Index[T], value: Hashable, *, namespace: str | None = None) -> builtins.list[Key]:
         """The keys that `index` files under `value`: what a `Watch` usually returns."""

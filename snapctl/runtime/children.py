@@ -19,6 +19,7 @@ from snapctl.runtime.cache import Cache
 from snapctl.runtime.ownership import confirm_owner, controller_of, mark_owned, owner_uids, owners
 from snapctl.runtime.recreation import delete_for_recreation, may_be_immutable, require_recreatable
 from snapctl.runtime.shard_informer import home_of
+from snapctl.telemetry import pass_log
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,6 +102,7 @@ class Children:
                             else await client.find(kind, key.name, key.namespace)
                         )
                         if whole or (current and metadata_of(current).resource_version == known.resource_version):
+                            pass_log.skipped(f"apply {kind} {key}", "it is as it was last applied")
                             return current
                 # By version too: it may have changed hands since the cache saw it.
                 return await apply(uid=known.uid, resourceVersion=known.resource_version)

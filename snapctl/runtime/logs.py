@@ -9,6 +9,7 @@ import structlog
 from structlog.typing import EventDict, Processor, WrappedLogger
 
 from snapctl.model.text import printable
+from snapctl.telemetry import pass_log
 
 # Go's components take -v=5 for "detailed", and upstream's Deployment passes it.
 _DEBUG_FROM = 6
@@ -16,6 +17,7 @@ _DEBUG_FROM = 6
 
 def configure_logging(format: Literal["text", "json"] = "text", verbosity: int = 0) -> None:
     """Send structlog's and the standard library's logs to stderr. Verbosity 6 and up adds debug lines."""
+    pass_log.is_on = is_verbose = verbosity >= _DEBUG_FROM
     shared: list[Processor] = [
         structlog.contextvars.merge_contextvars,
         structlog.processors.add_log_level,
@@ -30,7 +32,7 @@ def configure_logging(format: Literal["text", "json"] = "text", verbosity: int =
         render = [_escape_control_characters, console]
     structlog.configure(
         processors=[*shared, *render],
-        wrapper_class=structlog.make_filtering_bound_logger("debug" if verbosity >= _DEBUG_FROM else "info"),
+        wrapper_class=structlog.make_filtering_bound_logger("debug" if is_verbose else "info"),
         logger_factory=lambda *_: structlog.WriteLogger(sys.stderr),
     )
     handler = logging.StreamHandler()
@@ -40,7 +42,8 @@ def configure_logging(format: Literal["text", "json"] = "text", verbosity: int =
             processors=[structlog.stdlib.ProcessorFormatter.remove_processors_meta, *render],
         )
     )
-    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    # Never DEBUG, at which some libraries log whole answers, Secrets included.
+    logging.basicConfig(handlers=[handler], level=logging.INFO if is_verbose else logging.WARNING, force=True)
 
 
 def _escape_control_characters(logger: WrappedLogger, method: str, event: EventDict) -> EventDict:

@@ -32,6 +32,7 @@ from snapctl.runtime.metrics import Metrics
 from snapctl.runtime.server import ProbeServer, parse_endpoint
 from snapctl.runtime.supervisor import Supervisor, require_distinct_names
 from snapctl.runtime.tasks import Tasks
+from snapctl.telemetry.exporting import tracing
 from snapctl.webhooks.admission import Mutate, Validate
 from snapctl.webhooks.settings import WebhookServer
 from workqueue import Clock
@@ -111,7 +112,9 @@ class Manager:
             probes["/healthz/leader-election"] = lambda: [p.text for p in leadership.problems() if p.needs_restart]
         self._sync_timeout = sync_timeout
         self._webhooks: WebhookHost | None = None
-        if (application := Application([*controllers, *webhooks])).serves_webhooks:
+        application = Application([*controllers, *webhooks])
+        self._name = application.name
+        if application.serves_webhooks:
             settings = webhook_server or WebhookServer(application.name)
             self._webhooks = self._host_webhooks(application, settings, namespaces, client, clock or Clock())
             probes["/readyz/webhooks"] = lambda: [] if self._serves_webhooks else ["it serves no webhooks now"]
@@ -257,6 +260,7 @@ class Manager:
     async def _run_parts(self) -> None:
         """Start each part, wait for `stop`, and stop them in the reverse order."""
         async with AsyncExitStack() as stack:
+            await stack.enter_async_context(tracing(self._name))
             for transport in self._transports:
                 stack.push_async_callback(transport.close)
             if self._server is not None:

@@ -13,6 +13,7 @@ from aiohttp import web
 from prometheus_client import CollectorRegistry, Counter, Histogram
 
 from snapctl.errors import ConfigError
+from snapctl.telemetry import spans
 
 MAX_ADMISSION = 8 * 2**20  # an object and its old version, of at most 3 MiB each
 MAX_CONVERSION = 256 * 2**20  # a whole list
@@ -87,7 +88,7 @@ class ReviewServer:
         if (route := self._routes.get(path)) is None:
             response = web.Response(status=404, text="this replica has no such webhook\n")
         else:
-            response = await _respond(request, route)
+            response = await (_respond(request, route) if spans.tracer is None else _traced(request, path, route))
             self._requests.labels(path, response.status).inc()
             self._seconds.labels(path).observe(time.monotonic() - started)
         if self._is_stopping or response.status != 200:
@@ -108,6 +109,14 @@ def tls_context(certificate: bytes, key: bytes) -> ssl.SSLContext:
     except OSError as error:
         raise ConfigError(f"cannot load the certificate: {error.strerror}; mount a writable /tmp") from None
     return context
+
+
+async def _traced(request: web.BaseRequest, path: str, route: Route) -> web.Response:
+    attributes = {"http.request.method": request.method, "http.route": path}
+    with spans.span(f"webhook {path}", "SERVER", attributes, caller=request.headers) as span:
+        response = await _respond(request, route)
+        span.set_attribute("http.response.status_code", response.status)
+        return response
 
 
 async def _respond(request: web.BaseRequest, route: Route) -> web.Response:

@@ -1,6 +1,5 @@
 import asyncio
 import signal
-import socket
 from contextlib import AsyncExitStack
 from itertools import count
 
@@ -14,6 +13,7 @@ from snapctl.testing import Cluster, ControlPlane, check_round_trips
 from snapctl.webhooks.configurations import CRD
 from tests.examples.deployed import EXAMPLES, kubectl
 from tests.support.balancer import HOST, balancing
+from tests.support.ports import free_port
 from tests.support.processes import run_async, started
 
 OLD = untyped(f"{GROUP}/v1alpha1", "Database", plural="databases")
@@ -70,11 +70,6 @@ async def test_it_adopts_only_a_secret_that_is_labelled_for_it_and_leaves_orphan
         await client.delete(created, propagation="Orphan")
         await cluster.wait_gone(Database, "shop")
     assert not (await client.get(V1Secret, "shop-ada")).metadata.owner_references
-
-
-def free_port():
-    with socket.create_server((HOST, 0)) as free:
-        return free.getsockname()[1]
 
 
 @pytest.mark.slow

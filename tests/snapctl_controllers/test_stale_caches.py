@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from snapctl.runtime.live_index import FEW
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent, keys
 from snapctl_controllers.api.storage import Claim, Volume
 from tests.support.schedules import HOURLY
@@ -151,3 +152,27 @@ async def test_a_slot_that_another_replica_has_served_does_not_run_again(storage
         await storage.add_claim()
         await cluster.eventually(lambda: len(storage.sent("volumesnapshotschedules/status")) > before)
         assert await schedules.names() == []
+
+
+async def test_among_many_claims_a_deletion_lists_none_and_still_sees_a_restore_that_the_cache_lacks(storage, cluster):
+    await storage.add_class()
+    await storage.add_claim()
+    for number in range(FEW):
+        await cluster.client.create(claim_manifest(f"other-{number}", storageClassName=storage.unique("none")))
+    async with storage.running(), storage.running_sidecar():
+        for name in ("free", "needed"):
+            await storage.add_snapshot(name)
+            await storage.ready(name)
+        await storage.claim_protected(False)
+        await storage.settle()
+        of_claims = watch_of("persistentvolumeclaims")
+        storage.relay.delay(NEVER, when=lambda it: of_claims(it) and "timeoutSeconds=3" not in it.path)
+        storage.relay.requests.clear()
+        await cluster.client.create(claim_manifest("restored", storageClassName="none", **from_snapshot("needed")))
+
+        await cluster.client.delete(await storage.ready("free"))
+        await cluster.wait_gone(VolumeSnapshot, "free")
+        await cluster.client.delete(needed := await storage.ready("needed"))
+        assert "restored" in (await storage.event(needed, "SnapshotDeletePending"))["message"]
+        assert len(storage.sidecar.stored) == 1
+        assert {each.path.partition("?")[2] for each in storage.sent("persistentvolumeclaims")} == {"limit=1"}

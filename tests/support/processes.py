@@ -13,9 +13,9 @@ BIN = Path(sys.executable).parent
 
 
 def environment(**variables):
-    """Nothing in it leads to the user's own cluster."""
+    """Nothing in it leads to the user's own cluster or collector."""
     inherited = {
-        name: value for name, value in os.environ.items() if not name.startswith(("KUBECONFIG", "KUBERNETES_"))
+        name: value for name, value in os.environ.items() if not name.startswith(("KUBECONFIG", "KUBERNETES_", "OTEL_"))
     }
     return {**inherited, "KUBECONFIG": os.devnull, **{name: str(value) for name, value in variables.items()}}
 

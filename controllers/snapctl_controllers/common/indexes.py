@@ -15,5 +15,8 @@ def _default_for(snapshot_class: VolumeSnapshotClass) -> str | None:
 
 
 PENDING_CLAIMS_BY_SNAPSHOT = Index(Claim, _pending_restore)
+RESTORING_CLAIMS_BY_NAMESPACE = Index(
+    Claim, lambda claim: claim.metadata.namespace if _pending_restore(claim) else None
+)
 CLAIMS_BY_CLASS = Index(Claim, lambda claim: claim.class_name or None)
 DEFAULT_CLASSES_BY_DRIVER = Index(VolumeSnapshotClass, _default_for)

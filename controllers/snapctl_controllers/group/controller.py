@@ -16,7 +16,7 @@ from snapctl_controllers.api.storage import Claim, Volume
 from snapctl_controllers.common import groups
 from snapctl_controllers.common.binding import group_of
 from snapctl_controllers.common.claim_users import CONTENTS_BY_CLAIM_BEING_READ, UNREADY_SNAPSHOTS_BY_CLAIM
-from snapctl_controllers.common.indexes import PENDING_CLAIMS_BY_SNAPSHOT
+from snapctl_controllers.common.indexes import PENDING_CLAIMS_BY_SNAPSHOT, RESTORING_CLAIMS_BY_NAMESPACE
 from snapctl_controllers.common.operation_metrics import OperationTimer
 from snapctl_controllers.common.source_claims import claim_matters
 from snapctl_controllers.common.unheld import UnheldObjects
@@ -30,7 +30,7 @@ _UNBOUND_GROUPS = Index(VolumeGroupSnapshot, lambda group: None if groups.bound_
 
 _TO_DELETE = (
     Permission(VolumeGroupSnapshotContent, ["patch", "delete"]),
-    Permission(VolumeSnapshot, ["list", "delete"]),
+    Permission(VolumeSnapshot, ["delete"]),
     Permission(VolumeSnapshotContent, ["get", "patch", "delete"]),
 )
 
@@ -110,6 +110,7 @@ def group_controllers() -> list[Controller[Any]]:
             lookups.GROUP_CONTENTS_BY_HANDLE,
             lookups.VOLUMES_BY_HANDLE,
             PENDING_CLAIMS_BY_SNAPSHOT,
+            RESTORING_CLAIMS_BY_NAMESPACE,
         ],
         permissions=[
             Permission(VolumeGroupSnapshot, ["patch"]),
@@ -178,7 +179,7 @@ def _content_controller() -> Controller[VolumeGroupSnapshotContent]:
                 optional=True,
             )
         ],
-        indexes=[PENDING_CLAIMS_BY_SNAPSHOT],
+        indexes=[PENDING_CLAIMS_BY_SNAPSHOT, RESTORING_CLAIMS_BY_NAMESPACE, lookups.SNAPSHOTS_BY_GROUP],
         permissions=_TO_DELETE,
         lifespan=lifespan,
         event_source="snapshot-controller",

@@ -19,8 +19,8 @@ from snapctl_controllers.common.deletion_policy import apply_policy
 from snapctl_controllers.common.failed_writes import warn_on_api_error
 from snapctl_controllers.common.groups import group_content_name, is_content_of, is_member
 from snapctl_controllers.common.indexes import PENDING_CLAIMS_BY_SNAPSHOT
-from snapctl_controllers.common.stale_cache import UNCACHED_RECHECK_SECONDS, list_restoring_claims
-from snapctl_controllers.group.lookups import members_of
+from snapctl_controllers.common.stale_cache import UNCACHED_RECHECK_SECONDS, list_restoring_claims, restoring_claims
+from snapctl_controllers.group.lookups import SNAPSHOTS_BY_GROUP, members_of
 from snapctl_controllers.group.member_list import is_erased, restore_list
 from snapctl_controllers.group.member_objects import member_names
 
@@ -122,8 +122,9 @@ def _is_going(content: VolumeGroupSnapshotContent) -> bool:
 
 async def _live_members(group: VolumeGroupSnapshot, ctx: Context) -> list[VolumeSnapshot]:
     """The group's members, read live: one that the cache lacks could be the source of a restore."""
-    snapshots = ctx.client.iterate(VolumeSnapshot, group.metadata.namespace)
-    return [each async for each in snapshots if is_member(each, group)]
+    key = Key.of(group)
+    named = await ctx.cache[VolumeSnapshot].by_live(SNAPSHOTS_BY_GROUP, key, namespace=key.namespace)
+    return [each for each in named if is_member(each, group)]
 
 
 async def _is_being_restored(members: Sequence[VolumeSnapshot], ctx: Context) -> bool:
@@ -134,7 +135,9 @@ async def _is_being_restored(members: Sequence[VolumeSnapshot], ctx: Context) ->
     claims = [claim for claim in cached if any(blocks_deletion(claim, each) for each in members)]
     if not claims:
         anywhere = any(PROVISIONER_FINALIZER in each.metadata.finalizers for each in members)
-        live = await list_restoring_claims(None if anywhere else members[0].metadata.namespace, ctx)
+        live = await (
+            list_restoring_claims(None, ctx) if anywhere else restoring_claims(members[0].metadata.namespace, ctx)
+        )
         if claims := [claim for claim in live if any(blocks_deletion(claim, each) for each in members)]:
             ctx.requeue_after(UNCACHED_RECHECK_SECONDS)
     if claims:

@@ -9,7 +9,6 @@ from snapctl_controllers.archive.contents import restore_of
 from snapctl_controllers.common.binding import snapshot_key
 from snapctl_controllers.common.indexes import PENDING_CLAIMS_BY_SNAPSHOT
 from snapctl_controllers.common.progress import FINAL
-from snapctl_controllers.common.stale_cache import list_restoring_claims
 from snapctl_controllers.volumes.lending import take_back
 
 
@@ -22,7 +21,7 @@ async def reconcile_leftover(content: VolumeSnapshotContent, ctx: Context) -> No
         return
     if _is_under_way(await ctx.client.find(ApplicationRestore, owner), content):
         return
-    if any(claim.restores_from == key for claim in await list_restoring_claims(key.namespace, ctx)):
+    if await ctx.cache[Claim].by_live(PENDING_CLAIMS_BY_SNAPSHOT, key, namespace=key.namespace):
         return
     await take_back(content, ctx.client)
 

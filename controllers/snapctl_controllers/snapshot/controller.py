@@ -17,7 +17,11 @@ from snapctl_controllers.common.claim_users import (
     claims_of_content,
     source_claim,
 )
-from snapctl_controllers.common.indexes import DEFAULT_CLASSES_BY_DRIVER, PENDING_CLAIMS_BY_SNAPSHOT
+from snapctl_controllers.common.indexes import (
+    DEFAULT_CLASSES_BY_DRIVER,
+    PENDING_CLAIMS_BY_SNAPSHOT,
+    RESTORING_CLAIMS_BY_NAMESPACE,
+)
 from snapctl_controllers.common.nodes import NODES_BY_LABEL
 from snapctl_controllers.common.operation_metrics import OperationTimer, register_operation_metrics
 from snapctl_controllers.common.source_claims import claim_matters
@@ -111,6 +115,7 @@ def snapshot_controllers(*, distributed: bool, keep_volume_mode: bool) -> list[C
             UNREADY_SNAPSHOTS_BY_CLAIM,
             TERMINATING_SNAPSHOTS_BY_NAMESPACE,
             PENDING_CLAIMS_BY_SNAPSHOT,
+            RESTORING_CLAIMS_BY_NAMESPACE,
             DEFAULT_CLASSES_BY_DRIVER,
             *([NODES_BY_LABEL] if distributed else []),
         ],

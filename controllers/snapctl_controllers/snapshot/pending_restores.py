@@ -11,7 +11,7 @@ from snapctl_controllers.api.keys import PROVISIONER_FINALIZER
 from snapctl_controllers.api.storage import Claim
 from snapctl_controllers.common.binding import blocks_deletion
 from snapctl_controllers.common.indexes import PENDING_CLAIMS_BY_SNAPSHOT
-from snapctl_controllers.common.stale_cache import UNCACHED_RECHECK_SECONDS, list_restoring_claims
+from snapctl_controllers.common.stale_cache import UNCACHED_RECHECK_SECONDS, list_restoring_claims, restoring_claims
 
 TERMINATING_SNAPSHOTS_BY_NAMESPACE = Index(
     VolumeSnapshot, lambda snapshot: snapshot.metadata.namespace if snapshot.metadata.deletion_timestamp else None
@@ -19,18 +19,18 @@ TERMINATING_SNAPSHOTS_BY_NAMESPACE = Index(
 
 
 class PendingRestores:
-    """Finds the claims that block a snapshot's deletion. Deletions in one namespace share one live list."""
+    """Finds the claims that block a snapshot's deletion. Deletions in one namespace share one live read."""
 
     def __init__(self) -> None:
         # The UIDs of snapshots that no claim blocks. That cannot change, since only claims older than a deletion count.
         self._free: TTLCache[str, bool] = TTLCache(maxsize=65536, ttl=600)
-        self._listing = WeakValueDictionary[str, asyncio.Lock]()
+        self._reading = WeakValueDictionary[str, asyncio.Lock]()
 
     async def blocking_claims(self, snapshot: VolumeSnapshot, ctx: Context) -> list[Claim]:
         """Return the pending claims that still need the deleted snapshot's data.
 
         The cache may lack a claim made just before the deletion, so an empty answer is confirmed live. If only the live
-        list shows a claim, another pass is asked for.
+        read shows a claim, another pass is asked for.
         """
         cached = ctx.cache[Claim].by(PENDING_CLAIMS_BY_SNAPSHOT, Key.of(snapshot))
         if holders := [claim for claim in cached if blocks_deletion(claim, snapshot)]:
@@ -39,12 +39,12 @@ class PendingRestores:
             return [claim for claim in await list_restoring_claims(None, ctx) if blocks_deletion(claim, snapshot)]
 
         namespace = snapshot.metadata.namespace
-        async with self._listing.setdefault(namespace, asyncio.Lock()):
+        async with self._reading.setdefault(namespace, asyncio.Lock()):
             if snapshot.metadata.uid in self._free:
                 return []
-            # One list answers for every snapshot whose deletion was known before it began.
+            # One read answers for every snapshot whose deletion was known before it began.
             deleted = ctx.cache[VolumeSnapshot].by(TERMINATING_SNAPSHOTS_BY_NAMESPACE, namespace, skip_unreadable=True)
-            restoring = await list_restoring_claims(namespace, ctx)
+            restoring = await restoring_claims(namespace, ctx)
             wanted = {claim.restores_from for claim in restoring}
             self._free.update({each.metadata.uid: True for each in deleted if Key.of(each) not in wanted})
         if holders := [claim for claim in restoring if blocks_deletion(claim, snapshot)]:

@@ -23,8 +23,10 @@ from snapctl.client.auth.config import Config
 from snapctl.client.auth.credentials import Auth, Credentials
 from snapctl.client.http.api_errors import api_error
 from snapctl.client.http.metrics import RestMetrics
+from snapctl.client.http.observing import observed
 from snapctl.client.http.streaming import BodyReader
 from snapctl.errors import UnreachableError
+from snapctl.telemetry import pass_log, spans
 from snapctl.version import version
 from workqueue import RateLimiter
 
@@ -176,6 +178,14 @@ class Transport:
 
     async def _exchange(self, request: Request, *, stream: bool) -> tuple[_Pool, aiohttp.ClientResponse, bytes]:
         """Send a request until it succeeds or may not be retried. For a stream, the caller must `_leave` the pool."""
+        if spans.tracer is None and not pass_log.is_on:
+            return await self._with_retries(request, stream)
+        with observed(self.config.server, request.method, request.path, request.action) as succeeded:
+            pool, response, body = await self._with_retries(request, stream)
+            succeeded(response.status)
+            return pool, response, body
+
+    async def _with_retries(self, request: Request, stream: bool) -> tuple[_Pool, aiohttp.ClientResponse, bytes]:
         give_up_at = time.monotonic() + self.deadline
         auth = await self.credentials.current()
         renewed = False
@@ -232,6 +242,8 @@ class Transport:
     ) -> aiohttp.ClientResponse:
         query = f"?{urlencode(request.params)}" if request.params else ""
         headers = [("Accept", request.accept), *auth.headers]
+        if spans.tracer is not None:
+            headers += spans.headers()
         if request.body is not None:
             headers.append(("Content-Type", request.content_type))
         if request.method != "GET":

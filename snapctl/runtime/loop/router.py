@@ -8,21 +8,22 @@ from snapctl.errors import ConfigError
 from snapctl.model.resource import ObjectMeta
 from snapctl.runtime.controller import Controller
 from snapctl.runtime.loop.caches import ControllerCaches, Scope
+from snapctl.runtime.loop.observer import is_observed
 from snapctl.runtime.ownership import owners
 from snapctl.runtime.shard_informer import home_of
 
 Cause = tuple[str, str] | None
 """The UID and version behind a wake-up, which tell a pass's own writes from others'."""
 
-Wake = Callable[[Key, Cause, bool], None]
+Wake = Callable[[Key, Cause, bool, str], None]
 _Route = Callable[[Scope, Stored | None, Stored | None, bool], None]
 
 
 class EventRouter:
-    """Listens to a controller's informers, and calls `wake(key, cause, unchanged)` for each key that needs a pass.
+    """Listens to a controller's informers, and calls `wake(key, cause, unchanged, why)` for each key that needs a pass.
 
-    `forget(key)` is called when an object of the controller's own kind is gone, and `on_error` when a `when`
-    or a `to` raises.
+    `why` is for the log, and empty if nobody reads it. `forget(key)` is called when an object of the controller's own
+    kind is gone, and `on_error` when a `when` or a `to` raises.
     """
 
     def __init__(
@@ -98,7 +99,8 @@ class EventRouter:
             old = None  # to a filter, gaining the label is an add, as it is when the server selects
         if cleanup_due or (self.selects(metadata) and _passes_filter(scope, old, new)):
             cause = (metadata.uid, metadata.resource_version)
-            self._wake(Key(metadata.namespace, metadata.name), cause, initial or old is new)
+            why = _described(scope, old, new, initial) if is_observed() else ""
+            self._wake(Key(metadata.namespace, metadata.name), cause, initial or old is new, why)
 
     def _on_secondary(self, scope: Scope, old: Stored | None, new: Stored | None, initial: bool) -> None:
         # At the start, every object of the controller's own kind gets a pass anyway.
@@ -108,8 +110,9 @@ class EventRouter:
         last = sides[-1].metadata
         cause = (last.uid, last.resource_version if new is not None else "")
         keys = {key for stored in sides for key in self._keys(scope, stored)}
+        why = _described(scope, old, new, False) if keys and is_observed() else ""
         for key in keys:
-            self._wake(key, cause, False)
+            self._wake(key, cause, False, why)
         if scope.pooled.is_divided and (far := [key for key in keys if home_of(key) != last.namespace]):
             raise ConfigError(
                 f"controller {self._controller.name} is sharded by namespace, but {scope.kind} {Key.of(sides[-1])} "
@@ -133,6 +136,13 @@ class EventRouter:
             found = self._caches.primary._newest(key)
             if found is not None and found[1].metadata.uid == uid:
                 yield key
+
+
+def _described(scope: Scope, old: Stored | None, new: Stored | None, initial: bool) -> str:
+    if initial or old is new:
+        return "the first list" if initial else "a resync"
+    change = "added" if old is None else "deleted" if new is None else "changed"
+    return f"{scope.kind} {Key.of(old if new is None else new)} was {change}"
 
 
 def require_key(key: object) -> Key:

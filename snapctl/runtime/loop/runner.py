@@ -22,6 +22,7 @@ from snapctl.runtime.lasting_warnings import LastingWarnings
 from snapctl.runtime.loop.caches import ControllerCaches
 from snapctl.runtime.loop.dispatcher import Dispatcher, unwrapped
 from snapctl.runtime.loop.hot_loops import HotLoops
+from snapctl.runtime.loop.observer import PassObserver
 from snapctl.runtime.loop.own_writes import OwnWrites
 from snapctl.runtime.loop.retries import Retries
 from snapctl.runtime.loop.router import Cause, EventRouter
@@ -71,6 +72,7 @@ class Runner:
         name = controller.name
         limiter = ExponentialRateLimiter(tuning.retry_start, tuning.retry_max)
         self.queue = WorkQueue[Key](name, rate_limiter=limiter, clock=services.clock)
+        self._observer = PassObserver(name, services.clock)
         self.retries = Retries(self.queue, metrics)
         self.lifespan_collectors: list[Collector] = []
         self.has_started = self.has_stopped = False
@@ -127,9 +129,8 @@ class Runner:
             return
         self.has_started = True
         self._router.start(self._resync, wake_all=self._gate is None)
-        if (
-            self._gate is not None
-        ):  # a cache gets a shard's objects before their passes may start, so `begin` wakes them
+        # A cache gets a shard's objects before their passes may start, so `begin` wakes them, and not their arrival.
+        if self._gate is not None:
             self._router.wake_all()
         for trigger in self._controller.triggers:
             self._helpers.spawn(self._follow(trigger), f"trigger of {self._controller.name}")
@@ -199,14 +200,16 @@ class Runner:
             if not opened.done():
                 opened.set_result(None)
 
-    def _wake(self, key: Key, cause: Cause, unchanged: bool) -> None:
+    def _wake(self, key: Key, cause: Cause, unchanged: bool, why: str) -> None:
         if key in self.running:
-            self.running[key].wakes.append((cause, unchanged))
+            self.running[key].wakes.append((cause, unchanged, why))
         elif self._gate is not None and self._gate.tenure_of(key) is None:
             return
         elif unchanged:
+            self._observer.woken(key, why)
             self.queue.add(key, priority=LOW_PRIORITY)
         elif not self.retries.is_own_write(key, cause):
+            self._observer.woken(key, why)
             if delay := self._hot_loops.delay_of_wake(key, cause):
                 self.queue.add_after(key, delay, priority=0)
             else:
@@ -216,6 +219,7 @@ class Runner:
         """Drop all that is remembered of an object that is gone."""
         self.retries.forget(key)
         self._hot_loops.forget(key)
+        self._observer.forget(key)
         self._services.warnings.forget(key)
         if self._gate is not None:
             self._gate.forget_warnings(key)
@@ -223,7 +227,9 @@ class Runner:
     async def _follow(self, trigger: Trigger) -> None:
         current_runner.set(self)
         on_error = partial(self._on_fault, "a trigger")
-        await follow_trigger(trigger, lambda key: self._wake(key, None, False), on_error, self._runtime.log)
+        await follow_trigger(
+            trigger, lambda key: self._wake(key, None, False, "a trigger"), on_error, self._runtime.log
+        )
 
     async def _sweep(self) -> None:
         while True:
@@ -287,18 +293,22 @@ class Runner:
         ctx = Context(services, self._controller.kind, obj, metadata)
         running = self.running[key] = RunningPass(time.monotonic(), ctx, tenure)
         self.passes += 1
-        try:
-            failure = await self._dispatcher.run(key, obj, ctx)
-        finally:
-            del self.running[key]
-            self._own_writes.expect(key, ctx._writes, ctx._unanswered)
-        if is_being_cancelled():
-            raise asyncio.CancelledError
-        if ctx._cancelled_at is None:
-            self._seconds.observe(time.monotonic() - running.started)
-            self._results[self._schedule_next(key, ctx, failure)].inc()
-        for cause, unchanged in running.wakes:
-            self._wake(key, cause, unchanged)
+        with self._observer.observing(key) as outcome:
+            try:
+                failure = await self._dispatcher.run(key, obj, ctx)
+            finally:
+                del self.running[key]
+                self._own_writes.expect(key, ctx._writes, ctx._unanswered)
+            if is_being_cancelled():
+                raise asyncio.CancelledError
+            if ctx._cancelled_at is None:
+                self._seconds.observe(time.monotonic() - running.started)
+                outcome.result = self._schedule_next(key, ctx, failure)
+                self._results[outcome.result].inc()
+                if failure is not None:
+                    outcome.failure, outcome.error = failure, self.retries.last_errors.get(key)
+        for wake in running.wakes:
+            self._wake(key, *wake)
 
     def _schedule_next(self, key: Key, ctx: Context, failure: BaseException | None) -> str:
         """Queue the retry, requeue or renewal of warnings that a pass calls for. Returns the pass's `result` label."""
@@ -308,10 +318,13 @@ class Runner:
             result = "success" if ctx._requeue_at is None else "requeue_after"
         else:
             result = self.retries.after_failure(key, ctx, failure)
+            if key in self.retries.pending:
+                self._observer.woken(key, "a failure of its last pass")
             if result == "error":
                 self._on_fault(key, failure)
         asked = None if ctx._requeue_at is None else ctx._requeue_at - self._services.clock.monotonic()
         if (delay := self._hot_loops.delay_of_requeue(key, ctx, asked)) is not None:
+            self._observer.woken(key, "requeue_after", delay)
             self.queue.add_after(key, delay, priority=0)
         if warning := self._hot_loops.warning_for(key):
             self._on_fault(key, SnapctlError(warning))
@@ -321,6 +334,7 @@ class Runner:
 
     def _renew_warnings_later(self, key: Key, given: set[Occurrence], warnings: LastingWarnings) -> None:
         if (delay := warnings.end_pass(key, given)) is not None:
+            self._observer.woken(key, "a lasting warning", delay)
             self.queue.add_after(key, delay, priority=LOW_PRIORITY)
 
     def _report_unreadable(

@@ -22,7 +22,7 @@ class RunningPass:
     ctx: Context
     tenure: Tenure | None
     # Wake-ups are held back until the pass ends, when it is known which of them it caused itself.
-    wakes: list[tuple[Cause, bool]] = field(default_factory=list)
+    wakes: list[tuple[Cause, bool, str]] = field(default_factory=list)
 
 
 class RunningPasses(dict[Key, RunningPass]):

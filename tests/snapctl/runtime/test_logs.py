@@ -9,14 +9,7 @@ from kubernetes.client import V1ObjectMeta, V1Secret
 from snapctl import Controller, Resource, configure_logging
 from tests.snapctl.support import Note, note, results
 
-
-@pytest.fixture(autouse=True)
-def restore_logging():
-    root = logging.getLogger()
-    handlers, level, config = root.handlers[:], root.level, structlog.get_config()
-    yield
-    root.handlers[:], root.level = handlers, level
-    structlog.configure(**config)
+pytestmark = pytest.mark.usefixtures("restore_logging")
 
 
 async def test_json_lines_name_the_controller_and_the_object(cluster, capsys):

@@ -2,7 +2,6 @@
 
 import asyncio
 import base64
-import socket
 import ssl
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
@@ -23,6 +22,7 @@ from tests.snapctl.support import note, widget, written
 from tests.snapctl.webhooks.test_conversion import GROUP, Route
 from tests.snapctl.webhooks.test_serving import HOOK, NAME, SECRET, configuration, trusted, writing
 from tests.support.balancer import HOST, balancing
+from tests.support.ports import free_port
 from tests.support.processes import run_async, started
 
 FIRST, SECOND = (Certificates.new([HOST], datetime.now(UTC)) for _ in range(2))
@@ -35,11 +35,6 @@ async def refuse(obj, review):
 
 hook = Validate(V1ConfigMap, refuse, labels="guarded")
 """
-
-
-def free_port():
-    with socket.create_server((HOST, 0)) as free:
-        return free.getsockname()[1]
 
 
 def mount(folder, certificates, **others):

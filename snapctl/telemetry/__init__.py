@@ -1,0 +1,1 @@
+"""Seeing inside a pass: its debug lines, and OpenTelemetry's spans. Both are off until they are asked for."""

@@ -1,0 +1,1 @@
+from tests.snapctl.support import cluster  # noqa: F401
