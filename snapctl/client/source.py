@@ -111,11 +111,11 @@ class ApiSource(Generic[T]):
         params = {"resourceVersion": resource_version, "timeoutSeconds": str(seconds)}
         return self._request("watch", {"watch": "true", "allowWatchBookmarks": "true", **params})
 
-    async def latest_version(self) -> str:
-        """The server's resourceVersion now, from a list of one object."""
+    def probe_request(self) -> Request:
+        """A list of one object's metadata, which tells the server's resourceVersion."""
         # Without labels the first object ends the list. The fields stay, since RBAC may allow only one name.
         probe = ApiSource(self.transport, Kind.of(metadata_only(self.kind)), self.namespace, fields=self.fields)
-        return (await probe.list(limit=1, token="")).resource_version
+        return probe._request("list", {"limit": "1"})
 
     def unpack(self, stored: Any) -> T:
         try:
@@ -131,7 +131,8 @@ class ApiSource(Generic[T]):
 
         The server accepts a watch from a version that it has not reached, and sends nothing until it gets there.
         """
-        latest = await self.latest_version()
+        body = await self.transport.send(self.probe_request())
+        latest = decode_page(Kind.of(metadata_only(self.kind)), body).resource_version
         if is_older(latest, version):
             problem = f"the server is back at version {latest} of {self}, behind {version}; was etcd restored?"
             _log.warning(f"{problem} Listing again")

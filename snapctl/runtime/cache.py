@@ -111,7 +111,8 @@ class CachedKind(Generic[T]):
         It asks the API server. With many objects it reads only those that have changed, which takes a second or two.
         """
         self._cache._require(index)
-        within, found = self._scope(namespace), {}
+        within = self._scope(namespace)
+        found: dict[Key, T] = {}
         for informer in covering(self._informers.all, within):
             try:
                 found |= {Key.of(each): each for each in await by_live(informer, index, value, within)}

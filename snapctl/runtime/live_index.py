@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, TypeVar, cast
 
-from cachetools import TTLCache
-
 from informers import Informer, Key, Lister, Stored
 from informers.reflector import PAGE_SIZE
 from informers.store import Store
@@ -18,9 +16,6 @@ T = TypeVar("T")
 # Up to so many objects, a list costs the server about as much as asking for the changes, and it answers sooner.
 FEW = 50
 
-# The sources whose server has lately failed to confirm a watch. Trying again would only delay the list.
-_unconfirmed: TTLCache[ApiSource[Any], bool] = TTLCache(maxsize=256, ttl=60)
-
 
 def covering(informers: Sequence[Informer[T]], namespace: str | None) -> Sequence[Informer[T]]:
     """The informers to ask about a namespace. One that none watches is listed, and not taken for empty."""
@@ -32,14 +27,14 @@ async def by_live(informer: Informer[T], index: Any, value: Any, namespace: str 
     """The objects that the index files under `value`, as the server has them now."""
     whole = cast(ApiSource[T], informer.source)
     source = replace(whole, namespace=namespace or whole.namespace)
-    if informer._store.count(namespace) > FEW and informer.error is None and whole not in _unconfirmed:
+    count = informer._store.count(namespace)
+    if count > FEW and informer.error is None and not (source.labels or source.fields):  # which no server counts by
         matches = _Matches(informer, index, value)
         matches.take_cached(namespace)
-        if (changes := await changes_since(source, informer.resource_version)) is not None:
+        if (changes := await changes_since(source, informer.resource_version, count)) is not None:
             for event in changes:
                 matches.note(event.object, is_gone=event.type == "DELETED")
             return matches.objects()
-        _unconfirmed[whole] = True
     matches = _Matches(informer, index, value)
     async for page in pages(source.transport, source.kind, source.namespace, source.labels, source.fields, PAGE_SIZE):
         for stored in page.items:

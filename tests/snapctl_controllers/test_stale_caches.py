@@ -166,7 +166,7 @@ async def test_among_many_claims_a_deletion_lists_none_and_still_sees_a_restore_
         await storage.claim_protected(False)
         await storage.settle()
         of_claims = watch_of("persistentvolumeclaims")
-        storage.relay.delay(NEVER, when=lambda it: of_claims(it) and "timeoutSeconds=3" not in it.path)
+        storage.relay.delay(NEVER, when=lambda it: of_claims(it) and not it.path.endswith("timeoutSeconds=1"))
         storage.relay.requests.clear()
         await cluster.client.create(claim_manifest("restored", storageClassName="none", **from_snapshot("needed")))
 

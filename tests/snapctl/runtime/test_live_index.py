@@ -1,10 +1,12 @@
 """`by_live` answers as the server would, while the cache shows nothing new."""
 
+import asyncio
 from contextlib import asynccontextmanager
 
 import pytest
 
 from snapctl import Controller, Index, UnreadableError
+from snapctl.client import catching_up
 from snapctl.runtime.live_index import FEW
 from tests.snapctl.support import Note, Passes, Widget, create_all, note, widget
 
@@ -39,7 +41,7 @@ async def frozen_cache(cluster, others):
 
 
 def is_short_watch(request):
-    return request.verb == "watch" and "timeoutSeconds=3" in request.path
+    return request.verb == "watch" and request.path.endswith("timeoutSeconds=1")
 
 
 def names(notes):
@@ -58,13 +60,33 @@ async def test_it_sees_every_change_and_lists_only_a_few_objects(cluster, others
         assert (names(found), full_lists(relay)) == (["comes", "other-0", "stays"], lists)
 
 
+async def test_an_event_at_the_servers_version_ends_the_wait(cluster, monkeypatch):
+    monkeypatch.setattr(catching_up, "_MOST_WATCHES", 1)  # so that no watch can show that nothing more comes
+    async with frozen_cache(cluster, FEW) as (cache, relay):
+        relay.delay(0.3, when=is_short_watch)
+        asking = asyncio.create_task(cache.by_live(BY_COLOUR, "red"))
+        await cluster.eventually(lambda: any(map(is_short_watch, relay.requests)))
+        await cluster.client.patch(note("other-1"), {"data": {"colour": "green"}})
+        assert (names(await asking), full_lists(relay)) == (["comes", "other-0", "stays"], 0)
+
+
 @pytest.mark.parametrize("fault", ["expired", "silent"])
-async def test_it_lists_if_the_changes_cannot_be_had_and_does_not_wait_for_them_again(cluster, fault):
+async def test_it_lists_if_the_changes_cannot_be_had(cluster, fault):
     async with frozen_cache(cluster, FEW) as (cache, relay):
         relay.fail(410, when=is_short_watch) if fault == "expired" else relay.delay(600, when=is_short_watch)
-        for _ in range(2):
-            assert names(await cache.by_live(BY_COLOUR, "red")) == ["comes", "other-0", "stays"]
-        assert (full_lists(relay), sum(map(is_short_watch, relay.requests))) == (2, 1)
+        assert names(await cache.by_live(BY_COLOUR, "red")) == ["comes", "other-0", "stays"]
+        assert full_lists(relay) == 1
+
+
+async def test_it_lists_if_the_servers_own_watch_is_behind(cluster, monkeypatch):
+    async def shows_nothing(*_):
+        await asyncio.sleep(1)
+        return []
+
+    monkeypatch.setattr(catching_up, "_watch", shows_nothing)
+    async with frozen_cache(cluster, FEW) as (cache, _):
+        await cluster.client.create(note("more", {"colour": "red"}))
+        assert names(await cache.by_live(BY_COLOUR, "red")) == ["comes", "more", "other-0", "stays"]
 
 
 @pytest.mark.parametrize("others", [1, FEW])

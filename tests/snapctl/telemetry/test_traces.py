@@ -6,11 +6,11 @@ import signal
 
 import aiohttp
 import pytest
-from tests.support.ports import free_port
 
 from snapctl.client.http.observing import resource_in
 from tests.snapctl.support import widget
 from tests.snapctl.telemetry.collector import Collector
+from tests.support.ports import free_port
 from tests.support.processes import started
 
 CONFIGURATIONS = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations"
@@ -111,7 +111,7 @@ async def test_each_pass_request_and_webhook_has_a_span(cluster, run, protocol):
     assert (good.trace, good.failed, good.fields["snapctl.result"]) == (logged["trace_id"], False, "success")
     assert good.fields["snapctl.woken_by"] == f"Widget {cluster.namespace}/good was added"
     assert good.resource["service.name"] == ("mine" if protocol == "grpc" else "widget")
-    step, status = collector.children_of(good)
+    step, status = sorted(collector.children_of(good), key=lambda each: each.name.lower())
     assert (step.name, status.name) == ("my step", "PATCH widgets/status")
     assert [(it.name, it.fields["http.response.status_code"]) for it in collector.children_of(step)] == [
         ("PATCH configmaps", 201)
