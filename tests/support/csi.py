@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from snapctl import AlreadyExistsError, Controller, Key
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent
-from snapctl_controllers.api.keys import BEING_DELETED, CONTENT_FINALIZER, HOSTNAME, SELECTED_NODE
+from snapctl_controllers.api.keys import BEING_DELETED, CONTENT_FINALIZER, GROUP_HANDLE, HOSTNAME, SELECTED_NODE
 from snapctl_controllers.api.storage import Claim, StorageClass, Volume
 
 ASKED = "volume.kubernetes.io/storage-provisioner"
@@ -40,6 +40,8 @@ class CsiDriver:
             if content.spec.deletion_policy == "Delete":
                 self.snapshots.pop(content.status and content.status.snapshot_handle, None)
             await ctx.change_finalizers(remove=[CONTENT_FINALIZER])
+        elif GROUP_HANDLE in content.metadata.annotations:  # a member was cut with its group
+            return
         elif not content.ready and (self.takes_snapshots or not source.volume_handle):
             handle = source.snapshot_handle or f"snapshot-{content.spec.volume_snapshot_ref.uid}"
             if source.volume_handle:

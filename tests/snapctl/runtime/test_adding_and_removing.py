@@ -148,7 +148,7 @@ async def test_a_pass_can_add_a_controller_and_remove_its_own(cluster):
     seen, closed = [], []
 
     async def child(obj, ctx):
-        seen.append(structlog.contextvars.get_contextvars())
+        seen.append(structlog.contextvars.get_contextvars().get("of", "its own context"))
 
     @asynccontextmanager
     async def lifespan(runtime):
@@ -165,7 +165,7 @@ async def test_a_pass_can_add_a_controller_and_remove_its_own(cluster):
     async with cluster.running(Controller(Widget, parent, lifespan=lifespan), stop_timeout=200) as manager:
         await cluster.client.create(widget("go"))
         await cluster.eventually(lambda: closed and len(seen) == 2)
-        assert "went on" in seen and {} in seen
+        assert "went on" in seen and "its own context" in seen
         await cluster.eventually(lambda: cached(manager) == ["configmaps"])
 
 

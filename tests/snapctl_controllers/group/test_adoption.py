@@ -143,7 +143,7 @@ async def test_a_half_done_group_that_is_blocked_is_bound_by_the_write_that_says
         assert group.status.bound_volume_group_snapshot_content_name and group.status.creation_time
         await storage.event(group, "GroupSnapshotCreated")
         await storage.settle()
-    assert len([each for each in storage.sent() if each.path.endswith("/group/status")]) == 1
+    assert len([each for each in storage.sent() if each.resource == "volumegroupsnapshots/status"]) == 1
 
 
 @pytest.mark.parametrize("writes", [1, 3])

@@ -83,7 +83,12 @@ async def test_a_group_whose_content_was_patched_through_v1beta1_is_deleted(grou
     async with groups.running():
         await groups.add_group()
         content = await groups.content_of(group := await groups.ready())
-    beta = untyped(f"{GROUP_SNAPSHOTS}/v1beta1", "VolumeGroupSnapshotContent")
+    beta = untyped(
+        f"{GROUP_SNAPSHOTS}/v1beta1",
+        "VolumeGroupSnapshotContent",
+        plural="volumegroupsnapshotcontents",
+        namespaced=False,
+    )
     await cluster.client.patch(await cluster.client.get(beta, content.metadata.name), {"metadata": {"labels": APP}})
     assert not (await groups.content_of(group)).status.volume_snapshot_info_list
     await cluster.client.delete(group)
