@@ -7,9 +7,31 @@ import click
 import structlog
 
 import snapctl
-from benchmarks import admission, imported, local_driver, queue, restart, scale, snapshots, transfer, watching
+from benchmarks import (
+    admission,
+    imported,
+    local_driver,
+    operating,
+    queue,
+    restart,
+    scale,
+    snapshots,
+    transfer,
+    watching,
+)
 
-_PARTS = ("queue", "watching", "scale", "snapshots", "restart", "admission", "imported", "local-driver", "transfer")
+_PARTS = (
+    "queue",
+    "watching",
+    "scale",
+    "operator",
+    "snapshots",
+    "restart",
+    "admission",
+    "imported",
+    "local-driver",
+    "transfer",
+)
 
 
 @click.command()
@@ -25,6 +47,7 @@ def main(parts: tuple[str, ...], upstream: Path | None, rounds: int) -> None:
         "queue": lambda: queue.run(rounds),
         "watching": lambda: watching.run(rounds),
         "scale": lambda: scale.run(rounds),
+        "operator": lambda: operating.run(rounds),
         "snapshots": lambda: snapshots.run(rounds, upstream),
         "restart": restart.run,
         "admission": lambda: admission.run(rounds),

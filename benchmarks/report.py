@@ -26,10 +26,21 @@ def ranges(title: str, rounds: Sequence[Figures]) -> None:
     print(flush=True)
 
 
-def target(what: str, value: float, *, at_most: float | None = None, at_least: float | None = None) -> None:
+def ratios(ours: Sequence[Figures], theirs: Sequence[Figures], figure: str) -> list[float]:
+    """The ratio of one figure in each round."""
+    return [mine[figure] / other[figure] for mine, other in zip(ours, theirs, strict=True)]
+
+
+def target(
+    what: str, measured: float | list[float], *, at_most: float | None = None, at_least: float | None = None
+) -> None:
+    """Judge a value, or the median of several."""
+    values = measured if isinstance(measured, list) else [measured]
+    value = median(values)
     met = (at_most is None or value <= at_most) and (at_least is None or value >= at_least)
     bound = f"at least {at_least:g}" if at_most is None else f"at most {at_most:g}"
-    print(f"{'met   ' if met else 'MISSED'} {what}: {_rounded(value)} ({bound})", flush=True)
+    spread = f", from {_rounded(min(values))} to {_rounded(max(values))}" if len(values) > 1 else ""
+    print(f"{'met   ' if met else 'MISSED'} {what}: {_rounded(value)}{spread} ({bound})", flush=True)
 
 
 def _rounded(value: float) -> str:

@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from benchmarks.report import Figures, medians, table, target
+from benchmarks.report import Figures, medians, ratios, table, target
 from benchmarks.stage import DRIVER, OURS, WRITERS, Stage, open_stage, snapshot
 from benchmarks.usage import cpu_seconds, memory_mib
 from informers import SharedInformerFactory
@@ -17,9 +17,13 @@ _COUNT = 500
 _TIMEOUT = 600
 
 
+def _is_event(request: dict[str, Any]) -> bool:
+    return bool(request.get("objectRef", {}).get("resource") == "events")
+
+
 async def measure(stage: Stage, command: list[str]) -> Figures:
     def each(requests: list[dict[str, Any]]) -> float:
-        return sum(request.get("objectRef", {}).get("resource") != "events" for request in requests) / _COUNT
+        return sum(not _is_event(request) for request in requests) / _COUNT
 
     sidecar, factory = Sidecar(DRIVER), SharedInformerFactory(stage.client)
     snapshots = factory.informer(VolumeSnapshot)
@@ -46,6 +50,7 @@ async def measure(stage: Stage, command: list[str]) -> Figures:
             "all ready, s": ready,
             "requests to create": each(creating),
             "requests to delete": each(deleting),
+            "events": sum(map(_is_event, creating + deleting)) / _COUNT,
             "CPU s": cpu_seconds(process.pid) - cpu,
             "peak MiB": memory_mib(process.pid, peak=True),
         }
@@ -65,9 +70,9 @@ async def run(rounds: int, upstream: Path | None) -> None:
     rows = {name: medians(each) for name, each in results.items()}
     table(f"{_COUNT} snapshots on {_COUNT} claims", rows)
     ours = rows["snapctl"]
-    target("requests to create", ours["requests to create"], at_most=7)
+    target("requests to create", ours["requests to create"], at_most=6)
     target("requests to delete", ours["requests to delete"], at_most=4)
-    if theirs := rows.get("upstream"):
-        target("speed against upstream", theirs["all ready, s"] / ours["all ready, s"], at_least=1.5)
-        for figure in ("CPU s", "peak MiB"):
-            target(f"{figure} against upstream", ours[figure] / theirs[figure], at_most=1)
+    if theirs := results.get("upstream"):
+        target("speed against upstream", ratios(theirs, results["snapctl"], "all ready, s"), at_least=1.8)
+        for figure, most in (("CPU s", 0.75), ("peak MiB", 1)):
+            target(f"{figure} against upstream", ratios(results["snapctl"], theirs, figure), at_most=most)

@@ -1,5 +1,6 @@
 """A process's memory and CPU, from /proc."""
 
+import asyncio
 import os
 from pathlib import Path
 
@@ -16,3 +17,13 @@ def reset_peak() -> None:
 def cpu_seconds(pid: int) -> float:
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+async def cpu_seconds_at_rest(pid: int) -> float:
+    """`cpu_seconds`, once the process has been all but idle for a second."""
+    last = cpu_seconds(pid)
+    while True:
+        await asyncio.sleep(1)
+        last, before = cpu_seconds(pid), last
+        if last - before < 0.015:
+            return last

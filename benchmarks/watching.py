@@ -7,7 +7,7 @@ import secrets
 import sys
 
 from benchmarks.claims import NAMESPACE, ROUND, claim
-from benchmarks.report import Figures, medians, table, target
+from benchmarks.report import Figures, medians, ratios, table, target
 from benchmarks.watcher import CONTENDERS
 from snapctl.testing import Cluster, ControlPlane
 from workqueue import parallelize
@@ -49,9 +49,9 @@ async def run(rounds: int) -> None:
     rows = {name: medians(each) for name, each in results.items()}
     table(f"{_OBJECTS} claims, then {_EVENTS} changes", rows)
     for figure, peer, most in (
-        ("sync, CPU s", "lightkube", 0.6),
+        ("sync, CPU s", "lightkube", 0.35),
         ("growth, MiB", "lightkube", 0.4),
         ("event, µs", "lightkube", 0.5),
         ("event, µs", "kopf", 0.1),
     ):
-        target(f"{figure} against {peer}", rows["snapctl"][figure] / rows[peer][figure], at_most=most)
+        target(f"{figure} against {peer}", ratios(results["snapctl"], results[peer], figure), at_most=most)
