@@ -19,7 +19,8 @@ from snapctl.client.auth.credentials import Credentials
 from snapctl.client.auth.kubeconfig import load_config
 from snapctl.client.discovery import Discovery
 from snapctl.client.http.decoding import decode_object
-from snapctl.client.http.transport import JSON, Fence, Request, Transport
+from snapctl.client.http.messages import JSON, Fence, Request
+from snapctl.client.http.transport import Transport
 from snapctl.client.listing import ListExpiredError, pages
 from snapctl.client.paths import collection_path, object_path
 from snapctl.client.source import ApiSource

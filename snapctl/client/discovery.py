@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 import msgspec
 from cachetools import TTLCache
 
-from snapctl.client.http.transport import Request, Transport
+from snapctl.client.http.messages import Request
+from snapctl.client.http.transport import Transport
 from snapctl.client.paths import group_path, version_path
 from snapctl.errors import MissingKindError, NotFoundError, SnapctlError, UnreachableError
 from snapctl.model.builtin_kinds import BUILT_IN

@@ -5,7 +5,8 @@ from typing import Any
 
 from informers import ExpiredError, Page
 from snapctl.client.http.decoding import decode_page
-from snapctl.client.http.transport import JSON, Request, Transport
+from snapctl.client.http.messages import JSON, Request
+from snapctl.client.http.transport import Transport
 from snapctl.client.paths import collection_path
 from snapctl.errors import ApiError
 from snapctl.model.kind import Kind, is_metadata_only

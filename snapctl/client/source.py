@@ -12,7 +12,8 @@ import structlog
 from informers import Event, ExpiredError, Page, Stored, WatchInterruptedError
 from informers.source import is_older
 from snapctl.client.http.decoding import TOO_DEEP, WatchDecoder, decode_page
-from snapctl.client.http.transport import JSON, Request, Transport
+from snapctl.client.http.messages import JSON, Request
+from snapctl.client.http.transport import Transport
 from snapctl.client.paths import collection_path
 from snapctl.errors import ApiError, ConfigError, UnreachableError
 from snapctl.model.kind import Kind, is_metadata_only, metadata_only, pack

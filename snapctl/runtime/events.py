@@ -20,7 +20,8 @@ from snapctl.client.writes import MERGE_PATCH
 from snapctl.errors import AlreadyExistsError, ApiError, NotFoundError, SnapctlError, UnreachableError, without_inputs
 from snapctl.model.codec import to_json
 
-QUEUE_SIZE = 1000
+# They are sent one by one, so as not to compete with the passes for the server. A burst of work has to fit.
+QUEUE_SIZE = 30_000
 MEMORY = 4096
 MAX_MESSAGE = 1024
 SIMILAR_LIMIT, SIMILAR_PERIOD = 10, 600.0

@@ -15,12 +15,12 @@ import traceback
 from datetime import timedelta
 from pathlib import Path
 
-import aiohttp
 import kubernetes.utils.quantity  # noqa: F401 (the driver would import it late, which would look like a leak)
 import kubernetes_asyncio.client  # noqa: F401 (the first rule would import it)
 
 import snapctl
 from snapctl.cli import main
+from snapctl.client.http import direct
 from snapctl_controllers.drivers import DriverError
 from snapctl_controllers.drivers.local.driver import LocalDriver
 from snapctl_controllers.rules import engine
@@ -37,7 +37,8 @@ def describe(manager):
     gc.collect()
     # Idle connections are kept on purpose, and their number follows the latest burst of work.
     pools = [transport._pool for transport in manager._transports if transport._pool]
-    idle = sum(len(each) for pool in pools for each in pool.session.connector._conns.values())
+    idle = sum(len(each) for pool in pools if pool._session for each in pool._session.connector._conns.values())
+    idle += sum(len(pool._direct._idle) for pool in pools)
     return {
         "leader": manager._leadership is not None and manager.is_leader,
         "started": manager._started.is_set(),
@@ -76,15 +77,20 @@ def report_on_signal(path):
 
 def stamp_writes():
     """The relay sees when each write got its connection. One that was leaving as a pause began is no new write."""
-    connect = aiohttp.TCPConnector.connect
+    take, exchange = direct.Connections.take, direct.Connection.exchange
 
-    async def connect_and_stamp(connector, request, *arguments, **options):
-        connection = await connect(connector, request, *arguments, **options)
-        if request.method != "GET":
-            request.url = request.url.update_query(leaving=repr(time.monotonic()))
+    async def take_and_stamp(connections, timeout):
+        connection = await take(connections, timeout)
+        connection.taken_at = time.monotonic()
         return connection
 
-    aiohttp.TCPConnector.connect = connect_and_stamp
+    def exchange_stamped(connection, request, limit):
+        method, target, rest = request.split(b" ", 2)
+        if method != b"GET":
+            target += b"%sleaving=%r" % (b"&" if b"?" in target else b"?", connection.taken_at)
+        return exchange(connection, b" ".join((method, target, rest)), limit)
+
+    direct.Connections.take, direct.Connection.exchange = take_and_stamp, exchange_stamped
 
 
 def fail_restores_on_request():

@@ -3,7 +3,7 @@ from kubernetes.client import V1Deployment
 
 from informers import UnreadableError
 from snapctl import Kind
-from snapctl.client.http.transport import Request
+from snapctl.client.http.messages import Request
 from tests.informers.support import Widget, key, names, seen, widget
 
 pytestmark = pytest.mark.usefixtures("widgets")

@@ -115,7 +115,9 @@ async def test_an_event_about_a_cluster_scoped_object_or_an_odd_name_is_accepted
     assert [len(await cluster.events(other, "About")) for other in others] == [1, 1]
 
 
-async def test_events_that_overflow_or_cannot_be_sent_are_counted_and_stop_nothing(cluster):
+async def test_events_that_overflow_or_cannot_be_sent_are_counted_and_stop_nothing(cluster, monkeypatch):
+    monkeypatch.setattr("snapctl.runtime.events.QUEUE_SIZE", 1000)
+
     async def record(ctx):
         ctx.event("Broken", "\ud800")
         ctx.event("Last", "done")
