@@ -227,7 +227,7 @@ class Informer(Generic[T]):
             versions_hold = not is_older(page.resource_version, self._version)
             for stored in page.items:
                 metadata = stored.metadata
-                old = current.get(metadata.namespace, metadata.name)
+                old = current.get(metadata.namespace, metadata.name) if self._synced else None
                 if old is not None and old.metadata.uid != metadata.uid:
                     deleted.append((old, None, False))
                     old = None

@@ -15,7 +15,8 @@ class Key(msgspec.Struct, frozen=True, order=True, gc=False):
     @classmethod
     def of(cls, obj: Any) -> Self:
         """The key of a typed object or of a dict."""
-        if isinstance(obj, Mapping):
+        is_struct = isinstance(obj, msgspec.Struct)  # which is much quicker to tell
+        if not is_struct and isinstance(obj, Mapping):
             return cls(obj["metadata"].get("namespace") or "", obj["metadata"]["name"])
         return cls(obj.metadata.namespace or "", obj.metadata.name)
 

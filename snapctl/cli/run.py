@@ -90,6 +90,7 @@ def run(**options: Any) -> None:
     except ImportError:
         new_event_loop = asyncio.new_event_loop  # type: ignore[assignment]
     gc.freeze()  # what the imports made stays, so collections need not visit it
+    gc.set_threshold(10_000)  # most of what a pass makes is gone before a collection looks at it
     with asyncio.Runner(loop_factory=new_event_loop) as runner:
         runner.run(_serve(selection, options))
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import builtins
-import copy
 import os
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, asynccontextmanager, suppress
@@ -61,7 +60,7 @@ from snapctl.model.kind import (
     type_of,
 )
 from snapctl.model.patches import difference, merged, with_condition_of
-from snapctl.model.resource import ObjectMeta
+from snapctl.model.resource import ObjectMeta, Resource
 from snapctl.telemetry import pass_log
 from workqueue import BucketRateLimiter
 
@@ -320,9 +319,14 @@ class Client:
         of = Kind.of(kind)
         return ApiSource(self._transport, of, (namespace or None) if of.namespaced else None, labels, fields)
 
+    def _copy(self) -> Self:
+        copied = object.__new__(type(self))  # each pass makes one, and `copy.copy` takes five times as long
+        copied.__dict__.update(self.__dict__)
+        return copied
+
     def _scoped(self, namespace: str, field_manager: str, on_write: OnWrite | None) -> Self:
         """A copy on the same connections with its own defaults, which reports each write to `on_write`."""
-        scoped = copy.copy(self)
+        scoped = self._copy()
         scoped._namespace = namespace or self._namespace
         scoped._field_manager = field_manager
         scoped._on_write = on_write
@@ -330,7 +334,7 @@ class Client:
 
     def _fenced(self, fence: Fence | None) -> Self:
         """A copy on the same connections, whose writes are sent only if `fence` does not raise."""
-        fenced = copy.copy(self)
+        fenced = self._copy()
         fenced._fence = fence
         return fenced
 
@@ -349,7 +353,7 @@ class Client:
 
     def _dry_running(self) -> Self:
         """A copy on the same connections, whose writes are all dry runs and are reported to no one."""
-        dry = copy.copy(self)
+        dry = self._copy()
         dry._dry_run, dry._on_write = True, None
         return dry
 
@@ -370,7 +374,8 @@ class Client:
         return await self._transport.send(request)
 
     async def _kind_of(self, obj: Any) -> Kind[Any]:
-        return await self._discovery.kind(*type_of(obj)) if isinstance(obj, Mapping) else Kind.of(type(obj))
+        is_plain = not isinstance(obj, Resource) and isinstance(obj, Mapping)
+        return await self._discovery.kind(*type_of(obj)) if is_plain else Kind.of(type(obj))
 
     def _request(
         self, method: str, verb: str, kind: Kind[Any], namespace: str, name: str, subresource: str = ""

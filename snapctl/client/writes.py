@@ -3,7 +3,6 @@
 import base64
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
@@ -27,8 +26,7 @@ _JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+":?')
 _LONGEST_PLAIN_KEY = 1000
 
 
-@dataclass(frozen=True, slots=True)
-class Write:
+class Write(msgspec.Struct, frozen=True):
     """The record of a write that the server accepted. If the object is `gone`, `stored` is its last known form.
 
     A write that was not `guarded` may have changed nothing, and returned the version of someone else's change.
@@ -40,16 +38,14 @@ class Write:
     guarded: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class UnansweredWrite:
+class UnansweredWrite(msgspec.Struct, frozen=True):
     """The record of a write that got no answer, and so may have happened. `target` has a name or a generateName."""
 
     kind: Kind[Any]
     target: ObjectMeta
 
 
-@dataclass(frozen=True, slots=True)
-class LastKnown:
+class LastKnown(msgspec.Struct, frozen=True):
     """Stands in for an object of which a write's answer gave only metadata, or nothing."""
 
     metadata: ObjectMeta

@@ -24,7 +24,8 @@ T = TypeVar("T")
 
 TOO_DEEP = "its fields are nested too deeply"
 
-_SCALARS = (str, int, float, bool, type(None))
+_SCALARS = frozenset((str, int, float, bool, type(None)))
+_SIZED = (str, tuple, dict, list, bytes, set, frozenset)
 # The fields of Kubernetes' type MicroTime, for which the server demands exactly six decimals.
 _MICRO_TIMES = frozenset(("acquireTime", "eventTime", "lastObservedTime", "pingTime", "renewTime"))
 
@@ -50,19 +51,19 @@ def field_to_json(value: Any, name: object = "") -> Any:
         data = {}
         for attribute, json_name, empty_default in _fields(type(value)):
             item = getattr(value, attribute)
-            if item is not None and item is not UNSET and not (empty_default and is_empty(item)):
+            if item is not None and item is not UNSET and not (empty_default and isinstance(item, _SIZED) and not item):
                 data[json_name] = item if type(item) is str else field_to_json(item, json_name)
         if isinstance(value, ObjectMeta) and not value.generation:
             data.pop("generation", None)
         return data
-    if isinstance(value, Mapping):
+    if isinstance(value, (list, tuple)):
+        return [field_to_json(item) for item in value]
+    if isinstance(value, (dict, Mapping)):  # the test for a dict is much the quicker
         return {
             key if type(key) is str else _key(key): item if type(item) is str else field_to_json(item, key)
             for key, item in value.items()
             if item is not UNSET
         }
-    if isinstance(value, list | tuple):
-        return [field_to_json(item) for item in value]
     if isinstance(value, datetime):
         if value.tzinfo is None:
             raise ValueError(f"the time {value} has no zone; use ctx.now() or datetime.now(UTC)")
@@ -95,7 +96,7 @@ def default_of(field: msgspec.structs.FieldInfo | msgspec.inspect.Field) -> Any:
 
 def is_empty(value: object) -> bool:
     """Whether it is an empty string or collection. None, `False` and `0` are not."""
-    return isinstance(value, str | bytes | tuple | list | dict | set | frozenset) and not value
+    return isinstance(value, _SIZED) and not value
 
 
 def from_json(kind: "type[T] | Kind[T]", data: Any) -> T:

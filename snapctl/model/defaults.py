@@ -56,7 +56,7 @@ def _holds_mutable(value: Any) -> bool:
 
 
 def _copy_defaults(plan: _Plan, value: Any) -> None:
-    if isinstance(value, list | tuple | dict):
+    if isinstance(value, (list, tuple, dict)):
         for item in value.values() if isinstance(value, dict) else value:
             _copy_defaults(plan, item)
     for name, default in plan.get(type(value), ()):

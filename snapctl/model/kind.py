@@ -90,6 +90,9 @@ class Kind(Generic[T_co]):
     def __str__(self) -> str:
         return self.name
 
+    def __hash__(self) -> int:
+        return hash(self.plural)  # each read of a cache looks a kind up
+
 
 AnyKind = type[Any] | Kind[Any]
 
@@ -194,20 +197,27 @@ def pack(kind: Kind[Any], obj: Any) -> Stored:
     return decode(kind, msgspec.json.encode(to_json(obj)))
 
 
+def _is_mapping(obj: Any) -> bool:
+    """`isinstance(obj, Mapping)`, which is slow, with the common cases first."""
+    return type(obj) is dict or (not isinstance(obj, Resource) and isinstance(obj, Mapping))
+
+
 def metadata_of(obj: Any) -> ObjectMeta:
     """The metadata of an object in any form."""
-    metadata = obj.get("metadata") if isinstance(obj, Mapping) else obj.metadata
+    if isinstance(obj, (Resource, Packed)) and type(obj.metadata) is ObjectMeta:
+        return obj.metadata
+    metadata = obj.get("metadata") if _is_mapping(obj) else obj.metadata
     return metadata if isinstance(metadata, ObjectMeta) else from_json(ObjectMeta, to_json(metadata) or {})
 
 
 def field_of(obj: Any, name: str) -> Any:
     """A top-level field of an object in any form, as plain data."""
-    return field_to_json(obj.get(name) if isinstance(obj, Mapping) else getattr(obj, name, None))
+    return field_to_json(obj.get(name) if _is_mapping(obj) else getattr(obj, name, None))
 
 
 def type_of(obj: Any) -> tuple[str, str]:
     """The apiVersion and kind of an object in any form."""
-    if not isinstance(obj, Mapping):
+    if not _is_mapping(obj):
         kind = Kind.of(type(obj))
         return kind.api_version, kind.name
     if not (obj.get("apiVersion") and obj.get("kind")):

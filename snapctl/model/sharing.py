@@ -71,8 +71,8 @@ def _for_struct(of: types.StructType, parents: tuple[type, ...]) -> _Share | Non
 
     def share_fields(obj: Any) -> Any:
         for name, share in steps:
-            if value := getattr(obj, name):
-                force_setattr(obj, name, share(value))
+            if (value := getattr(obj, name)) and (shared := share(value)) is not value:
+                force_setattr(obj, name, shared)
         return obj
 
     return share_fields if steps else None

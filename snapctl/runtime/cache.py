@@ -194,13 +194,13 @@ class Cache:
 
     def __getitem__(self, kind: type[T] | Kind[T]) -> CachedKind[T]:
         of = Kind.of(kind)
-        if of not in self._informers:
+        if (found := self._informers.get(of)) is None:
             name = _name_of(of)
             raise ConfigError(
                 f"controller {self._controller} does not cache {name}; "
                 f"add reads=[{name}] to it, or read live with ctx.client"
             )
-        return CachedKind(of, self._informers[of], self)
+        return CachedKind(of, found, self)
 
     def _in(self, namespace: str) -> "Cache":
         return Cache(self._controller, self._informers, self._indexes, namespace)

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Container
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any, cast
 
 import msgspec
@@ -22,8 +21,7 @@ from snapctl.runtime.shard_informer import home_of
 from snapctl.telemetry import pass_log
 
 
-@dataclass(frozen=True, slots=True)
-class ApplyOptions:
+class ApplyOptions(msgspec.Struct, frozen=True):
     """The keyword arguments of `ctx.apply`."""
 
     adopt: bool
@@ -102,7 +100,8 @@ class Children:
                             else await client.find(kind, key.name, key.namespace)
                         )
                         if whole or (current and metadata_of(current).resource_version == known.resource_version):
-                            pass_log.skipped(f"apply {kind} {key}", "it is as it was last applied")
+                            if pass_log.is_on:
+                                pass_log.skipped(f"apply {kind} {key}", "it is as it was last applied")
                             return current
                 # By version too: it may have changed hands since the cache saw it.
                 return await apply(uid=known.uid, resourceVersion=known.resource_version)
@@ -136,7 +135,8 @@ async def _require_adoptable(kind: Kind[Any], live: ObjectMeta, owner: Any, adop
 
 def _cached(kind: Kind[Any], key: Key, cache: Cache) -> tuple[Kind[Any], ObjectMeta | None]:
     """An object's cached metadata, from any view of its kind, and the view that has it."""
-    for view in sorted(cache._informers, key=lambda view: view != kind):
-        if view.resource == kind.resource and (found := cache[view]._newest(key)):
+    views = [view for view in cache._informers if view.resource == kind.resource]
+    for view in sorted(views, key=lambda view: view != kind) if len(views) > 1 else views:
+        if found := cache[view]._newest(key):
             return view, cast(ObjectMeta, found[1].metadata)
     return kind, None

@@ -285,6 +285,6 @@ class Context(Runtime):
         metadata = cast(ObjectMeta, write.stored.metadata)
         self._writes.append(Write(write.kind, LastKnown(metadata), write.gone, write.guarded))
         self._services.children.forget(metadata.uid)
-        mine = write.kind == self._kind and metadata.uid == self._metadata.uid
-        if mine and not write.gone and not isinstance(write.stored, Unreadable | LastKnown):
+        mine = metadata.uid == self._metadata.uid and write.kind == self._kind
+        if mine and not write.gone and not isinstance(write.stored, (Unreadable, LastKnown)):
             self._versions[1:] = [*self._versions[1:][-_VERSIONS_KEPT:], self._kind.unpack(write.stored)]

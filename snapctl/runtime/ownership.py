@@ -18,7 +18,9 @@ def owners(child: ObjectMeta) -> Iterator[tuple[str, Key]]:
     """The UID and key of each owner. A cluster-scoped owner's key may carry the child's namespace."""
     for reference in child.owner_references:
         yield reference.uid, Key(child.namespace, reference.name)
-    match child.annotations.get(OWNER_ANNOTATION, "").split(":", 2):
+    if OWNER_ANNOTATION not in child.annotations:
+        return
+    match child.annotations[OWNER_ANNOTATION].split(":", 2):
         case ["v1", uid, key]:
             namespace, _, name = key.rpartition("/")
             yield uid, Key(namespace, name)

@@ -7,13 +7,13 @@ import asyncio
 import socket
 import ssl
 import time
-import zlib
 from collections.abc import Callable, Iterable
 from typing import cast
 
 import aiohappyeyeballs
 import httptools
 from yarl import URL
+from zlib_ng import zlib_ng
 
 from snapctl.client.http.messages import Answer, ConnectError
 
@@ -38,7 +38,7 @@ class Connection(asyncio.Protocol):
         self._waiter: asyncio.Future[Answer] | None = None
         self._expires_at = self._ends_at = time.monotonic() + _IDLE_SECONDS
         self._answer, self._parts = Answer(), list[bytes]()
-        self._inflater: zlib._Decompress | None = None
+        self._inflater: zlib_ng._Decompress | None = None
         self._has_length = False
 
     @property
@@ -109,7 +109,7 @@ class Connection(asyncio.Protocol):
             case b"content-length" | b"transfer-encoding":
                 self._has_length = True
             case b"content-encoding" if value.strip().lower() == b"gzip":
-                self._inflater = zlib.decompressobj(wbits=31)
+                self._inflater = zlib_ng.decompressobj(wbits=31)  # twice as fast as zlib
             case b"retry-after":
                 self._answer.retry_after = value.decode(errors="replace").strip()
             case b"warning":

@@ -1,9 +1,10 @@
 """Giving each pass an id and, if asked for, debug lines and a span that say what woke it and how it ended."""
 
 import os
+import random
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 
 from structlog.contextvars import bind_contextvars, reset_contextvars
@@ -13,6 +14,10 @@ from snapctl.telemetry import pass_log, spans
 from workqueue import Clock
 
 _MOST_REASONS = 5
+
+_chance = random.Random()  # our own, since a program may seed the shared one
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_chance.seed)
 
 
 def is_observed() -> bool:
@@ -26,6 +31,23 @@ class Outcome:
     result: str = "cancelled"
     failure: BaseException | None = None
     error: str | None = None
+
+
+class _Named:
+    """A block in which the context variables name one pass."""
+
+    __slots__ = ("_controller", "_key", "_tokens", "pass_id")
+
+    def __init__(self, controller: str, key: Key) -> None:
+        self._controller, self._key, self.pass_id = controller, key, f"{_chance.getrandbits(48):012x}"
+
+    def __enter__(self) -> Outcome:
+        self._tokens = bind_contextvars(controller=self._controller, key=str(self._key), pass_id=self.pass_id)
+        return Outcome()
+
+    def __exit__(self, *_: object) -> None:
+        for token in self._tokens.values():
+            token.var.reset(token)
 
 
 class PassObserver:
@@ -45,29 +67,20 @@ class PassObserver:
     def forget(self, key: Key) -> None:
         self._reasons.pop(key, None)
 
-    @contextmanager
-    def observing(self, key: Key) -> Iterator[Outcome]:
+    def observing(self, key: Key) -> AbstractContextManager[Outcome]:
         """Make the block a pass, whose id every logger gets from structlog's context variables."""
-        outcome, pass_id = Outcome(), os.urandom(6).hex()
-        tokens = bind_contextvars(controller=self._controller, key=str(key), pass_id=pass_id)
-        try:
-            if is_observed():
-                with self._reporting(key, pass_id, outcome):
-                    yield outcome
-            else:
-                yield outcome
-        finally:
-            reset_contextvars(**tokens)
+        named = _Named(self._controller, key)
+        return self._reporting(key, named) if is_observed() else named
 
     @contextmanager
-    def _reporting(self, key: Key, pass_id: str, outcome: Outcome) -> Iterator[None]:
+    def _reporting(self, key: Key, named: _Named) -> Iterator[Outcome]:
         started, woken_by = time.monotonic(), self._woken_by(key)
-        with ExitStack() as stack:
+        with named as outcome, ExitStack() as stack:
             if spans.tracer is not None:
-                stack.enter_context(self._span(key, pass_id, woken_by, outcome))
+                stack.enter_context(self._span(key, named.pass_id, woken_by, outcome))
             pass_log.note("pass started", woken_by=woken_by)
             try:
-                yield
+                yield outcome
             finally:
                 pass_log.note("pass ended", result=outcome.result, seconds=round(time.monotonic() - started, 4))
 

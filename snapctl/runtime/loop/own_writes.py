@@ -4,8 +4,9 @@ import asyncio
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
+
+import msgspec
 
 from informers import Key
 from informers.source import is_older
@@ -21,8 +22,7 @@ PATIENCE = 60.0
 _FIELDS_PATIENCE = 0.1
 
 
-@dataclass(frozen=True, slots=True)
-class _Expected:
+class _Expected(msgspec.Struct, frozen=True):
     """A write that one informer has yet to show."""
 
     scope: Scope

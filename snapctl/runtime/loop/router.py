@@ -127,7 +127,7 @@ class EventRouter:
         except UnreadableError:
             return ()
         keys = scope.watch.to(obj, self._cache)
-        return [require_key(key) for key in ([keys] if isinstance(keys, Key | str) else keys or ())]
+        return [require_key(key) for key in ([keys] if isinstance(keys, (Key, str)) else keys or ())]
 
     def _owner_keys(self, child: ObjectMeta) -> Iterable[Key]:
         for uid, key in owners(child):
