@@ -3,36 +3,29 @@
 import asyncio
 import json
 import sys
-import tempfile
 import time
-from pathlib import Path
 
 import uvloop
 from aiohttp import web
 
-from benchmarks.claims import NAMESPACE, claim
+from benchmarks.claims import NAMESPACE
+from benchmarks.replay import RecordedClaim, page, recorded_claim, replaying
 from benchmarks.report import Figures, medians, table, target
 from benchmarks.usage import memory_mib, reset_peak
 from informers import SharedInformerFactory
 from snapctl import connect
-from snapctl.testing import Cluster, ControlPlane
 from snapctl_controllers.api.storage import Claim
 
 _SMALL, _LARGE = 10_000, 100_000
-_NUMBER = 987654
 
 
 class _Replay:
     """Lists, then streams a change for a tenth of the objects, then expires the watch, then lists again."""
 
-    def __init__(self, recorded: dict[str, dict[str, object]], count: int) -> None:
-        recorded["metadata"] |= {"resourceVersion": "VERSION", "uid": f"00000000-0000-0000-0000-000000{_NUMBER}"}
-        self._template = json.dumps(recorded, separators=(",", ":")).encode()
+    def __init__(self, recorded: RecordedClaim, count: int) -> None:
+        self._object = recorded.copy
         self._count = count
         self._watches = 0
-
-    def _object(self, number: int, version: int) -> bytes:
-        return self._template.replace(b"%d" % _NUMBER, b"%06d" % number).replace(b"VERSION", b"%d" % version)
 
     async def answer(self, request: web.BaseRequest) -> web.StreamResponse:
         if "watch" not in request.query:
@@ -40,13 +33,8 @@ class _Replay:
             end = min(start + int(request.query["limit"]), self._count)
             # In the relist, the changed tenth has changed again.
             versions = (3 if self._watches and number % 10 == 0 else 1 for number in range(start, end))
-            items = b",".join(map(self._object, range(start, end), versions))
-            metadata = {
-                "resourceVersion": "3" if self._watches else "1",
-                "continue": f"{end}" if end < self._count else "",
-            }
-            head = b'{"kind":"PersistentVolumeClaimList","metadata":%s' % json.dumps(metadata).encode()
-            return web.Response(body=head + b',"items":[%s]}' % items)
+            items = map(self._object, range(start, end), versions)
+            return page(items, 3 if self._watches else 1, end if end < self._count else None)
         self._watches += 1
         stream = web.StreamResponse()
         await stream.prepare(request)
@@ -102,31 +90,17 @@ async def _follow(kubeconfig: str, count: int) -> None:
     print(json.dumps(figures))
 
 
-async def _measure(recorded: dict[str, dict[str, object]], count: int) -> Figures:
-    runner = web.ServerRunner(
-        web.Server(_Replay(recorded, count).answer, handler_cancellation=True), shutdown_timeout=0.1
-    )
-    await runner.setup()
-    await web.TCPSite(runner, "127.0.0.1", 0).start()
-    with tempfile.TemporaryDirectory() as folder:
-        kubeconfig = {
-            "current-context": "replay",
-            "contexts": [{"name": "replay", "context": {"cluster": "replay"}}],
-            "clusters": [{"name": "replay", "cluster": {"server": f"http://127.0.0.1:{runner.addresses[0][1]}"}}],
-        }
-        (path := Path(folder, "kubeconfig")).write_text(json.dumps(kubeconfig))
-        command = (sys.executable, "-m", "benchmarks.scale", str(path), str(count))
+async def _measure(recorded: RecordedClaim, count: int) -> Figures:
+    async with replaying(_Replay(recorded, count).answer) as kubeconfig:
+        command = (sys.executable, "-m", "benchmarks.scale", str(kubeconfig), str(count))
         process = await asyncio.create_subprocess_exec(*command, stdout=asyncio.subprocess.PIPE)
         output, _ = await process.communicate()
-    await runner.cleanup()
     figures: Figures = json.loads(output.splitlines()[-1])
     return figures
 
 
 async def run(rounds: int) -> None:
-    with ControlPlane() as plane:
-        async with Cluster(plane, NAMESPACE) as cluster:
-            recorded = await cluster.client.create(claim(_NUMBER))
+    recorded = await recorded_claim()
     small, large = [medians([await _measure(recorded, count) for _ in range(rounds)]) for count in (_SMALL, _LARGE)]
     table("Replayed claims, with one index", {str(_SMALL): small, str(_LARGE): large})
     for figure in ("sync, µs an object", "event, µs", "KiB an object"):

@@ -12,6 +12,7 @@ from informers import Informer
 from snapctl import LeadershipLostError
 from snapctl.runtime.election.leadership import Term
 from snapctl.runtime.election.lease import Elector
+from snapctl.runtime.election.tenure import Stage, Tenure
 from snapctl_controllers.drivers.local.driver import LocalDriver
 from snapctl_controllers.group import sources
 from snapctl_controllers.rules import record
@@ -102,6 +103,12 @@ def no_lease_fence():
 
     Elector.hold = carry_on
     Term.fence = lambda _: None
+
+
+def no_shard_fence():
+    no_lease_fence()
+    Tenure.fence = lambda _: None
+    Tenure.is_serving = property(lambda tenure: tenure.stage is Stage.SERVING)
 
 
 def old_volume_is_not_kept():

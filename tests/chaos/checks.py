@@ -191,13 +191,13 @@ async def paused_leader_starts_no_write(world, lease_duration, meanwhile):
     problems = [
         f"{leader.name} woke without the Lease, and sent {request.verb} {request.resource} {request.name}"
         for request in leader.relay.requests[seen:]
-        if request.is_write and request.resource != "leases" and woken < _left_at(request) < until
+        if request.is_write and request.resource != "leases" and woken < left_at(request) < until
     ]
     still_running = leader.alive and leader.starts == starts
     expect_none(problems + ([f"{leader.name} did not exit without the Lease"] if still_running else []))
 
 
-def _left_at(request):
+def left_at(request):
     return float(parse_qs(urlsplit(request.path).query).get("leaving", [request.at])[0])
 
 

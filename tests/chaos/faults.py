@@ -1,6 +1,7 @@
 """The faults. Each lasts until it has been felt, so none is injected in vain."""
 
 import asyncio
+import itertools
 import random
 import signal
 import time
@@ -28,6 +29,8 @@ def _is_change(request):
 
 class Faults:
     """Those of the network run in one lane and the others in a second, so that they overlap."""
+
+    watched = ("volumesnapshots", "volumesnapshotcontents", "persistentvolumeclaims")
 
     def __init__(self, world, seed, lease_duration):
         self._world, self._seed, self._lease_duration = world, seed, lease_duration
@@ -81,7 +84,7 @@ class Faults:
         return bool(hits)
 
     async def delay(self, chance):
-        lagging = chance.choice(["volumesnapshots", "volumesnapshotcontents", "persistentvolumeclaims"])
+        lagging = chance.choice(self.watched)
         seconds = chance.uniform(0.3, 1.5)
         return await self._hit(
             lambda relay, when: relay.delay(seconds, when=when), lambda it: _is_work(it) or it.resource == lagging, 20
@@ -105,7 +108,7 @@ class Faults:
 
     async def expire(self, chance):
         """A watch loses the events of a second, and is told that they are history."""
-        resource = chance.choice(["volumesnapshots", "volumesnapshotcontents", "persistentvolumeclaims"])
+        resource = chance.choice(self.watched)
 
         def is_watch(request):
             return (request.verb, request.resource) == ("watch", resource)
@@ -161,3 +164,29 @@ class Faults:
             await asyncio.sleep(chance.uniform(1, 2))
         finally:
             self._driver.signal(signal.SIGCONT)
+
+
+async def storm(faults, duration, calm):
+    """The signals end early, so that the last processes live through enough for a leak to show."""
+    began, stirred = time.monotonic(), asyncio.Event()
+
+    def before(share):
+        return time.monotonic() < began + duration * share
+
+    async def processes_and_servers():
+        await faults.round(faults.processes + faults.servers, "first")
+        for number in itertools.takewhile(lambda _: before(0.6), itertools.count()):
+            await faults.round(faults.processes + faults.servers, f"processes {number}", lambda: before(0.6))
+        stirred.set()
+
+    async def network():
+        def more():
+            return before(1) or not stirred.is_set() or any(not faults.felt[each.__name__] for each in faults.network)
+
+        for number in itertools.takewhile(lambda _: more(), itertools.count()):
+            await faults.round(faults.network, f"network {number}", more)
+
+    async with asyncio.TaskGroup() as lanes:
+        lanes.create_task(processes_and_servers())
+        lanes.create_task(network())
+    calm.set()

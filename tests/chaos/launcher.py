@@ -27,6 +27,7 @@ from snapctl_controllers.rules import engine
 from snapctl_controllers.volumes import filling
 from tests.chaos import breakages, crashes
 from tests.chaos.last_good import LastGoodData
+from tests.chaos.sharded_operator import die_when_told
 
 CANNOT_RESTORE = {"restores": "fail"}
 """Parameters of a StorageClass whose snapshots look ready, and fill no volume."""
@@ -125,6 +126,7 @@ def run_child(order):
     fail_restores_on_request()
     shorten_waits()
     LastGoodData(Path(order["log"]).parent).install()
+    die_when_told(Path(order["log"]).parent)
     if order["breakage"]:
         getattr(breakages, order["breakage"])()
     if order["crashes"]:

@@ -9,7 +9,7 @@ import traceback
 import pytest
 
 from tests.chaos import applications, checks
-from tests.chaos.faults import Faults
+from tests.chaos.faults import Faults, storm
 from tests.chaos.settings import IS_LONG, SEED, SETTINGS, SHORT
 from tests.chaos.slots import Slots
 from tests.chaos.stories import STORIES
@@ -38,32 +38,6 @@ async def users(world, slots, calm, with_applications):
                 await slots.delete_successes("schedule-0")
             await asyncio.sleep(chance.uniform(0.1, 0.7))
     return number
-
-
-async def storm(faults, duration, calm):
-    """The signals end early, so that the last processes live through enough for a leak to show."""
-    began, stirred = time.monotonic(), asyncio.Event()
-
-    def before(share):
-        return time.monotonic() < began + duration * share
-
-    async def processes_and_servers():
-        await faults.round(faults.processes + faults.servers, "first")
-        for number in itertools.takewhile(lambda _: before(0.6), itertools.count()):
-            await faults.round(faults.processes + faults.servers, f"processes {number}", lambda: before(0.6))
-        stirred.set()
-
-    async def network():
-        def more():
-            return before(1) or not stirred.is_set() or any(not faults.felt[each.__name__] for each in faults.network)
-
-        for number in itertools.takewhile(lambda _: more(), itertools.count()):
-            await faults.round(faults.network, f"network {number}", more)
-
-    async with asyncio.TaskGroup() as lanes:
-        lanes.create_task(processes_and_servers())
-        lanes.create_task(network())
-    calm.set()
 
 
 async def run(world, settings, breakage=None):
