@@ -37,7 +37,7 @@ def _run_kopf() -> None:
     from lightkube import AsyncClient
     from lightkube.resources.core_v1 import ConfigMap
 
-    client = AsyncClient(field_manager="page")
+    client: Any = AsyncClient(field_manager="page")
 
     @kopf.on.login()
     def login(**arguments: Any) -> Any:
