@@ -6,10 +6,12 @@ in the process while the event loop stands still.
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 from msgspec import inspect as types
 from msgspec.structs import force_setattr
+
+from snapctl.model.resource import ObjectMeta
 
 _Share = Callable[[Any], Any]
 
@@ -49,6 +51,17 @@ def _strings(items: list[str]) -> list[str]:
     return _shared(tuple(items), items) if len(items) <= _LONGEST_LIST else items
 
 
+def _metadata(metadata: ObjectMeta) -> ObjectMeta:
+    """What `_for_struct` would make, written out, since every object has it."""
+    if labels := metadata.labels:
+        force_setattr(metadata, "labels", {_shared(key, key): _shared(value, value) for key, value in labels.items()})
+    if annotations := metadata.annotations:
+        force_setattr(metadata, "annotations", {_shared(key, key): value for key, value in annotations.items()})
+    if finalizers := metadata.finalizers:
+        force_setattr(metadata, "finalizers", _strings(cast(list[str], finalizers)))
+    return metadata
+
+
 def _for_type(of: types.Type, name: str, parents: tuple[type, ...]) -> _Share | None:
     """The function that shares the parts of a field of this type and name, or None if it has none to share."""
     match of:
@@ -61,6 +74,8 @@ def _for_type(of: types.Type, name: str, parents: tuple[type, ...]) -> _Share | 
             return _labels if name == "labels" else _keys
         case types.ListType(item_type=types.StrType()):
             return _strings
+        case types.StructType() if of.cls is ObjectMeta:
+            return _metadata
         case types.StructType() if of.cls not in parents:
             return _for_struct(of, (*parents, of.cls))
     return None
