@@ -13,7 +13,7 @@ _last_seen: dict[str, float] = {}
 
 
 async def _compute(_: Content, ctx: Context) -> None:
-    """A fixed amount of work, of about 2 ms."""
+    """A fixed amount of work, of about 3 ms."""
     global _passes
     sum(number * number for number in range(50_000))
     if (_passes := _passes + 1) % PASSES_A_LINE == 0:
