@@ -19,6 +19,7 @@ from snapctl.client.http.messages import Answer, ConnectError
 
 _IDLE_SECONDS = 15.0  # less than any server or load balancer waits, so that few close one under a request
 _NEXT_ADDRESS_AFTER = 0.25
+_LARGE_REQUEST = 2**16
 
 
 def header_lines(headers: Iterable[tuple[str, str]]) -> bytes:
@@ -55,11 +56,14 @@ class Connection(asyncio.Protocol):
             if not self.is_open or self._transport.is_closing():
                 raise ConnectionResetError
             self._transport.write(request)
-            return await waiter
+            answer = await waiter
         except BaseException:
             self._waiter = None
             self.close()
             raise
+        if answer.status >= 300 and len(request) > _LARGE_REQUEST:
+            self.close()  # it may have been refused unread, and the next request would wait behind the rest
+        return answer
 
     def close(self, error: Exception | None = None) -> None:
         if not self.is_open:

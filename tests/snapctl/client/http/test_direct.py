@@ -28,7 +28,7 @@ def answering(tmp_path):
 
         async def serve(reader, writer):
             seen.connections.append(asyncio.current_task())
-            with suppress(OSError, asyncio.IncompleteReadError):
+            with suppress(OSError, asyncio.IncompleteReadError, asyncio.LimitOverrunError):
                 while True:
                     seen.heads.append((await reader.readuntil(b"\r\n\r\n")).decode())
                     for step in steps if len(seen.heads) == 1 else [WHOLE]:
@@ -136,3 +136,11 @@ async def test_text_cannot_add_a_header(answering, bad):
             await client.request(**{"method": "POST", "path": "/a", "body": b"", **bad})
         await client.request("GET", "/harmless")
         assert seen.heads and not any("\nX:" in head for head in seen.heads)
+
+
+async def test_no_request_waits_behind_a_body_that_was_refused_unread(answering):
+    async with answering(b"HTTP/1.1 413 Too Large\r\nContent-Length: 0\r\n\r\n", 3.0, CLOSE) as (client, seen):
+        with pytest.raises(snapctl.ApiError):
+            await client.request("POST", "/first", body="x" * 2**22)
+        assert await client.request("POST", "/second") == "done"
+        assert len(seen.connections) == 2
