@@ -1,10 +1,11 @@
 """Asking the API server what has changed since a resourceVersion, without listing what has not.
 
 A list of one object gives the server's version and its count of the objects. Short watches then give the changes. A
-server sends a bookmark only if etcd reports its progress, so often nothing marks their end. They count as complete once
+server sends a bookmark only if etcd reports its progress, so often nothing marks their end. They count as complete if
+they add up to the server's count, once
 
 - an event has reached the server's version, or
-- a watch has run its time and shown nothing more, and the changes add up to the server's count.
+- a watch has run its time and shown nothing more.
 """
 
 import asyncio
@@ -54,12 +55,16 @@ async def changes_since(source: ApiSource[Any], version: str, count: int) -> lis
             changes += (each for each in events if each.type != "BOOKMARK")
             if events:
                 version = events[-1].object.metadata.resource_version
-                if not is_older(version, latest):
-                    return changes
-            elif time.monotonic() - started > 0.9 * _WATCH_SECONDS:
-                count += sum({"ADDED": 1, "DELETED": -1}.get(each.type, 0) for each in changes)
-                return changes if count == totals.remaining_item_count + 1 else None
+            is_quiet = not events and time.monotonic() - started > 0.9 * _WATCH_SECONDS
+            if is_quiet or not is_older(version, latest):
+                return changes if count + _growth(changes, latest) == totals.remaining_item_count + 1 else None
     return None
+
+
+def _growth(changes: list[Event], until: str) -> int:
+    """By how much the changes up to a version raise the number of objects."""
+    counted = (each for each in changes if not is_older(until, each.object.metadata.resource_version))
+    return sum({"ADDED": 1, "DELETED": -1}.get(each.type, 0) for each in counted)
 
 
 async def _watch(source: ApiSource[Any], version: str, latest: str) -> list[Event]:

@@ -105,3 +105,13 @@ async def test_a_namespace_that_is_not_cached_is_listed(cluster):
     await cluster.client.create(note("far", {"colour": "red"}, namespace=elsewhere))
     async with frozen_cache(cluster, FEW) as (cache, _):
         assert names(await cache.by_live(BY_COLOUR, "red", namespace=elsewhere)) == ["far"]
+
+
+async def test_it_lists_if_the_cache_has_missed_an_object_as_after_a_restore_of_etcd(cluster):
+    async with frozen_cache(cluster, FEW) as (cache, relay):
+        cache.informers[0]._store.remove(cluster.namespace, "stays")
+        relay.delay(0.3, when=is_short_watch)
+        asking = asyncio.create_task(cache.by_live(BY_COLOUR, "red"))
+        await cluster.eventually(lambda: any(map(is_short_watch, relay.requests)))
+        await cluster.client.create(note("reaches-the-version", {"colour": "green"}))
+        assert names(await asking) == ["comes", "other-0", "stays"]
