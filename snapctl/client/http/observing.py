@@ -13,6 +13,7 @@ from snapctl.telemetry import pass_log, spans
 def observed(server: str, method: str, path: str, action: str) -> Iterator[Callable[[int], None]]:
     """Observe the block as one request, retries included. It gets a function to call with the status of a success."""
     started, answers = time.monotonic(), list[int | str]()
+    path = path.partition("?")[0]  # a query that a caller wrote into it may hold anything
     attributes = {"http.request.method": method, "url.path": path, "server.address": urlsplit(server).hostname or ""}
     name = f"{method} {resource_in(path)}".strip()
     with nullcontext() if spans.tracer is None else spans.span(name, "CLIENT", attributes) as span:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from structlog.contextvars import bind_contextvars, reset_contextvars
 
 from informers import Key
+from snapctl.errors import SnapctlError
 from snapctl.telemetry import pass_log, spans
 from workqueue import Clock
 
@@ -26,7 +27,7 @@ def is_observed() -> bool:
 
 @dataclass(slots=True)
 class Outcome:
-    """How a pass ended. `result` is the label of the metrics, and `error` may be shown."""
+    """How a pass ended. `result` is the label of the metrics, and `error` describes the `failure`."""
 
     result: str = "cancelled"
     failure: BaseException | None = None
@@ -96,7 +97,8 @@ class PassObserver:
                 reset_contextvars(**tokens)
                 span.set_attribute("snapctl.result", outcome.result)
                 if outcome.result == "error":
-                    spans.fail(span, type(outcome.failure).__name__, outcome.error)
+                    is_ours = isinstance(outcome.failure, SnapctlError)  # any other may quote a Secret
+                    spans.fail(span, type(outcome.failure).__name__, outcome.error if is_ours else None)
 
     def _woken_by(self, key: Key) -> str:
         now = self._clock.monotonic() + 0.002  # a timer may fire a moment early

@@ -25,7 +25,8 @@ from opentelemetry import trace
 async def reconcile(obj, ctx):
     if obj.metadata.name == "broken":
         await ctx.client.find(Note, "missing")
-        raise KeyError("no such size")
+        await ctx.client.request("GET", "/version?token=swordfish")
+        b"swordfish\\xff".decode()
     with trace.get_tracer("mine").start_as_current_span("my step"):
         await ctx.apply(note("child", {{"password": "swordfish"}}))
     await ctx.set_status(WidgetStatus(count=1))
@@ -118,8 +119,9 @@ async def test_each_pass_request_and_webhook_has_a_span(cluster, run, protocol):
     ]
 
     [broken] = [each for each in passes.values() if each.failed]
-    assert (broken.fields["snapctl.key"], broken.fields["error.type"]) == (f"{cluster.namespace}/broken", "KeyError")
-    assert [each.fields["http.response.status_code"] for each in collector.children_of(broken)] == [404]
+    assert broken.fields["snapctl.key"] == f"{cluster.namespace}/broken"
+    assert broken.fields["error.type"] == "UnicodeDecodeError"
+    assert [each.fields["http.response.status_code"] for each in collector.children_of(broken)] == [404, 200]
 
     *reviews, direct = [each for each in collector.spans if each.name.startswith("webhook /")]
     assert [each.name for each in collector.children_of(reviews[-1])] == ["GET configmaps"]
