@@ -5,8 +5,8 @@ import copy
 import random
 import time
 import uuid
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
@@ -22,6 +22,7 @@ from snapctl.model.codec import to_json
 
 # They are sent one by one, so as not to compete with the passes for the server. A burst of work has to fit.
 QUEUE_SIZE = 30_000
+HURRIED_BATCH = 32  # how many are sent at once while a stop or a shard waits for them
 MEMORY = 4096
 MAX_MESSAGE = 1024
 SIMILAR_LIMIT, SIMILAR_PERIOD = 10, 600.0
@@ -130,6 +131,8 @@ class Recorder:
         self._queue = asyncio.Queue[_Queued | asyncio.Event](QUEUE_SIZE)
         self._correlator = Correlator()
         self._last_problem = ""
+        self._under_way = 0  # events that have left the queue
+        self._waiting = 0  # callers that wait for the queue
 
     def fenced(self, fence: Callable[[], None]) -> "Recorder":
         """A recorder on the same queue, whose events are sent only if `fence` does not raise."""
@@ -148,12 +151,67 @@ class Recorder:
         return True
 
     async def run(self) -> None:
-        while True:
-            item = await self._queue.get()
+        try:
+            while True:
+                batch = [await self._queue.get()]
+                while self._waiting and len(batch) < HURRIED_BATCH and not self._queue.empty():
+                    batch.append(self._queue.get_nowait())
+                await self._send_all([each for each in batch if isinstance(each, _Queued)])
+                for each in batch:
+                    if isinstance(each, asyncio.Event):
+                        each.set()
+                    self._queue.task_done()
+        finally:
+            rest = (self._queue.get_nowait() for _ in range(self._queue.qsize()))
+            if lost := self._under_way + sum(isinstance(each, _Queued) for each in rest):
+                self._dropped.inc(lost)
+                _log.warning(f"{lost} events were dropped: the API server did not take them before the stop")
+
+    async def flush(self, timeout: float) -> None:
+        with self._hurrying(), suppress(TimeoutError):
+            async with asyncio.timeout(timeout):
+                await self._queue.join()
+
+    async def drain(self, seconds: int) -> None:
+        """Like `flush`, but it gives up after a second in which no event went out."""
+        for _ in range(seconds):
+            before = self._queue.qsize() + self._under_way
+            await self.flush(1)
+            if not 0 < self._queue.qsize() + self._under_way < before:
+                return
+
+    async def wait_for_queued(self, timeout: float) -> None:
+        """Wait until the events that are queued by now have been sent, however many follow them."""
+        with self._hurrying(), suppress(TimeoutError):
+            async with asyncio.timeout(timeout):
+                await self._queue.put(reached := asyncio.Event())
+                await reached.wait()
+
+    @contextmanager
+    def _hurrying(self) -> Iterator[None]:
+        self._waiting += 1
+        try:
+            yield
+        finally:
+            self._waiting -= 1
+
+    async def _send_all(self, items: list[_Queued]) -> None:
+        """Send the events of each object in order, and those of different objects side by side."""
+        self._under_way = len(items)
+        if len(items) == 1:
+            await self._send_in_order(items)
+            return
+        by_subject: dict[Subject, list[_Queued]] = {}
+        for item in items:
+            by_subject.setdefault(item.occurrence.subject, []).append(item)
+        async with asyncio.TaskGroup() as tasks:
+            for each in by_subject.values():
+                tasks.create_task(self._send_in_order(each))
+
+    async def _send_in_order(self, items: list[_Queued]) -> None:
+        for item in items:
             try:
-                if isinstance(item, asyncio.Event):
-                    item.set()
-                elif correlated := self._correlator.correlate(item.occurrence, time.monotonic(), renewal=item.renewal):
+                if correlated := self._correlator.correlate(item.occurrence, time.monotonic(), renewal=item.renewal):
                     await _deliver(item, *correlated)
             except (SnapctlError, ValueError) as error:
                 self._dropped.inc()
@@ -161,20 +219,7 @@ class Recorder:
                 if not (ending or isinstance(error, NotFoundError) or str(error) == self._last_problem):
                     self._last_problem = str(error)
                     _log.warning(f"an event was dropped: {error}")
-            finally:
-                self._queue.task_done()
-
-    async def flush(self, timeout: float) -> None:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(timeout):
-                await self._queue.join()
-
-    async def wait_for_queued(self, timeout: float) -> None:
-        """Wait until the events that are queued by now have been sent, however many follow them."""
-        with suppress(TimeoutError):
-            async with asyncio.timeout(timeout):
-                await self._queue.put(reached := asyncio.Event())
-                await reached.wait()
+            self._under_way -= 1
 
 
 async def _deliver(item: _Queued, series: Series, message: str) -> None:

@@ -40,7 +40,8 @@ from workqueue import Clock
 if TYPE_CHECKING:
     from snapctl.webhooks.hosting import WebhookHost
 
-_EVENT_FLUSH = 1.0
+# The seconds that a stop gives to a backlog of events. Shards are unserved meanwhile.
+_EVENT_FLUSH, _EVENT_FLUSH_WITH_SHARDS = 5, 1
 
 _log = structlog.get_logger()
 
@@ -276,7 +277,7 @@ class Manager:
             stack.push_async_callback(background.stop)
             background.spawn(self._metrics.measure_loop_lag(), "event loop lag")
             background.spawn(self._recorder.run(), "events")
-            stack.push_async_callback(self._recorder.flush, _EVENT_FLUSH)
+            stack.push_async_callback(self._recorder.drain, _EVENT_FLUSH_WITH_SHARDS if self._shards else _EVENT_FLUSH)
             stack.push_async_callback(self._supervisor.stop)
             stack.push_async_callback(starting.stop)
             stack.callback(self._stopping.set)

@@ -1,4 +1,6 @@
 import pytest
+from msgspec.structs import replace
+from structlog.testing import capture_logs
 
 from snapctl import Controller, ObjectMeta
 from snapctl.runtime.events import Correlator, Occurrence, Subject
@@ -126,3 +128,31 @@ async def test_events_that_overflow_or_cannot_be_sent_are_counted_and_stop_nothi
 
     _, manager = await recorded(cluster, record)
     assert metric(manager, "snapctl_events_dropped_total") == 1 + 10
+
+
+async def stopped_with_a_backlog(cluster, answer_delay):
+    """Stop a manager at once after a pass has queued two events for each of 100 objects."""
+
+    async def reconcile(obj, ctx):
+        for n in range(100):
+            other = replace(obj, metadata=replace(obj.metadata, name=f"other-{n}"))
+            ctx.event("Late", "in a burst", on=other)
+            ctx.event("Late", "in a burst", on=other)
+
+    await cluster.client.create(note("a"))
+    relay = await cluster.relay()
+    relay.delay(answer_delay, when=lambda it: "/events" in it.path)
+    async with cluster.running(Controller(Note, reconcile), client=await cluster.connect(via=relay)) as manager:
+        await cluster.eventually(lambda: results(manager, "success"))
+    sent = await cluster.client.request("GET", f"/api/v1/namespaces/{cluster.namespace}/events")
+    return [each["count"] for each in sent["items"]], metric(manager, "snapctl_events_dropped_total")
+
+
+async def test_a_clean_stop_sends_the_backlog(cluster):
+    assert await stopped_with_a_backlog(cluster, 0.1) == ([2] * 100, 0)
+
+
+async def test_a_stop_gives_up_on_a_silent_server_and_says_what_was_lost(cluster):
+    with capture_logs() as logs:
+        assert await stopped_with_a_backlog(cluster, 600) == ([], 200)
+    assert any("200 events were dropped" in line["event"] for line in logs)
