@@ -123,7 +123,9 @@ class ShardInformer(Informer[Any]):
 
     async def _evict(self) -> None:
         store, time_slice = self._store, TimeSlice()
-        for namespace in [each for each in store.namespaces() if not self.holds(each)]:
-            for stored in list(store.values(namespace)):
-                store.remove(namespace, stored.metadata.name)
-                await time_slice.pause_if_over()
+        # Another shard may be given up during a pause.
+        while others := [each for each in store.namespaces() if not self.holds(each)]:
+            for namespace in others:
+                for stored in list(store.values(namespace)):
+                    store.remove(namespace, stored.metadata.name)
+                    await time_slice.pause_if_over()

@@ -1,11 +1,13 @@
 """What a controller that is sharded by namespace can read, and what wakes it."""
 
+import asyncio
 from contextlib import asynccontextmanager
 
 import pytest
 from kubernetes.client import V1Namespace, V1ObjectMeta, V1Secret
 
 from snapctl import ConfigError, Controller, Finalizer, Index, Key, Watch
+from snapctl.runtime.shard_informer import ShardInformer
 from tests.snapctl.runtime.election.replicas import cached, held
 from tests.snapctl.support import FINALIZER, Note
 
@@ -137,3 +139,25 @@ async def test_eviction_is_not_deletion(replicas, cluster):
         await cluster.settled()
         assert cached(a) > 0
     assert heard == []
+
+
+async def test_a_shard_that_is_given_up_during_the_eviction_before_a_list_does_not_look_deleted(replicas, cluster):
+    source = cluster.client.source(Note, labels=f"test={cluster.namespace}")
+    informer, deleted = ShardInformer(source, None, 4, frozenset(range(4)), is_divided=True), []
+    informer.add_event_handler(on_delete=deleted.append)
+    running = asyncio.create_task(informer.run())
+    try:
+        await informer.wait_until(lambda: informer.has_synced)
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr("informers.informer.TIME_SLICE", -1)  # pause after each object
+            informer.keep_only(frozenset({0, 1, 2}))
+            informer.take(frozenset({0, 1, 2}))
+            while len(informer.lister) == 4:
+                await asyncio.sleep(0)
+            informer.keep_only(frozenset({0, 1}))
+            await cluster.eventually(lambda: informer.is_current)
+        await asyncio.sleep(0)
+        assert (deleted, len(informer.lister)) == ([], 2)
+    finally:
+        running.cancel()
+        await asyncio.wait([running])
