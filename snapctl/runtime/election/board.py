@@ -9,7 +9,7 @@ from enum import Enum, auto
 from informers import Informer
 from snapctl.client.client import Client
 from snapctl.runtime.election.expiry import Lease, Sighting, holder_of
-from snapctl.runtime.election.layout import Layout, knows_shards, member_lease, possible_shard_leases, shard_lease
+from snapctl.runtime.election.layout import Layout, member_lease, possible_shard_leases, shard_lease
 from snapctl.runtime.election.lease import LEASE
 from snapctl.runtime.election.settings import LeaderElection
 
@@ -21,6 +21,7 @@ class Leader(Enum):
     SAME_LAYOUT = auto()
     OTHER_LAYOUT = auto()
     WITHOUT_SHARDS = auto()
+    """For at least one of our sharded controllers, which it may therefore run whole."""
 
 
 class Board:
@@ -87,7 +88,7 @@ class Board:
 
     def _leader(self, held: Mapping[str, Lease]) -> Leader:
         leases = [held[name] for name in self._main if name in held]
-        if not all(map(knows_shards, leases)):
+        if not all(map(self._layout.is_sharded_on, leases)):
             return Leader.WITHOUT_SHARDS
         if not all(map(self._layout.is_on, leases)):
             return Leader.OTHER_LAYOUT

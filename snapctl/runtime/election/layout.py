@@ -46,10 +46,13 @@ class Layout:
         """Whether the Lease's holder has this layout."""
         return _recorded(lease) == self.annotations(holder_of(lease))[LAYOUT_ANNOTATION]
 
-
-def knows_shards(lease: Lease) -> bool:
-    """Whether the Lease's holder has any layout."""
-    return f'"holder": {json.dumps(holder_of(lease))}' in _recorded(lease)
+    def is_sharded_on(self, lease: Lease) -> bool:
+        """Whether the Lease's holder shards all these controllers too, in whatever way."""
+        try:
+            record = json.loads(_recorded(lease))
+            return record["holder"] == holder_of(lease) and set(self.controllers) <= set(record["controllers"])
+        except (ValueError, LookupError, TypeError):
+            return False
 
 
 def _recorded(lease: Lease) -> str:

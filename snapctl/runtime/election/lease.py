@@ -108,9 +108,9 @@ class Elector:
 
     async def clear_if_expired(self, seen: Sighting) -> None:
         """Release the Lease for a holder that has fallen silent. A newcomer would else wait for its expiry anew."""
-        self._seen = seen
         with suppress(SnapctlError):
-            if (lease := await self._read()) and holder_of(lease) and not self._observe(lease):
+            seen.note(lease := await self._read())
+            if lease and holder_of(lease) and not seen.remaining:
                 await self._write(lease, holderIdentity="")
 
     async def hold(self) -> None:

@@ -133,7 +133,8 @@ class Shards:
                 self._give_up(tenure, at_once=leader is Leader.WITHOUT_SHARDS)
             await asyncio.gather(self._stop_trying(), self._leave())
             return
-        if self._member is None and leader is Leader.SAME_LAYOUT:
+        self._forget_beaten()
+        if self._member is None and board.allows_work():  # or the others would give up shards that we cannot take
             await self._join()
         kept, share = self._kept(), self._share()
         for tenure in sorted(kept, key=lambda each: (each.stage is Stage.LISTING, each.shard))[share:]:
@@ -168,15 +169,14 @@ class Shards:
         """Whether a Lease may be tried: one that has just failed may not."""
         return elapsed() > self._tried_at.get(name, -math.inf) + self._election.retry_period
 
+    def _is_within_reach(self, name: str) -> bool:
+        """Whether a Lease is free, or we took it without hearing the answer."""
+        is_ours = name in self._trying and holder_of(self._board.sighting(name).lease) == self._leadership.identity
+        return is_ours or self._board.is_free(name)
+
     def _available(self, names: Iterable[str]) -> list[int]:
-        """The numbers of the Leases to try for: those that are free, or that we took without hearing the answer."""
-
-        def may_be_ours(name: str) -> bool:
-            return name in self._trying and holder_of(self._board.sighting(name).lease) == self._leadership.identity
-
-        return [
-            n for n, name in enumerate(names) if (self._board.is_free(name) or may_be_ours(name)) and self._is_due(name)
-        ]
+        """The numbers of the Leases to try for."""
+        return [n for n, name in enumerate(names) if self._is_within_reach(name) and self._is_due(name)]
 
     def _free_shards(self) -> list[int]:
         """The shards to try for. Each member begins at another place, so that few try for the same."""
@@ -195,6 +195,10 @@ class Shards:
         if elector.has_lapsed or not elector.problem:
             del self._trying[name]
         return None
+
+    def _forget_beaten(self) -> None:
+        """Drop the failed tries for Leases that another has taken since, so that their errors fail no probe."""
+        self._trying = {name: each for name, each in self._trying.items() if self._is_within_reach(name)}
 
     async def _stop_trying(self) -> None:
         await asyncio.gather(*(each.release() for each in self._trying.values()))

@@ -4,7 +4,7 @@ import random
 import pytest
 
 from snapctl import ConfigError, Controller, LeaderElection, Watch
-from snapctl.runtime.election.layout import Layout, fair_share, knows_shards
+from snapctl.runtime.election.layout import Layout, fair_share
 from snapctl.runtime.shard_informer import shard_of
 from tests.snapctl.support import Note, Passes
 
@@ -27,13 +27,17 @@ def test_the_hash_and_the_record_are_those_of_version_1():
         (Layout("lock", 16, {"site": "namespace"}).annotations("me"), False, True),
         (Layout("lock", 8, {"site": "object"}).annotations("me"), False, True),
         (Layout("renamed", 8, {"site": "namespace"}).annotations("me"), False, True),
+        (Layout("lock", 8, {"site": "namespace", "page": "object"}).annotations("me"), False, True),
+        (Layout("lock", 8, {"page": "object"}).annotations("me"), False, False),
         ({"snapctl.io/shards": "{"}, False, False),
+        ({"snapctl.io/shards": "{}"}, False, False),
+        ({"snapctl.io/shards": "8"}, False, False),
         (None, False, False),
     ],
 )
 def test_whose_layout_a_lease_shows(annotations, is_ours, is_sharded):
     lease = {"metadata": {"annotations": annotations}, "spec": {"holderIdentity": "me"}}
-    assert (LAYOUT.is_on(lease), knows_shards(lease)) == (is_ours, is_sharded)
+    assert (LAYOUT.is_on(lease), LAYOUT.is_sharded_on(lease)) == (is_ours, is_sharded)
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack, suppress
 import pytest
 
 from snapctl import Controller, LeadershipLostError
+from snapctl.runtime.election.layout import Layout
 from tests.snapctl.runtime.election.replicas import LEASE, SHORT, cached, held
 from tests.snapctl.support import Note, Passes, create_all, note, written
 
@@ -284,10 +285,55 @@ async def test_a_rolling_update_to_another_layout_has_no_overlap(replicas, clust
     assert replicas.overlaps() == []
 
 
-async def test_all_shards_stop_at_once_when_a_replica_without_shards_leads(replicas, cluster):
+@pytest.mark.parametrize(
+    "annotations",
+    [{}, Layout("lock", 4, {"another": "namespace"}).annotations("plain")],
+    ids=["without shards", "with shards for another controller"],
+)
+async def test_all_shards_stop_at_once_when_a_leader_runs_the_controller_whole(replicas, cluster, annotations):
     stuck = replicas.controller("b", lambda *_: asyncio.Event().wait())
     rejoining = {"election": {"rejoin": True}}
-    async with replicas.running(stuck, stop_timeout=300, **rejoining) as b:
+    async with replicas.running(stuck, stop_timeout=40, **rejoining) as b:
         await cluster.eventually(lambda: len(replicas.log) == 4)
-        await cluster.client.patch(await cluster.client.get(LEASE, "lock"), {"spec": {"holderIdentity": "plain"}})
+        taken = {"metadata": {"annotations": annotations}, "spec": {"holderIdentity": "plain"}}
+        await cluster.client.patch(await cluster.client.get(LEASE, "lock"), taken)
         await cluster.eventually(lambda: all(end < float("inf") for *_, end in replicas.log) and not cached(b))
+
+
+async def test_a_spare_replica_is_ready_once_another_has_the_place_that_it_failed_to_take(replicas, cluster):
+    relay = await cluster.relay()
+    relay.fail(500, when=lambda it: it.name == "lock-member-1")
+    async with replicas.running(replicas.controller("a"), shards=2) as a:
+        await cluster.settled()
+        async with replicas.running(replicas.controller("b"), shards=2, client=await cluster.connect(via=relay)) as b:
+            await cluster.eventually(lambda: not b.health().ready)
+            async with replicas.running(replicas.controller("c"), shards=2) as c:
+                await replicas.serve((a, 1), (c, 1))
+                await cluster.eventually(lambda: b.health().ready)
+
+
+async def test_no_shard_is_given_up_for_a_newcomer_that_must_wait_for_a_left_over_lease(replicas, cluster):
+    metadata = {"name": "lock-shard-7", "annotations": Layout("lock", 8, {"configmap": "namespace"}).annotations("old")}
+    spec = {"holderIdentity": "old", "leaseDurationSeconds": 3}
+    await cluster.client.create({"apiVersion": LEASE.api_version, "kind": "Lease", "metadata": metadata, "spec": spec})
+    async with replicas.running(replicas.controller("a")) as a:
+        await replicas.serve((a, 4))
+        async with replicas.running(replicas.controller("b")) as b:
+            await asyncio.sleep(1.5)
+            assert len(held(a)) == 4
+            await replicas.serve((a, 2), (b, 2))
+
+
+@pytest.mark.slow
+async def test_a_leader_whose_watch_lags_does_not_take_itself_for_silent(replicas, cluster):
+    relay = await cluster.relay()
+    async with replicas.running(replicas.controller("a"), client=await cluster.connect(via=relay), times=SHORT):
+        await cluster.settled()
+        relay.delay(60, when=lambda it: (it.verb, it.resource) == ("watch", "leases"))
+        relay.requests.clear()
+
+        def checks():
+            return [each for each in relay.requests if (each.verb, each.name) == ("get", "lock-member-0")]
+
+        await cluster.eventually(lambda: len(checks()) > 2)
+        assert [each.name for each in relay.requests if b'"holderIdentity":""' in each.body] == []
