@@ -97,3 +97,14 @@ async def test_the_latest_good_snapshot_brings_a_deleted_claim_back(cli, cluster
         assert result.data["snapshot"] == "2-good"
         assert "3-flawed is newer, but is Flawed" in result.err and "4-safety is newer" in result.err
         assert (await nodes.path() / "file").read_text() == "2-good"
+
+
+async def test_a_name_that_is_no_snapshots_leads_to_one(cli, cluster, storage):
+    await cluster.client.create(claim_manifest("data"))
+    await store(cluster, taken("s-1", "data", 1, of_set="nightly"), taken("g-1", "logs", 2, group="together"))
+    assert (await cli("restore", "nightly", "--to=copy")).failed(1, "nightly is a set", "s-1 (claim data)")
+    assert (await cli("restore", "together", "--to=copy")).failed(1, "together is a group", "g-1 (claim logs)")
+    assert (await cli("restore", "data", "--to=copy")).failed(1, "data is a claim", "--latest")
+    assert (await cli("restore", "typo", "--to=copy")).failed(1, "no VolumeSnapshot typo")
+    assert (await cli("why", "nightly")).failed(1, "nightly is a set", "s-1 (claim data)")
+    assert (await cli("why", "pvc/nightly")).failed(1, "no PersistentVolumeClaim nightly")

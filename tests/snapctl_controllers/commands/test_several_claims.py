@@ -83,6 +83,7 @@ async def test_without_a_group_it_takes_a_set_and_says_why(cli, cluster, storage
     await falls_back("--snapshot-class", "sts/db", "--snapshot-class", storage.unique("class"))
     user = await account(["persistentvolumeclaims", "volumesnapshots", "statefulsets"], ["volumesnapshotclasses"])
     await falls_back("volumegroupsnapshotclasses", "sts/db", user)
+    await falls_back("or give --group-class", "sts/db", user)
 
     await groups.add_claims(["data-db-2"])
     await falls_back("app=db also picks data-db-2")

@@ -35,7 +35,9 @@ async def test_files_come_back_through_the_local_driver(cli, cluster, storage, t
         assert name.startswith("data-20") and taken.data["ready"] and taken.data["snapshotClass"] == local
         notes.write_text("damaged")
 
-        assert (await cli("restore", name, "--to", "data")).failed(1, "never overwritten")
+        assert (await cli("restore", name, "--to", "data")).failed(
+            1, "never overwritten", f"snapctl rollback pvc/data --to vs/{name} -n {cluster.namespace}"
+        )
         refused = await cli("restore", name, "--to", "copy", "--storage-class", other)
         assert refused.failed(1, storage.driver, "empty volume", f"--storage-class {lazy} or {local}")
         assert await cluster.client.find(Claim, "copy") is None

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from snapctl_controllers.api import VolumeSnapshot, keys
 from snapctl_controllers.api.groups import VolumeGroupSnapshot
 from snapctl_controllers.api.rollbacks import VolumeSnapshotRestore
-from snapctl_controllers.commands.common.applications import Application, listed
+from snapctl_controllers.commands.common.applications import Application
 from snapctl_controllers.commands.common.display import span
 from snapctl_controllers.commands.common.rollbacks import is_safety
 from snapctl_controllers.commands.common.stored_data import StoredData, created_at, error_of, taken_at
@@ -193,7 +193,7 @@ def passed_over(points: Sequence[Point]) -> list[str]:
         elif point.origin == SAFETY:
             reasons["is a safety snapshot, with the data that a rollback replaced"].append(point)
     return [
-        f"{listed([each.label for each in skipped], 1)} is newer, but {reason}"
+        f"{skipped[0].label}{f' (and {len(skipped) - 1} more like it)' if skipped[1:] else ''} is newer, but {reason}"
         + (f": {skipped[0].verdict.cause}" if not skipped[0].usable else "; name it to use it")
         for reason, skipped in reasons.items()
     ]

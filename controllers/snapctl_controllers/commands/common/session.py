@@ -60,6 +60,10 @@ KINDS: dict[str, type[Resource]] = {
 }
 
 
+class NoSuchTargetError(SnapctlError):
+    """No object has the name that the user gave."""
+
+
 class Session:
     """The client and namespace of one command, and the warnings that it has gathered.
 
@@ -134,7 +138,9 @@ class Session:
         if forbidden or len(errors) == len(target.kind_names):
             raise (forbidden or errors)[0]
         kinds = " or ".join(kind_name.kind for kind_name in target.kind_names)
-        raise SnapctlError(f"there is no {kinds} {target.name} in namespace {self.namespace}; check the name and -n")
+        raise NoSuchTargetError(
+            f"there is no {kinds} {target.name} in namespace {self.namespace}; check the name and -n"
+        )
 
     def warn(self, message: str) -> None:
         if message not in self.warnings:

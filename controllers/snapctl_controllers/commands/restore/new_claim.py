@@ -11,7 +11,8 @@ from snapctl_controllers.api.snapshots import GROUP
 from snapctl_controllers.api.storage import Claim, ClaimSpec, DataSource, Requests, Resources, StorageClass
 from snapctl_controllers.commands.common.binding_mode import waits_for_pod
 from snapctl_controllers.commands.common.display import Report, say, show_warnings
-from snapctl_controllers.commands.common.session import Session
+from snapctl_controllers.commands.common.mistaken_names import find_or_explain
+from snapctl_controllers.commands.common.session import NoSuchTargetError, Session
 from snapctl_controllers.commands.common.stored_data import created_at, last_activity
 from snapctl_controllers.commands.common.targets import CLAIM, Target
 from snapctl_controllers.commands.common.waiting import wait_until
@@ -51,7 +52,7 @@ async def restore(
     if CLAIM in target.kind_names:
         snapshot = await latest_snapshot(session, target.name)
     else:
-        snapshot = cast(VolumeSnapshot, (await session.find_target(target))[0])
+        snapshot = await _named_snapshot(session, target)
     client, name = session.client, snapshot.metadata.name
     why = f"see snapctl why vs/{name} -n {session.namespace}"
     if snapshot.metadata.deletion_timestamp:
@@ -79,7 +80,9 @@ async def restore(
         metadata = ObjectMeta(name=options.name, namespace=session.namespace, labels=labels)
         claim = await client.create(Claim(metadata=metadata, spec=spec))
     except AlreadyExistsError:
-        raise SnapctlError(f"claim {options.name} exists, and is never overwritten; give --to a new name") from None
+        rollback = f"snapctl rollback pvc/{options.name} --to vs/{name} -n {session.namespace} --dry-run"
+        fix = "give --to a new name" + (f", or to replace its data, start with {rollback}" if is_same else "")
+        raise SnapctlError(f"claim {options.name} exists, and is never overwritten; {fix}") from None
     show_warnings(_caveats(snapshot, is_same, storage_class, options))
 
     async def last_warning(claim: Claim) -> str:
@@ -104,6 +107,16 @@ async def restore(
     return RestoreReport(
         session.namespace, options.name, name, claim.class_name, size, claim.phase == "Bound", needs_pod
     )
+
+
+async def _named_snapshot(session: Session, target: Target) -> VolumeSnapshot:
+    """The snapshot of that name. If the name is a claim's instead, the error points to --latest."""
+    try:
+        return cast(VolumeSnapshot, (await find_or_explain(session, target))[0])
+    except NoSuchTargetError:
+        if await session.named(Claim, target.name):
+            raise SnapctlError(f"{target.name} is a claim; name a snapshot, or add --latest for its newest") from None
+        raise
 
 
 async def _unready_reason(snapshot: VolumeSnapshot, session: Session) -> str:

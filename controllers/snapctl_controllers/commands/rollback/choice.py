@@ -12,6 +12,7 @@ from snapctl_controllers.commands.common.restore_points import (
     BACKUP,
     FLAWED,
     GROUP,
+    KIND_WORDS,
     SAFETY,
     SINGLE,
     Point,
@@ -42,9 +43,8 @@ def choose(timeline: Timeline, namespace: str, destination: Destination, now: da
         return _choice([point], flaw)
     moment = destination.moment
     if destination.name and not moment:
-        raise SnapctlError(
-            f"{timeline.application.label} has no restore point {destination.name}; {see}, or give {TIME_FORMS}"
-        )
+        asked = f"{KIND_WORDS[destination.kind]}/{destination.name}" if destination.kind else destination.name
+        raise SnapctlError(f"{timeline.application.label} has no restore point {asked}; {see}, or give {TIME_FORMS}")
     if moment and moment > now:
         raise SnapctlError(f"{local_time(moment)} is in the future; check the time zone, or leave --to out")
     return _newest(timeline, destination, see)

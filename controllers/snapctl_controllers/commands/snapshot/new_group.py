@@ -47,10 +47,10 @@ async def _class_for(claims: Sequence[Claim], asked: str | None, session: Sessio
     try:
         classes = await session.client.list(VolumeGroupSnapshotClass)
         drivers = {await _driver_of(each, session) for each in claims}
-    except ForbiddenError:
+    except ForbiddenError as error:
         if asked:
             return asked
-        raise
+        raise NoGroupError(f"{error}, or give --group-class") from None
     return grouping.choose_group_class(classes, drivers, asked)
 
 

@@ -17,6 +17,7 @@ from snapctl_controllers.commands.common.coverage import Inventory
 from snapctl_controllers.commands.common.display import Report
 from snapctl_controllers.commands.common.leftovers import marked_by
 from snapctl_controllers.commands.common.locations import Location
+from snapctl_controllers.commands.common.mistaken_names import find_or_explain
 from snapctl_controllers.commands.common.schedule_health import health_of
 from snapctl_controllers.commands.common.session import Session
 from snapctl_controllers.commands.common.stored_data import StoredData
@@ -75,7 +76,7 @@ class WhyReport(Report):
 
 async def build_report(session: Session, target: Target, flags: Sequence[str]) -> WhyReport:
     """Find the target object, and diagnose what it waits for. `flags` go into a command that it prints."""
-    obj, *others = matches = await session.find_target(target)
+    obj, *others = matches = await find_or_explain(session, target)
     if others:
         choices = " or ".join(f"{Kind.of(type(each)).name.lower()}/{target.name}" for each in matches)
         raise SnapctlError(f"several objects are named {target.name}; write {choices}")
