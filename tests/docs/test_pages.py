@@ -17,6 +17,13 @@ def test_the_readmes_controller_is_the_example_and_its_commands_work(tmp_path):
     follow(blocks, tmp_path)
 
 
+def test_a_rollback_can_be_tried_without_a_cluster(tmp_path):
+    blocks = code_blocks(ROOT / "docs" / "local-driver.md")
+    first = next(index for index, block in enumerate(blocks) if block.text.startswith("snapctl dev"))
+    last = next(index for index, block in enumerate(blocks) if "output" in block.marks)
+    follow(blocks[first : last + 1], tmp_path)
+
+
 def test_the_readme_skips_only_targets_of_the_makefile():
     (skipped,) = (block.text for block in code_blocks(README) if "skip" in block.marks)
     assert [line.split()[:2] for line in skipped.splitlines()] == [["make", "demo"], ["make", "test"]]
