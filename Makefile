@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# The tests start Python hundreds of times, and it would compile the project anew each time.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-slow image e2e bench chaos lint generate
 

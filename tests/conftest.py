@@ -1,4 +1,5 @@
 import logging
+import signal
 
 import pytest
 import structlog
@@ -7,6 +8,10 @@ from snapctl.telemetry import pass_log
 from tests.support.programs import program_path
 
 pytest_plugins = ["snapctl.testing"]
+
+# A shell's `&` makes a job and all its children ignore Ctrl-C, which some tests send to a child.
+if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
