@@ -9,10 +9,10 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: $(VENV)/.installed
 	$(BIN)/snapctl demo
 
-# Most tests wait on a server, so more workers than cores pay off.
+# Most tests wait on a server, so more workers than cores pay off. GOGC trades the servers' memory for time.
 test: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.support.programs
-	$(BIN)/pytest -n 4 --dist worksteal -m "not slow" $(ARGS)
+	GOGC=$(or $(GOGC),300) $(BIN)/pytest -n 4 --dist worksteal -m "not slow" $(ARGS)
 
 # Faults, crashes, load and installation from a wheel.
 test-slow:

@@ -1,3 +1,4 @@
+import gc
 import logging
 import signal
 
@@ -12,6 +13,13 @@ pytest_plugins = ["snapctl.testing"]
 # A shell's `&` makes a job and all its children ignore Ctrl-C, which some tests send to a child.
 if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_finish():
+    """Spare the garbage collector the modules and tests, which stay to the end."""
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(10_000)
 
 
 @pytest.fixture(scope="session")

@@ -224,8 +224,8 @@ class ControlPlane:
                 stdout=log,
                 stderr=log,
                 cwd=self._folder,
-                # None of the user's: no KUBECONFIG, ETCD_* or proxy may reach these servers.
-                env={"HOME": str(self._folder), "PATH": os.defpath},
+                # No KUBECONFIG, ETCD_* or proxy of the user's may reach these servers.
+                env={"HOME": str(self._folder), "PATH": os.defpath, "GOGC": os.environ.get("GOGC", "100")},
                 process_group=self._watchdog.pid,
             )
 

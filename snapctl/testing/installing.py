@@ -14,6 +14,11 @@ from snapctl.model.kind import untyped
 from snapctl.runtime.controller import Controller
 from snapctl.webhooks.admission import Mutate, Validate
 
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+# By a CRD's UID, its resourceVersion after our last apply, and what we applied. Tests install the same CRDs again and
+# again, and even an apply that changes nothing is costly for the API server.
+_last_applied: dict[str, tuple[str, str]] = {}
+
 
 def manifests_of(things: Sequence[object]) -> list[dict[str, Any]]:
     """The CRDs of the controllers, webhooks and classes among `things`, and the manifests in the rest."""
@@ -21,7 +26,7 @@ def manifests_of(things: Sequence[object]) -> list[dict[str, Any]]:
     for thing in things:
         if isinstance(thing, Path | str):
             text = thing.read_bytes() if isinstance(thing, Path) else thing
-            manifests.extend(filter(None, yaml.safe_load_all(text)))
+            manifests.extend(filter(None, yaml.load_all(text, _LOADER)))
         elif isinstance(thing, Mapping):
             manifests.append(dict(thing))
         elif not isinstance(thing, Controller | Validate | Mutate | type):
@@ -37,6 +42,9 @@ async def install_crd(definition: dict[str, Any], client: Client) -> bool:
     kind = untyped(definition["apiVersion"], definition["kind"])
     known = await client.find(kind, definition["metadata"]["name"])
     definition = {name: value for name, value in definition.items() if name != "status"}
+    text = repr(definition)
+    if known and _last_applied.get(known["metadata"]["uid"]) == (known["metadata"]["resourceVersion"], text):
+        return False
     if known and "url" in known["spec"].get("conversion", {}).get("webhook", {}).get("clientConfig", {}):
         # A controller has registered its URL, beside which a Service would be refused.
         if "conversion" in definition["spec"]:
@@ -44,6 +52,7 @@ async def install_crd(definition: dict[str, Any], client: Client) -> bool:
         else:
             await client.patch(known, {"spec": {"conversion": {"strategy": "None", "webhook": None}}})
     applied = await client.apply(definition, force=True)
+    _last_applied[applied["metadata"]["uid"]] = applied["metadata"]["resourceVersion"], text
     return known is None or known["metadata"]["generation"] != applied["metadata"]["generation"]
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from functools import cache
 
 from snapctl import ConflictError, NotFoundError, ObjectMeta, installed_plugins, untyped
 from snapctl_controllers.api import (
@@ -21,11 +22,12 @@ from tests.support.sidecar import Sidecar
 
 SIZE = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
 RAW_CLAIM = untyped("v1", "PersistentVolumeClaim")
+_plugins = cache(installed_plugins)
 
 
 def built_in(*names, **flags):
     flags = {name.replace("_", "-"): value for name, value in flags.items()}
-    return [controller for name in names for controller in installed_plugins()[name].controllers(flags)]
+    return [controller for name in names for controller in _plugins()[name].controllers(flags)]
 
 
 def claim_manifest(name, **spec):

@@ -4,9 +4,11 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from kubernetes.client import V1ConfigMap, V1ObjectMeta, V1Secret
 
-from snapctl import Controller, Model, PermanentError, Resource
+from snapctl import Controller, Model, PermanentError, Resource, untyped
 from snapctl.testing import AdvanceableClock
-from tests.snapctl.support import FINALIZER, LOOSE, Note, Widget, loose, note, results, widget
+from tests.snapctl.support import FINALIZER, GROUP, LOOSE, Note, Widget, loose, note, results, widget
+
+CRD = untyped("apiextensions.k8s.io/v1", "CustomResourceDefinition")
 
 
 async def test_a_time_out_prints_the_object_its_events_and_the_last_error(cluster):
@@ -50,6 +52,23 @@ async def test_install_takes_a_file_as_editors_save_it_but_not_its_name_as_text(
     assert len(await cluster.client.list(Note, cluster.namespace)) == 2
     with pytest.raises(ValueError, match="pass a Path"):
         await cluster.install(str(path))
+
+
+async def test_installing_a_crd_again_writes_only_if_someone_changed_it(cluster):
+    class Repeat(Resource, api_version=f"{GROUP}/v1", plural="repeats"):
+        pass
+
+    for _ in range(2):  # the server adds a status after the first
+        await cluster.install(Repeat)
+    relay = await cluster.relay()
+    cluster.client = await cluster.connect(via=relay)
+    await cluster.install(Repeat)
+    assert not [each for each in relay.requests if each.is_write]
+
+    definition = await cluster.client.get(CRD, f"repeats.{GROUP}")
+    await cluster.client.patch(definition, {"spec": {"names": {"singular": "other"}}})
+    await cluster.install(Repeat)
+    assert (await cluster.client.get(CRD, f"repeats.{GROUP}"))["spec"]["names"]["singular"] == "repeat"
 
 
 async def test_advancing_the_clock_moves_the_time_and_fires_due_timers_in_order():
