@@ -1,9 +1,11 @@
 """A namespace whose claims are on a scripted CSI driver, and the restores that replace them."""
 
-from snapctl import ObjectMeta, untyped
+from contextlib import suppress
+
+from snapctl import ConflictError, Key, ObjectMeta, untyped
 from snapctl_controllers.api import VolumeSnapshotClass
 from snapctl_controllers.api.backups import ApplicationRestore
-from snapctl_controllers.api.keys import IS_DEFAULT_CLASS, SWAP_OWNER
+from snapctl_controllers.api.keys import CLAIM_FINALIZER, IS_DEFAULT_CLASS, SWAP_OWNER
 from snapctl_controllers.api.storage import Claim, StorageClass, Volume
 from snapctl_controllers.volumes.filling import ERROR_GRACE
 from tests.snapctl_controllers.backup.support import manifest
@@ -40,7 +42,18 @@ class Shop:
         for name in names:
             await self.write(name, f"old {name}")
         self.backup = await self.site.back_up(self.site.admin)
+        for name in names:  # or a claim would still change after it is returned
+            await self.cluster.wait_for(
+                Claim, name, lambda it: CLAIM_FINALIZER not in it.metadata.finalizers, namespace=self.name
+            )
         return [await self.write(name, f"new {name}") for name in names]
+
+    async def change(self, obj, patch, subresource=""):
+        """Patch the latest version of an object that a controller writes too."""
+        while True:
+            with suppress(ConflictError):
+                latest = await self.client.get(type(obj), Key.of(obj))
+                return await self.client.patch(latest, patch, subresource=subresource)
 
     async def bound(self, name="data", namespace=None):
         def is_bound(claim):

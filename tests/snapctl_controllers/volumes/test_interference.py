@@ -16,6 +16,8 @@ from tests.snapctl_controllers.backup.support import NAMESPACE, deployment, mani
 from tests.snapctl_controllers.volumes.test_swap import OWN_NAME
 from tests.support.storage import RAW_CLAIM, from_snapshot
 
+pytestmark = pytest.mark.slow
+
 DEPLOYMENT = untyped("apps/v1", "Deployment")
 
 
@@ -41,7 +43,7 @@ async def test_a_restore_that_is_pointed_at_another_backup_midway_fails_and_repl
     await shop.back_up("data")
     await site.back_up(site.admin, "other")
     before = await shop.write("data", "newest data")
-    await shop.client.patch(await stall(shop), {"spec": {"backupName": "other"}})
+    await shop.change(await stall(shop), {"spec": {"backupName": "other"}})
     shop.driver.is_stalled = False
     restore = await site.final(ApplicationRestore, "restore", site.admin, "Failed")
     assert "spec.backupName" in restore.status.reason
@@ -94,7 +96,7 @@ async def test_admission_that_would_refuse_a_claim_never_leaves_the_application_
     await shop.replace()
     assert await shop.read() == "old data"
 
-    before = await shop.client.patch(await shop.write("data", "newer data"), {"metadata": {"labels": {"old": "yes"}}})
+    before = await shop.change(await shop.write("data", "newer data"), {"metadata": {"labels": {"old": "yes"}}})
     labelled = shop.claim_manifest("labelled", labels={"old": "yes"})
     await refuse_claims(shop, "has(object.metadata.labels) && 'old' in object.metadata.labels", labelled)
     assert "house rule" in (await shop.replace("again", "Failed")).status.reason
@@ -142,7 +144,7 @@ async def test_a_forged_label_deletes_no_claim_and_keeps_no_workload_stopped(sho
     await shop.client.create(clone)
     clone = await shop.write("clone", "months of work")
     labels = {SWAP_OWNER: (await stall(shop)).metadata.uid}
-    clone = await shop.client.patch(clone, {"metadata": {"labels": labels}})
+    clone = await shop.change(clone, {"metadata": {"labels": labels}})
     forged = deployment("forged", site.other)
     forged["metadata"] |= {"labels": labels, "annotations": {STOPPED: '{"version":1,"replicas":-1}'}}
     await shop.client.create(forged | {"spec": forged["spec"] | {"replicas": 0}})
@@ -172,12 +174,12 @@ async def test_a_swap_that_no_restore_will_finish_is_named_and_not_waited_for(sh
     await add_web(shop)
     (old,) = await shop.back_up("data")
     restore = await stall(shop, "first")
-    await site.delete(await shop.client.set_status(restore, {"stage": "Final", "status": "Failed"}))
+    await site.delete(await shop.change(restore, {"status": {"stage": "Final", "status": "Failed"}}, "status"))
     shop.driver.is_stalled = False
     assert old.spec.volume_name in (await shop.replace("second", "Failed")).status.reason
 
     volume = await shop.client.get(Volume, old.spec.volume_name)
-    await shop.client.patch(volume, {"metadata": {"labels": {SWAP_OWNER: None}}})
+    await shop.change(volume, {"metadata": {"labels": {SWAP_OWNER: None}}})
     await shop.bound()
     await shop.replace()
     assert (await shop.read(), await replicas(shop)) == ("old data", 3)
@@ -188,7 +190,7 @@ async def test_a_volume_that_was_set_to_retain_by_hand_hands_that_on(shop):
     await shop.add_storage_class()
     (old,) = await shop.back_up("data")
     volume = await shop.client.get(Volume, old.spec.volume_name)
-    await shop.client.patch(volume, {"spec": {"persistentVolumeReclaimPolicy": "Retain"}})
+    await shop.change(volume, {"spec": {"persistentVolumeReclaimPolicy": "Retain"}})
     await shop.replace()
     assert await shop.policy_of(await shop.bound()) == "Retain"
     await shop.is_tidy("old data", "new data")

@@ -101,7 +101,7 @@ async def test_with_wait_for_first_consumer_the_volume_is_filled_on_the_old_volu
     copy = await site.final(ApplicationRestore, "copy", site.admin, "PartialSuccess")
     assert copy.status.reason.startswith("1 of 1 volumes were not restored")
     claim = await shop.client.get(Claim, "data", site.copy)
-    await shop.client.patch(claim, {"metadata": {"annotations": {SELECTED_NODE: names[0]}}})
+    await shop.change(claim, {"metadata": {"annotations": {SELECTED_NODE: names[0]}}})
     assert await shop.read(namespace=site.copy) == "old data"
 
 
