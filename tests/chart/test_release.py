@@ -12,6 +12,8 @@ from snapctl_controllers.api.storage import Claim
 from tests.chart.release import CHART, DAEMON_SET, DEPLOYMENT, admit_pod, pod_of, running
 from tests.support.storage import Storage, claim_manifest
 
+pytestmark = pytest.mark.slow
+
 CRD = untyped("apiextensions.k8s.io/v1", "CustomResourceDefinition")
 LEASE = untyped("coordination.k8s.io/v1", "Lease")
 SNAPSHOTS = "volumesnapshots.snapshot.storage.k8s.io"

@@ -10,6 +10,7 @@ from tests.examples.typing_check import assert_strictly_typed
 BLOCKS = code_blocks(ROOT / "docs" / "tutorial.md")
 
 
+@pytest.mark.slow
 def test_a_reader_gets_to_the_end(tmp_path):
     assert_strictly_typed("notices.py", cwd=follow(BLOCKS, tmp_path))
 

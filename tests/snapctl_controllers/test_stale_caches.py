@@ -2,11 +2,15 @@
 
 from datetime import timedelta
 
+import pytest
+
 from snapctl.runtime.live_index import FEW
 from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent, keys
 from snapctl_controllers.api.storage import Claim, Volume
 from tests.support.schedules import HOURLY
 from tests.support.storage import built_in, claim_manifest, from_snapshot
+
+pytestmark = pytest.mark.slow
 
 LOCAL = "local.snapctl.io"
 NEVER = 600

@@ -4,11 +4,14 @@ import asyncio
 import shutil
 import signal
 
+import pytest
 from structlog.testing import capture_logs
 
 from snapctl import Controller
 from snapctl.testing import Cluster, ControlPlane
 from tests.snapctl.support import Note, create_all, note
+
+pytestmark = pytest.mark.slow
 
 
 def data_folder(plane):

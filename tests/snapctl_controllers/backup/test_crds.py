@@ -11,6 +11,8 @@ from snapctl_controllers.api.locations import BackupLocation
 from snapctl_controllers.common.kinds import CRD
 from tests.snapctl_controllers.backup.warning_events import warned
 
+pytestmark = pytest.mark.slow
+
 RELEASED_CRDS = Path(__file__).parents[2] / "release" / "0.1.0" / "chart" / "crds"
 
 

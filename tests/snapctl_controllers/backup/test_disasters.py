@@ -16,6 +16,8 @@ from tests.snapctl_controllers.backup.support import CONFIG, NAMESPACE, RBAC, Si
 from tests.support.processes import run_async
 from tests.support.schedules import HOURLY, STORK
 
+pytestmark = pytest.mark.slow
+
 FILES = ["crds.json", "metadata.json", "namespaces.json", "resources.json", "snapshots.json", "storageclasses.json"]
 PLURALS = {"Recipe": "recipes", "NamespacedSchedulePolicy": "namespacedschedulepolicies"}
 
@@ -28,7 +30,6 @@ def paths(s3, bucket):
     return sorted(each["path"] for each in obstore.list(s3.store(bucket)).collect())
 
 
-@pytest.mark.slow
 async def test_a_scheduled_backup_outlives_its_namespace_and_then_its_cluster(site, cluster, s3):
     client, shop, data = site.client, site.shop, os.urandom(200_000)
     rights = await run_async("manifests", "--controllers=backup", "--name=backups", "-n", site.admin)

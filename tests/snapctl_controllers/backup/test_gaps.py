@@ -2,12 +2,16 @@
 
 import json
 
+import pytest
+
 from snapctl import ApiError
 from snapctl_controllers.api.backups import ApplicationBackup
 from snapctl_controllers.api.storage import Claim
 from tests.snapctl_controllers.backup.support import CONFIG, NAMESPACE, manifest, results
 from tests.snapctl_controllers.restore.support import create, definition, live, secret
 from tests.support.storage import SIZE
+
+pytestmark = pytest.mark.slow
 
 
 def names(backup):

@@ -16,6 +16,8 @@ from tests.snapctl_controllers.backup.warning_events import warned
 from tests.support.kubelet import running_kubelet
 from tests.support.schedules import HOURLY, STORK, WrongClock, condition
 
+pytestmark = pytest.mark.slow
+
 RULES = {"preExecRule": "pre", "postExecRule": "post"}
 STORAGE = ["snapshot", "content", "local-driver"]
 DB = {"app": "db"}
@@ -177,7 +179,6 @@ async def test_a_background_command_that_lets_go_just_before_the_cut_fails_the_b
     assert kubelet.log == ["unlocked", "post db"]
 
 
-@pytest.mark.slow
 async def test_every_pre_rule_gets_its_post_rule_after_a_crash_at_any_write(site, cluster, kubelet):
     """Each backup is cut off from the API server after another number of writes. Then half of them are deleted."""
     allowed = {f"{fate}-{count}": count for fate in ("kept", "deleted") for count in range(2, 11)}

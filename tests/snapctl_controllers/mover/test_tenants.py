@@ -12,10 +12,11 @@ from snapctl_controllers.api.transfers import VolumeTransfer
 from tests.snapctl_controllers.backup.support import manifest
 from tests.snapctl_controllers.mover.support import JOB
 
+pytestmark = pytest.mark.slow
+
 KEY = "correct horse battery"
 
 
-@pytest.mark.slow
 async def test_a_tenant_copies_to_its_own_encrypted_bucket_and_no_key_shows(depot, site, s3):
     site.flags["tenant_endpoints"] = f"*.example.com, {s3.endpoint}"
     location = {"type": "s3", "path": f"{site.admin}/a prefix", "s3Config": s3.config(), "encryptionV2Key": KEY}

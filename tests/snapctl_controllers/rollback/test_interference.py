@@ -14,6 +14,8 @@ from snapctl_controllers.volumes.filling import ERROR_GRACE
 from tests.snapctl_controllers.rollback.support import BOTH, HOLD, deleting, deleting_claim
 from tests.support.csi import NOT_FOUND
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("how", ["error", "timeout", "scaled up", "scaled up and down", "a pod", "deleted"])
 async def test_nothing_is_swapped_without_safety_snapshots_of_data_at_rest(app, cluster, how):
@@ -210,7 +212,6 @@ async def test_deleting_it_between_two_claims_gives_both_their_old_volumes(idle_
     await app.is_tidy("new data", "new logs")
 
 
-@pytest.mark.slow
 async def test_deleting_its_namespace_midway_ends_it_and_keeps_the_old_volume(idle_app, cluster):
     app = idle_app
     (claim,) = await app.add_claims("data")

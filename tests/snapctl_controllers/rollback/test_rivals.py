@@ -12,6 +12,8 @@ from tests.snapctl_controllers.volumes.conftest import shop  # noqa: F401
 from tests.support.schedules import STORK
 from tests.support.storage import built_in
 
+pytestmark = pytest.mark.slow
+
 
 async def release_safety_snapshots(app):
     app.driver.takes_snapshots = True

@@ -8,6 +8,8 @@ from snapctl_controllers.schedule.runs import Outcome, Run, oldest_first
 from snapctl_controllers.schedule.wrong_clock import redate
 from tests.support.schedules import WrongClock, assert_lasting, condition
 
+pytestmark = pytest.mark.slow
+
 HOUR, MONTH = timedelta(hours=1), timedelta(days=30)
 
 
