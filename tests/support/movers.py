@@ -109,6 +109,7 @@ class Movers:
             process.wait()
             del self.running[name]
             print((home / "log").read_text())
+        await _until_reaped(process.pid)
         return process.returncode
 
     async def _mount(self, volume, mount, target, client):
@@ -147,6 +148,14 @@ class Movers:
                 volumes[source.volume_handle] = (target / "file").read_bytes()
 
         return write_back
+
+
+async def _until_reaped(group):
+    """Wait for init to reap a killed restic. In a real container none is left, and a zombie's lock counts as live."""
+    with suppress(ProcessLookupError):
+        for _ in range(100):
+            os.killpg(group, 0)
+            await asyncio.sleep(0.1)
 
 
 def _path(pod):
