@@ -14,7 +14,7 @@ test: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.support.programs
 	GOGC=$(or $(GOGC),300) $(BIN)/pytest -n 4 --dist worksteal -m "not slow" $(ARGS)
 
-# Faults, crashes, load, installations and the tutorial.
+# Faults, crashes, load, installations and the longest scenarios.
 test-slow:
 	$(MAKE) test ARGS="-m slow $(ARGS)"
 

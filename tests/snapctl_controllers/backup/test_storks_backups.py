@@ -13,6 +13,8 @@ from snapctl_controllers.backup.validation import CLASS_OPTION
 from tests.snapctl_controllers.backup.support import DRIVER, manifest
 from tests.snapctl_controllers.backup.warning_events import warned, warned_again
 
+pytestmark = pytest.mark.slow
+
 
 async def as_storks(site, backup):
     """Take our marks off a backup. Returns the handle of its snapshot."""

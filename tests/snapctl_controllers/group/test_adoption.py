@@ -8,6 +8,8 @@ from snapctl_controllers.api import VolumeSnapshot, VolumeSnapshotContent, keys
 from snapctl_controllers.api.groups import VolumeGroupSnapshot, VolumeGroupSnapshotContent
 from snapctl_controllers.group.member_objects import member_names, owner_reference
 
+pytestmark = pytest.mark.slow
+
 
 def existing(*handles):
     return {"groupSnapshotHandles": {"volumeGroupSnapshotHandle": "g", "volumeSnapshotHandles": handles}}

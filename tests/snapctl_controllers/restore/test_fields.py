@@ -4,6 +4,7 @@ import base64
 import ssl
 from contextlib import asynccontextmanager
 
+import pytest
 from aiohttp import web
 
 from snapctl import ApiError
@@ -22,6 +23,8 @@ from tests.snapctl_controllers.restore.support import (
     webhook,
 )
 from tests.support.schedules import HOURLY, STORK
+
+pytestmark = pytest.mark.slow
 
 HELM = {"annotations": {"meta.helm.sh/release-name": "shop"}, "labels": {"app.kubernetes.io/managed-by": "Helm"}}
 

@@ -9,6 +9,8 @@ from snapctl_controllers.api.backups import ApplicationBackup
 from snapctl_controllers.api.schedules import ApplicationBackupSchedule, SchedulePolicy
 from tests.support.schedules import HOURLY, STORK, condition
 
+pytestmark = pytest.mark.slow
+
 HOUR = timedelta(hours=1)
 
 
@@ -82,7 +84,6 @@ async def test_a_settled_schedule_sends_nothing_at_a_restart_or_between_slots(sc
     assert {request.verb for request in storage.relay.requests if request.resource} == {"list", "watch"}
 
 
-@pytest.mark.slow
 async def test_100_slots_each_started_40_s_late_do_not_drift(schedules):
     await schedules.set_policy({"interval": {"intervalMinutes": 60, "retain": 2}})
     async with schedules.running():

@@ -11,6 +11,8 @@ from tests.support.processes import run_async, started
 from tests.support.schedules import HOURLY, WrongClock, condition
 from tests.support.storage import built_in
 
+pytestmark = pytest.mark.slow
+
 RULES = {"preExecRule": "freeze", "postExecRule": "thaw"}
 CUT = "2026-01-01T00:00:00Z"
 HOLD = {"value": "echo freeze >>$LOG; ${WAIT_CMD}; echo freed >>$LOG", "background": True}

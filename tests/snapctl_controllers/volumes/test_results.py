@@ -1,5 +1,7 @@
 """What a restore says of its volumes is true, and a replaced claim keeps what was its own."""
 
+import pytest
+
 from snapctl import ObjectMeta, untyped
 from snapctl_controllers.api import VolumeSnapshot
 from snapctl_controllers.api.keys import SCHEDULE_REQUEST_PREFIX
@@ -8,6 +10,8 @@ from snapctl_controllers.api.storage import Claim, StorageClass, Volume
 from tests.snapctl_controllers.backup.support import CONFIG, DRIVER, manifest, results
 from tests.support.schedules import STORK
 from tests.support.storage import SIZE, Storage, from_snapshot
+
+pytestmark = pytest.mark.slow
 
 RAW_VOLUME = untyped("v1", "PersistentVolume")
 NFS = {"server": "nfs.example.com", "path": "/shared"}

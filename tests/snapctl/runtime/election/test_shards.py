@@ -10,6 +10,8 @@ from snapctl.runtime.election.layout import Layout
 from tests.snapctl.runtime.election.replicas import LEASE, SHORT, cached, held
 from tests.snapctl.support import Note, Passes, create_all, note, written
 
+pytestmark = pytest.mark.slow
+
 
 def on_notes(verb):
     return lambda request: (request.verb, request.resource) == (verb, "configmaps")
@@ -213,7 +215,6 @@ async def test_a_shard_that_may_still_be_written_to_is_left_to_expire(replicas, 
                 assert written(relay, "configmaps") == []
 
 
-@pytest.mark.slow
 async def test_a_replica_that_is_cut_off_writes_no_more_and_comes_back(replicas, cluster):
     relay, waiting, outcomes = await cluster.relay(), asyncio.Event(), []
 
@@ -324,7 +325,6 @@ async def test_no_shard_is_given_up_for_a_newcomer_that_must_wait_for_a_left_ove
             await replicas.serve((a, 2), (b, 2))
 
 
-@pytest.mark.slow
 async def test_a_leader_whose_watch_lags_does_not_take_itself_for_silent(replicas, cluster):
     relay = await cluster.relay()
     async with replicas.running(replicas.controller("a"), client=await cluster.connect(via=relay), times=SHORT):
