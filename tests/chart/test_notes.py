@@ -6,6 +6,7 @@ import re
 import pytest
 
 from snapctl.testing import ControlPlane
+from snapctl_controllers.api import VolumeSnapshotClass
 from tests.chart.release import CHART, DAEMON_SET, DEPLOYMENT, Helm, running
 from tests.docs.markdown import ROOT, Block
 from tests.docs.reader import follow
@@ -83,6 +84,8 @@ async def test_their_commands_work(own_cluster, helm, tmp_path, helpers):
     deployment, daemons = await client.get(DEPLOYMENT, "snapctl"), await client.get(DAEMON_SET, "snapctl-local-driver")
     async with running(cluster, deployment), running(cluster, daemons):
         await report_rollouts(site)
+        if helpers:  # class-sync is quicker than a person who types, but not always than this script
+            await cluster.wait_for(VolumeSnapshotClass, site.name)
         fill(folder := await site.add_claim(metadata={"annotations": {"volume.kubernetes.io/selected-node": "worker"}}))
         await asyncio.to_thread(follow, [Block("sh", {}, script)], tmp_path)
         assert tree(await site.folder("restored")) == tree(folder)
