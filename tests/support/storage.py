@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 from functools import cache
 
-from snapctl import ConflictError, NotFoundError, ObjectMeta, installed_plugins, untyped
+from snapctl import ConflictError, Key, NotFoundError, ObjectMeta, installed_plugins, untyped
 from snapctl_controllers.api import (
     ContentSource,
     ContentSpec,
@@ -36,6 +36,15 @@ def claim_manifest(name, **spec):
 
 def from_snapshot(name, field="dataSource"):
     return {field: {"apiGroup": "snapshot.storage.k8s.io", "kind": "VolumeSnapshot", "name": name}}
+
+
+async def patch_latest(client, obj, patch, subresource=""):
+    """Patch the latest version of an object that a controller writes too, as another actor would."""
+    kind = untyped(obj["apiVersion"], obj["kind"]) if isinstance(obj, dict) else type(obj)
+    while True:
+        with suppress(ConflictError):
+            latest = await client.get(kind, Key.of(obj))
+            return await client.patch(latest, patch, subresource=subresource)
 
 
 class Storage:
@@ -149,11 +158,7 @@ class Storage:
         return (await self.cluster.eventually(lambda: self.cluster.events(obj, reason)))[-1]
 
     async def change(self, obj, patch, subresource=""):
-        """Patch the latest version, as another actor would."""
-        while True:
-            with suppress(ConflictError):
-                latest = await self.client.get(type(obj), obj.metadata.name)
-                return await self.client.patch(latest, patch, subresource=subresource)
+        return await patch_latest(self.client, obj, patch, subresource)
 
     async def report(self, content, **status):
         return await self.change(content, {"status": status}, "status")

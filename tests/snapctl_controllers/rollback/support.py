@@ -1,8 +1,8 @@
 """A namespace whose claims are on the scripted CSI driver, and the rollbacks that put their data back."""
 
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 
-from snapctl import ConflictError, Key, untyped
+from snapctl import Key, untyped
 from snapctl_controllers.api import VolumeSnapshot
 from snapctl_controllers.api.keys import ROLLBACK, SNAPSHOT_SET, STOPPED, SWAP_OWNER
 from snapctl_controllers.api.rollbacks import VolumeSnapshotRestore
@@ -11,7 +11,7 @@ from snapctl_controllers.common.kinds import POD
 from tests.snapctl_controllers.backup.support import manifest
 from tests.support.csi import CsiDriver
 from tests.support.schedules import STORK
-from tests.support.storage import built_in, claim_manifest
+from tests.support.storage import built_in, claim_manifest, patch_latest
 
 DEPLOYMENT, STATEFUL_SET = untyped("apps/v1", "Deployment"), untyped("apps/v1", "StatefulSet")
 HOLD = "example.com/hold"
@@ -112,12 +112,7 @@ class App:
         return await self.client.patch(pod, {"status": {"phase": phase}}, subresource="status") if phase else pod
 
     async def change(self, obj, patch, subresource=""):
-        """Patch the latest version, as another actor would."""
-        kind = untyped(obj["apiVersion"], obj["kind"]) if isinstance(obj, dict) else type(obj)
-        while True:
-            with suppress(ConflictError):
-                latest = await self.client.get(kind, Key.of(obj))
-                return await self.client.patch(latest, patch, subresource=subresource)
+        return await patch_latest(self.client, obj, patch, subresource)
 
     async def pods(self):
         return await self.client.list(POD, self.name)

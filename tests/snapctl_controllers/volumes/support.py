@@ -1,8 +1,6 @@
 """A namespace whose claims are on a scripted CSI driver, and the restores that replace them."""
 
-from contextlib import suppress
-
-from snapctl import ConflictError, Key, ObjectMeta, untyped
+from snapctl import ObjectMeta, untyped
 from snapctl_controllers.api import VolumeSnapshotClass
 from snapctl_controllers.api.backups import ApplicationRestore
 from snapctl_controllers.api.keys import CLAIM_FINALIZER, IS_DEFAULT_CLASS, SWAP_OWNER
@@ -10,7 +8,7 @@ from snapctl_controllers.api.storage import Claim, StorageClass, Volume
 from snapctl_controllers.volumes.filling import ERROR_GRACE
 from tests.snapctl_controllers.backup.support import manifest
 from tests.support.csi import NOT_FOUND, CsiDriver
-from tests.support.storage import SIZE
+from tests.support.storage import SIZE, patch_latest
 
 QUOTA = untyped("v1", "ResourceQuota")
 
@@ -49,11 +47,7 @@ class Shop:
         return [await self.write(name, f"new {name}") for name in names]
 
     async def change(self, obj, patch, subresource=""):
-        """Patch the latest version of an object that a controller writes too."""
-        while True:
-            with suppress(ConflictError):
-                latest = await self.client.get(type(obj), Key.of(obj))
-                return await self.client.patch(latest, patch, subresource=subresource)
+        return await patch_latest(self.client, obj, patch, subresource)
 
     async def bound(self, name="data", namespace=None):
         def is_bound(claim):
