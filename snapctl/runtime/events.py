@@ -23,6 +23,7 @@ from snapctl.model.codec import to_json
 # They are sent one by one, so as not to compete with the passes for the server. A burst of work has to fit.
 QUEUE_SIZE = 30_000
 HURRIED_BATCH = 32  # how many are sent at once while a stop or a shard waits for them
+DRAIN_ROUND = 1.0  # a stop gives up on the events when none goes out for this many seconds
 MEMORY = 4096
 MAX_MESSAGE = 1024
 SIMILAR_LIMIT, SIMILAR_PERIOD = 10, 600.0
@@ -172,11 +173,11 @@ class Recorder:
             async with asyncio.timeout(timeout):
                 await self._queue.join()
 
-    async def drain(self, seconds: int) -> None:
-        """Like `flush`, but it gives up after a second in which no event went out."""
-        for _ in range(seconds):
+    async def drain(self, rounds: int) -> None:
+        """Flush up to `rounds` times for `DRAIN_ROUND` seconds, but stop after a round that sent nothing."""
+        for _ in range(rounds):
             before = self._queue.qsize() + self._under_way
-            await self.flush(1)
+            await self.flush(DRAIN_ROUND)
             if not 0 < self._queue.qsize() + self._under_way < before:
                 return
 

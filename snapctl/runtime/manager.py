@@ -40,7 +40,7 @@ from workqueue import Clock
 if TYPE_CHECKING:
     from snapctl.webhooks.hosting import WebhookHost
 
-# The seconds that a stop gives to a backlog of events. Shards are unserved meanwhile.
+# The rounds, of a second each, that a stop gives to a backlog of events. Shards are unserved meanwhile.
 _EVENT_FLUSH, _EVENT_FLUSH_WITH_SHARDS = 5, 1
 
 _log = structlog.get_logger()

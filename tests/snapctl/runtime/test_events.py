@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 from msgspec.structs import replace
 from structlog.testing import capture_logs
@@ -130,7 +132,7 @@ async def test_events_that_overflow_or_cannot_be_sent_are_counted_and_stop_nothi
     assert metric(manager, "snapctl_events_dropped_total") == 1 + 10
 
 
-async def stopped_with_a_backlog(cluster, answer_delay):
+async def stopped_with_a_backlog(cluster, relay, answer_delay):
     """Stop a manager at once after a pass has queued two events for each of 100 objects."""
 
     async def reconcile(obj, ctx):
@@ -140,7 +142,6 @@ async def stopped_with_a_backlog(cluster, answer_delay):
             ctx.event("Late", "in a burst", on=other)
 
     await cluster.client.create(note("a"))
-    relay = await cluster.relay()
     relay.delay(answer_delay, when=lambda it: "/events" in it.path)
     async with cluster.running(Controller(Note, reconcile), client=await cluster.connect(via=relay)) as manager:
         await cluster.eventually(lambda: results(manager, "success"))
@@ -148,11 +149,15 @@ async def stopped_with_a_backlog(cluster, answer_delay):
     return [each["count"] for each in sent["items"]], metric(manager, "snapctl_events_dropped_total")
 
 
-async def test_a_clean_stop_sends_the_backlog(cluster):
-    assert await stopped_with_a_backlog(cluster, 0.1) == ([2] * 100, 0)
+async def test_a_clean_stop_sends_the_backlog_side_by_side(cluster, monkeypatch):
+    monkeypatch.setattr("snapctl.runtime.events.DRAIN_ROUND", 30)  # so that a busy server gets through it too
+    relay = await cluster.relay()
+    assert await stopped_with_a_backlog(cluster, relay, 0.2) == ([2] * 100, 0)
+    arrivals = [each.at for each in relay.requests if "/events" in each.path]
+    assert any(later - earlier < 0.2 for earlier, later in pairwise(arrivals))
 
 
 async def test_a_stop_gives_up_on_a_silent_server_and_says_what_was_lost(cluster):
     with capture_logs() as logs:
-        assert await stopped_with_a_backlog(cluster, 600) == ([], 200)
+        assert await stopped_with_a_backlog(cluster, await cluster.relay(), 600) == ([], 200)
     assert any("200 events were dropped" in line["event"] for line in logs)
