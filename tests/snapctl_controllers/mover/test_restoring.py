@@ -174,7 +174,9 @@ async def crash_until(site, is_done):
             return
 
 
+@pytest.mark.timeout(600)
 async def test_a_backup_a_restore_and_a_deletion_survive_a_crash_after_every_few_writes(depot, site):
+    site.namespaces = [site.admin, site.shop, depot.namespace]  # each is listed anew at some fifty restarts
     shop = depot.shop
     await shop.add_storage_class(reclaim_policy="Retain")
     await add_web(shop)
